@@ -1,0 +1,1 @@
+//! The `#[timed]` attribute. Use it through the `timertree` crate.
