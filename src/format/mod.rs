@@ -1,0 +1,88 @@
+//! Files and views: one module for each format. Nothing here knows more than [`Profile`].
+
+pub(crate) mod atomic;
+pub(crate) mod names;
+pub(crate) mod units;
+pub(crate) mod view;
+
+use std::fmt;
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::{Error, Profile};
+use view::View;
+
+/// A kind of output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Format {
+    Json,
+    Svg,
+    Folded,
+    Text,
+    Csv,
+    Pprof,
+}
+
+impl Format {
+    /// Each format with its name and its extension.
+    pub const ALL: &[(Self, &str, &str)] = &[
+        (Self::Json, "json", ".json"),
+        (Self::Svg, "svg", ".svg"),
+        (Self::Folded, "folded", ".folded"),
+        (Self::Text, "text", ".txt"),
+        (Self::Csv, "csv", ".csv"),
+        (Self::Pprof, "pprof", ".pb.gz"),
+    ];
+
+    /// The format that the extension of `path` stands for, if this build can write it.
+    pub fn of_path(path: &Path) -> Result<Self, Error> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        let cause = match Self::ALL.iter().find(|(.., extension)| name.ends_with(extension)) {
+            Some(&(format, _, extension)) => match format.missing_feature() {
+                None => return Ok(format),
+                Some(feature) => format!("{extension} needs timertree's `{feature}` feature"),
+            },
+            None => "the extension is unknown".into(),
+        };
+        let usable = Self::ALL.iter().filter(|(format, ..)| format.missing_feature().is_none());
+        let valid = usable.map(|&(.., extension)| extension).collect::<Vec<_>>().join(", ");
+        Err(Error::new(format!("cannot write {}: {cause}; use one of {valid}", path.display())))
+    }
+
+    fn missing_feature(self) -> Option<&'static str> {
+        match self {
+            Self::Svg if !cfg!(feature = "flamegraph") => Some("flamegraph"),
+            Self::Pprof if !cfg!(feature = "pprof") => Some("pprof"),
+            _ => None,
+        }
+    }
+
+    /// Writes `profile` to `out`, which should be buffered.
+    pub fn write(self, _profile: &Profile, _view: &View, _out: &mut dyn Write) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+impl Profile {
+    /// Reads a JSON file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Err(Error::new(format_args!("cannot read {}: unsupported", path.as_ref().display())))
+    }
+
+    /// Writes the profile in the format that the extension names.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let format = Format::of_path(path.as_ref())?;
+        atomic::write_file(path.as_ref(), |out| format.write(self, &View::default(), out))
+    }
+}
+
+/// The table.
+impl fmt::Display for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.root().walk().try_for_each(|(depth, node)| {
+            let (name, total) = (names::label(node.name()), units::duration(node.stats().total));
+            writeln!(f, "{:1$}{name}  {total}  {2}", "", 2 * depth, units::count(node.count()))
+        })
+    }
+}

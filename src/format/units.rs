@@ -1,0 +1,111 @@
+//! Numbers for people: three significant digits and a unit.
+
+/// Such as `12 ns`, `4.50 ms`, `169 s` or `17.1 h`.
+pub(crate) fn duration(nanos: u64) -> String {
+    const SECOND: u64 = 1_000_000_000;
+    let (unit, name) = match nanos {
+        0 => return "0".into(),
+        1..1_000 => return format!("{nanos} ns"),
+        1_000..999_500 => (1_000, " µs"),
+        999_500..999_500_000 => (1_000_000, " ms"),
+        999_500_000..999_500_000_000 => (SECOND, " s"),
+        999_500_000_000..5_997_000_000_000 => (60 * SECOND, " min"),
+        _ => (3600 * SECOND, " h"),
+    };
+    in_unit(nanos, unit, name)
+}
+
+/// Exact below 100,000, and then such as `240k` or `1.50M`.
+pub(crate) fn count(count: u64) -> String {
+    if count < 100_000 {
+        return count.to_string();
+    }
+    let mut unit = 1_000;
+    for name in ["k", "M", "G", "T", "P"] {
+        if count < unit * 1_000 - unit / 2 {
+            return in_unit(count, unit, name);
+        }
+        unit *= 1_000;
+    }
+    in_unit(count, unit, "E")
+}
+
+/// `part` of `whole`, such as `12.5%`, `<0.1%` or `392%`. Of nothing, it is `-`.
+pub(crate) fn percent(part: u64, whole: u64) -> String {
+    match (u128::from(part) * 2000).checked_div(whole.into()).map(|halves| halves.div_ceil(2)) {
+        None => "-".into(),
+        Some(0) if part == 0 => "0%".into(),
+        Some(0) => "<0.1%".into(),
+        Some(tenths @ ..1000) => format!("{}.{}%", tenths / 10, tenths % 10),
+        Some(tenths) => format!("{}%", (tenths + 5) / 10),
+    }
+}
+
+/// A gauge's value to four significant digits, such as `3.9`, `12346` or `1.5e-7`.
+pub(crate) fn number(value: f64) -> String {
+    let size = value.abs();
+    let trimmed = |digits: &str| match digits.contains('.') {
+        true => digits.trim_end_matches('0').trim_end_matches('.').to_owned(),
+        false => digits.to_owned(),
+    };
+    if size == 0.0 || !size.is_finite() {
+        value.to_string()
+    } else if (1e-4..1e12).contains(&size) {
+        let decimals = (3.0 - size.log10().floor()).max(0.0) as usize;
+        trimmed(&format!("{value:.decimals$}"))
+    } else {
+        let text = format!("{value:.3e}");
+        let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
+        format!("{}e{exponent}", trimmed(digits))
+    }
+}
+
+/// Such as `1 worker` or `4 workers`.
+pub(crate) fn plural(how_many: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(how_many), if how_many == 1 { "" } else { "s" })
+}
+
+fn in_unit(value: u64, unit: u64, name: &str) -> String {
+    let rounded = |steps: u128| {
+        ((u128::from(value) * steps + u128::from(unit / 2)) / u128::from(unit)) as u64
+    };
+    match (rounded(100), rounded(10)) {
+        (hundredths @ ..1000, _) => format!("{}.{:02}{name}", hundredths / 100, hundredths % 100),
+        (_, tenths @ ..1000) => format!("{}.{}{name}", tenths / 10, tenths % 10),
+        _ => format!("{}{name}", rounded(1)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_round_up_into_the_next_unit() {
+        let nanos = [0, 999, 1_000, 9_995, 99_950, 999_499, 999_500, 169_000_000_000];
+        let shown = ["0", "999 ns", "1.00 µs", "10.0 µs", "100 µs", "999 µs", "1.00 ms", "169 s"];
+        assert_eq!(nanos.map(duration), shown);
+        let long = [1_000_000_000_000, 61_574_000_000_000, u64::MAX];
+        assert_eq!(long.map(duration), ["16.7 min", "17.1 h", "5124096 h"]);
+    }
+
+    #[test]
+    fn counts_are_exact_until_they_are_long() {
+        let counts = [99_999, 240_400, 999_500, 123_456_789, u64::MAX];
+        assert_eq!(counts.map(count), ["99999", "240k", "1.00M", "123M", "18.4E"]);
+    }
+
+    #[test]
+    fn a_small_share_is_not_shown_as_none() {
+        let shares = [(0, 5), (1, 9999), (1, 8), (9999, 10_000), (392, 100), (1, 0)];
+        let shown = ["0%", "<0.1%", "12.5%", "100%", "392%", "-"];
+        assert_eq!(shares.map(|(part, whole)| percent(part, whole)), shown);
+    }
+
+    #[test]
+    fn gauges_keep_four_digits_at_any_size() {
+        let values = [3.9, -955.9239, 12345.6, 100.0, 0.0003, 1.5e-7, 1e300, f64::NEG_INFINITY];
+        let shown = ["3.9", "-955.9", "12346", "100", "0.0003", "1.5e-7", "1e300", "-inf"];
+        assert_eq!(values.map(number), shown);
+    }
+}
