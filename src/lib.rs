@@ -5,9 +5,20 @@
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+mod control;
 mod error;
 mod format;
 mod profile;
+mod record;
+mod sys;
+mod warn;
 
+pub use control::{merge, reset, set_enabled, set_metadata, snapshot, take};
 pub use error::Error;
 pub use profile::{Gauge, Node, Profile, Workers};
+pub use record::{Context, Scope, Timed, TimedFuture, TimedLock};
+pub use record::{add_counter, capture, context, scope, set_gauge, wait};
+#[doc = include_str!("timed.md")]
+pub use timertree_macros::timed;
+
+use warn::warn;

@@ -1,6 +1,16 @@
 //! What the macro and the command need. It is outside the promise of stability: both pin this
 //! crate's exact version.
 
+pub use std::any::type_name_of_val;
+
 pub use crate::format::Format;
 pub use crate::format::atomic::write_file;
 pub use crate::format::view::{Sort, View};
+pub use crate::record::{enter, enter_sampled, flags, timed_future};
+pub use crate::sys::clock::FakeClock;
+
+/// Lets `#[timed]` name the type of an async block.
+#[inline(always)]
+pub fn nothing<T>() -> Option<T> {
+    None
+}

@@ -10,6 +10,8 @@ pub(crate) mod key {
     pub const PROGRAM: &str = "program";
     /// `debug` or `release`.
     pub const BUILD: &str = "build_profile";
+    /// Where ticks come from: `cpu counter` or `os`.
+    pub const CLOCK: &str = "clock";
     /// The measured cost of one scope, in whole nanoseconds.
     pub const TIMER_COST: &str = "timer_cost_ns";
     /// The rank and the number of ranks under MPI, Slurm or torchrun.

@@ -59,6 +59,10 @@ impl Shape {
         &self.paths[id as usize]
     }
 
+    pub fn is_parallel(&self, id: NodeId) -> bool {
+        self.path(id).within.is_some()
+    }
+
     #[inline]
     pub(super) fn name(&self, id: NodeId) -> &str {
         let range = &self.path(id).name;

@@ -1,0 +1,76 @@
+//! What has to be known of a function's body, without parsing more of it than that.
+
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use syn::parse::{ParseStream, Parser};
+use syn::{Attribute, Stmt};
+
+/// The tokens that `parse` reads.
+pub fn tokens_of<T>(
+    input: ParseStream<'_>,
+    parse: impl FnOnce(ParseStream<'_>) -> syn::Result<T>,
+) -> syn::Result<TokenStream> {
+    let ahead = input.fork();
+    parse(&ahead)?;
+    let mut tokens = TokenStream::new();
+    while input.cursor() < ahead.cursor() {
+        tokens.extend([input.parse::<TokenTree>()?]);
+    }
+    Ok(tokens)
+}
+
+/// Splits off the inner attributes and, with `items`, the items that follow them. Our statements
+/// go after both, or else the user's would be items after statements, which clippy minds.
+pub fn split_head(body: TokenStream, items: bool) -> (TokenStream, TokenStream) {
+    let item = |input: ParseStream<'_>| match input.parse()? {
+        Stmt::Item(_) if items => Ok(()),
+        _ => Err(input.error("no item")),
+    };
+    let split = |input: ParseStream<'_>| {
+        let mut head = tokens_of(input, Attribute::parse_inner)?;
+        while let Ok(tokens) = tokens_of(input, item) {
+            head.extend(tokens);
+        }
+        Ok((head, input.parse()?))
+    };
+    split.parse2(body.clone()).unwrap_or((TokenStream::new(), body))
+}
+
+/// A group like `like`, at its place in the source, with other tokens in it.
+pub fn regroup(like: &Group, tokens: TokenStream) -> Group {
+    let mut group = Group::new(like.delimiter(), tokens);
+    group.set_span(like.span());
+    group
+}
+
+fn is_word(token: &TokenTree, word: &str) -> bool {
+    matches!(token, TokenTree::Ident(ident) if ident == word)
+}
+
+/// How many tokens at the end of `tokens` are an async block.
+fn async_block_len(tokens: &[TokenTree]) -> Option<usize> {
+    let (TokenTree::Group(block), before) = tokens.split_last()? else { return None };
+    let len = 2 + usize::from(is_word(before.last()?, "move"));
+    let is_async = is_word(&tokens[tokens.len().checked_sub(len)?], "async");
+    (is_async && block.delimiter() == Delimiter::Brace).then_some(len)
+}
+
+/// If the body ends in `async { … }` or `Box::pin(async { … })`, as `#[async_trait]` makes it,
+/// gives the body with that block wrapped.
+pub fn wrap_returned_future(
+    body: TokenStream,
+    wrap: impl FnOnce(TokenStream) -> TokenStream,
+) -> Option<TokenStream> {
+    let mut tokens: Vec<TokenTree> = body.into_iter().collect();
+    if let Some(len) = async_block_len(&tokens) {
+        let block = tokens.split_off(tokens.len() - len);
+        tokens.extend(wrap(block.into_iter().collect()));
+        return Some(tokens.into_iter().collect());
+    }
+    let [.., name, _, _, pin, TokenTree::Group(arguments)] = &mut tokens[..] else { return None };
+    let inner: Vec<TokenTree> = arguments.stream().into_iter().collect();
+    if !is_word(name, "Box") || !is_word(pin, "pin") || async_block_len(&inner)? != inner.len() {
+        return None;
+    }
+    *arguments = regroup(arguments, wrap(arguments.stream()));
+    Some(tokens.into_iter().collect())
+}

@@ -1,0 +1,29 @@
+//! Recording one closure apart from all else.
+
+use super::{IS_BUILT_IN, Scope, store, thread};
+use crate::Profile;
+
+/// Runs `f`, and returns only what it and its [contexts](crate::context) recorded.
+///
+/// Tests that run in parallel can each assert on their own timers this way. What `f` records also
+/// shows in [`snapshot`](crate::snapshot) as usual. It costs two snapshots, so it is not for hot loops.
+///
+/// ```
+/// let (sum, profile) = timertree::capture(|| {
+///     let _sum = timertree::scope("sum");
+///     (1..=100).sum::<u32>()
+/// });
+/// assert_eq!(sum, 5050);
+/// assert_eq!(profile.find(&["sum"]).unwrap().count(), 1);
+/// ```
+pub fn capture<T>(f: impl FnOnce() -> T) -> (T, Profile) {
+    if !IS_BUILT_IN {
+        return (f(), Profile::default());
+    }
+    let capture = store::Capture::begin(&thread::place());
+    let result = {
+        let _scope = Scope(thread::enter_capture(capture.slot()));
+        f()
+    };
+    (result, capture.profile())
+}

@@ -1,0 +1,118 @@
+//! Timing futures.
+//!
+//! Each poll is a scope on the thread that polls, so tasks never nest in each other. The call is
+//! counted once, when the future ends or is dropped.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::pin::Pin;
+use std::task::{self, Poll};
+
+use super::thread::{self, Call, Guard, flags};
+use super::{Context, IS_BUILT_IN};
+
+/// Times any future.
+///
+/// The node's total is the time inside `poll`, and its [`elapsed`](crate::Node::elapsed) runs from
+/// the first poll to the end. A future that is dropped early counts if it was polled.
+///
+/// ```
+/// use timertree::TimedFuture;
+///
+/// let runtime = tokio::runtime::Runtime::new().unwrap();
+/// let (_, profile) = timertree::capture(|| {
+///     let serve = async {
+///         let request = async { 200 }.timed("request");
+///         tokio::spawn(request.in_context(&timertree::context(), "tasks")).await
+///     };
+///     runtime.block_on(serve.timed("serve"))
+/// });
+/// assert_eq!(profile.find(&["serve", "tasks", "request"]).unwrap().count(), 1);
+/// ```
+pub trait TimedFuture: Future + Sized {
+    /// Times this future as a child of the scope in which it is polled.
+    fn timed(self, name: impl Into<Cow<'static, str>>) -> Timed<Self> {
+        Timed::new(self, name.into(), 0, None)
+    }
+
+    /// Runs this future in the parallel `group` under `context`, wherever it is polled.
+    fn in_context(self, context: &Context, group: impl Into<Cow<'static, str>>) -> Timed<Self> {
+        Timed::new(self, group.into(), 0, Some(context.clone()))
+    }
+}
+
+/// This covers every type that could implement the trait, which seals it.
+impl<F: Future> TimedFuture for F {}
+
+pin_project_lite::pin_project! {
+    /// The future of [`TimedFuture::timed`] and [`TimedFuture::in_context`].
+    ///
+    /// ```
+    /// use timertree::{Timed, TimedFuture};
+    ///
+    /// let ready: Timed<std::future::Ready<u8>> = std::future::ready(1).timed("ready");
+    /// ```
+    #[must_use = "futures do nothing unless they are polled"]
+    pub struct Timed<F> {
+        #[pin]
+        future: F,
+        name: Cow<'static, str>,
+        context: Option<Context>,
+        call: Call,
+    }
+}
+
+impl<F> Timed<F> {
+    #[inline]
+    fn new(future: F, name: Cow<'static, str>, flags: u8, context: Option<Context>) -> Self {
+        Self { future, name, context, call: Call::new(flags | flags::FUTURE) }
+    }
+}
+
+/// What `#[timed]` wraps the body of an `async fn` in.
+#[inline]
+pub fn timed_future<F: Future>(name: &'static str, flags: u8, future: F) -> Timed<F> {
+    Timed::new(future, name.into(), flags & flags::OF_SCOPES, None)
+}
+
+/// Ends a poll, also one that panics.
+struct Polling<'a> {
+    call: &'a mut Call,
+    guard: Guard,
+    is_ready: bool,
+}
+
+impl Drop for Polling<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.call.end_poll(self.guard, self.is_ready);
+    }
+}
+
+impl<F: Future> Future for Timed<F> {
+    type Output = F::Output;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        if !IS_BUILT_IN {
+            return this.future.poll(cx);
+        }
+        let flags = this.call.flags();
+        let guard = match (&*this.context, &*this.name) {
+            (None, Cow::Borrowed(name)) => thread::enter(name, flags),
+            (None, Cow::Owned(name)) => thread::enter_text(name, flags),
+            (Some(context), group) => context.enter_group(group, flags),
+        };
+        let mut polling = Polling { call: this.call, guard, is_ready: false };
+        let poll = this.future.poll(cx);
+        polling.is_ready = poll.is_ready();
+        poll
+    }
+}
+
+impl<F> fmt::Debug for Timed<F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Timed").field("name", &self.name).finish_non_exhaustive()
+    }
+}

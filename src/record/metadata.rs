@@ -1,0 +1,74 @@
+//! The process's metadata: what the user sets, and what the library knows by itself.
+
+use std::collections::BTreeMap;
+
+use super::{IS_BUILT_IN, store, thread};
+use crate::profile::incidents::Incident;
+use crate::profile::metadata::{Metadata, key};
+use crate::sys::{clock, host};
+
+/// The most entries, and the most bytes in all of them.
+const MAX_ENTRIES: usize = 1000;
+const MAX_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub(super) struct Entries {
+    user: BTreeMap<String, String>,
+    user_bytes: usize,
+    own: Vec<(&'static str, String)>,
+    /// All entries, and the start and end second for which they were packed.
+    packed: Option<([u64; 2], Metadata)>,
+}
+
+impl Entries {
+    fn set(&mut self, key: &str, value: &str) -> bool {
+        let old = self.user.get(key).map(|old| key.len() + old.len());
+        let bytes = self.user_bytes - old.unwrap_or(0) + key.len() + value.len();
+        let fits = bytes <= MAX_BYTES && (old.is_some() || self.user.len() < MAX_ENTRIES);
+        if fits {
+            self.user.insert(key.into(), value.into());
+            (self.user_bytes, self.packed) = (bytes, None);
+        }
+        fits
+    }
+
+    /// The metadata of a profile that covers the time from `start` on the wall clock until now.
+    pub fn pack(&mut self, start: u64, to_nanos: impl Fn(u64) -> u64) -> Metadata {
+        let seconds = [start, clock::wall_nanos()].map(|nanos| nanos / 1_000_000_000);
+        if let Some((_, packed)) = self.packed.as_ref().filter(|packed| packed.0 == seconds) {
+            return packed.clone();
+        }
+        if self.own.is_empty() {
+            self.own = own_entries(to_nanos(thread::measure_cost()));
+        }
+        let [start, end] = seconds.map(|seconds| seconds.to_string());
+        let own = self.own.iter().map(|(key, value)| (*key, value));
+        let times = [(key::START_TIME, &start), (key::END_TIME, &end)];
+        let user = self.user.iter().map(|(key, value)| (key.as_str(), value));
+        self.packed.insert((seconds, own.chain(times).chain(user).collect())).1.clone()
+    }
+}
+
+fn own_entries(cost: u64) -> Vec<(&'static str, String)> {
+    let program = std::env::current_exe().ok();
+    let program = program.and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
+    let entries = [
+        (key::HOST, host::name()),
+        (key::PROGRAM, program),
+        (key::BUILD, Some(if cfg!(debug_assertions) { "debug" } else { "release" }.into())),
+        (key::CLOCK, Some(clock::name().into())),
+        (key::TIMER_COST, Some(cost.to_string())),
+    ];
+    entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+}
+
+pub(crate) fn set(key: &str, value: &str) {
+    if IS_BUILT_IN && !store::shared().metadata.lock().set(key, value) {
+        thread::note(Incident::DroppedMetadata);
+    }
+}
+
+/// What was given to [`set`].
+pub(crate) fn user_entries() -> Vec<(String, String)> {
+    store::shared().metadata.lock().user.clone().into_iter().collect()
+}

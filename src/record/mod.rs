@@ -1,0 +1,36 @@
+//! Recording: the only hot code.
+//!
+//! Each thread writes to a tree of its own in `thread`, with no lock. `store` reads those trees
+//! from any thread, turns what is new in them into nanoseconds, and adds it up into profiles.
+
+mod capture;
+mod context;
+mod function_name;
+mod future;
+mod lock;
+pub(crate) mod metadata;
+mod place;
+mod process;
+mod scope;
+pub(crate) mod store;
+#[allow(unsafe_code)]
+mod thread;
+mod values;
+
+pub use capture::capture;
+pub use context::{Context, context};
+pub use future::{Timed, TimedFuture, timed_future};
+pub use lock::TimedLock;
+pub(crate) use process::{claim_root, is_enabled, process_id, set_enabled, set_job};
+pub use scope::{Scope, enter, enter_sampled, scope, wait};
+pub use thread::flags;
+pub use values::{add_counter, set_gauge};
+
+/// False with the `off` feature, so that the optimizer removes all that records.
+pub(crate) const IS_BUILT_IN: bool = !cfg!(feature = "off");
+
+/// The most scopes on one path. Deeper ones fold into an overflow node.
+const MAX_DEPTH: u16 = 256;
+
+/// The most nodes in the trees of all live threads, and in the process's profile.
+const MAX_NODES: usize = 100_000;

@@ -1,0 +1,130 @@
+//! What holds for the whole process: the switch, its identity, and when it began.
+//!
+//! All of it is set up without allocating, and a forked child starts it afresh.
+
+use std::sync::Once;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use super::{IS_BUILT_IN, store, thread};
+use crate::profile::mix;
+use crate::sys::clock::{self, Reading};
+use crate::sys::{fork, host};
+
+/// True before `init` too, which sends the first scope down the path that calls `init`.
+static ENABLED: AtomicBool = AtomicBool::new(true);
+static ID: AtomicU64 = AtomicU64::new(0);
+static JOB: AtomicU64 = AtomicU64::new(0);
+static REPORTS: AtomicBool = AtomicBool::new(false);
+/// The thread whose tree is the root's own; 0 for the main thread.
+static ROOT_THREAD: AtomicU64 = AtomicU64::new(0);
+/// The ticks and nanoseconds of two early readings, then the wall clock.
+static BIRTH: [AtomicU64; 5] = [const { AtomicU64::new(0) }; 5];
+
+/// The process's first call into timertree.
+pub(super) struct Birth {
+    /// A little before `reading`, for a first estimate of the clock's rate.
+    pub earlier: Reading,
+    pub reading: Reading,
+    pub wall_nanos: u64,
+}
+
+pub(super) fn init() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let earlier = clock::choose();
+        host::with_variable(c"TIMERTREE", read_switch);
+        fork::on_fork_in_child(begin_forked_child);
+        BIRTH[0].store(earlier.ticks, Relaxed);
+        BIRTH[1].store(earlier.nanos, Relaxed);
+        begin();
+    });
+}
+
+fn read_switch(value: &[u8]) {
+    if value.eq_ignore_ascii_case(b"off") {
+        ENABLED.store(false, Relaxed);
+    } else if !value.is_empty() && !value.eq_ignore_ascii_case(b"on") {
+        let value = value.escape_ascii();
+        crate::warn(format_args!(
+            "TIMERTREE is \"{value}\", not \"on\" or \"off\"; recording is on"
+        ));
+    }
+}
+
+fn begin() {
+    let (reading, wall) = (clock::read(), clock::wall_nanos());
+    for (cell, value) in BIRTH[2..].iter().zip([reading.ticks, reading.nanos, wall]) {
+        cell.store(value, Relaxed);
+    }
+    let address = std::ptr::from_ref(&wall).addr() as u64;
+    let seeds = [wall, clock::counter(), std::process::id().into(), address];
+    ID.store(seeds.into_iter().fold(ID.load(Relaxed), mix).max(1), Relaxed);
+}
+
+/// The parent's trees and store are left behind untouched: their threads and locks are gone.
+extern "C" fn begin_forked_child() {
+    thread::forget_all();
+    store::forget();
+    ROOT_THREAD.store(0, Relaxed);
+    REPORTS.store(false, Relaxed);
+    begin();
+}
+
+pub(super) fn birth() -> Birth {
+    init();
+    let [a, b, ticks, nanos, wall_nanos] = BIRTH.each_ref().map(|cell| cell.load(Relaxed));
+    Birth { earlier: Reading { ticks: a, nanos: b }, reading: Reading { ticks, nanos }, wall_nanos }
+}
+
+/// The switch as the hot path reads it: before `init` it may be wrongly on, never wrongly off.
+#[inline(always)]
+pub(super) fn may_record() -> bool {
+    IS_BUILT_IN && ENABLED.load(Relaxed)
+}
+
+pub(crate) fn is_enabled() -> bool {
+    if IS_BUILT_IN {
+        init();
+    }
+    may_record()
+}
+
+pub(crate) fn set_enabled(enabled: bool) {
+    if IS_BUILT_IN {
+        init();
+        ENABLED.store(enabled, Relaxed);
+    }
+}
+
+/// A random number for this process, other than 0. A forked child gets a new one.
+pub(crate) fn process_id() -> u64 {
+    init();
+    ID.load(Relaxed)
+}
+
+/// Says which job this process belongs to, and whether it `reports` to a parent by itself.
+pub(crate) fn set_job(job: u64, reports: bool) {
+    JOB.store(job, Relaxed);
+    REPORTS.store(reports, Relaxed);
+}
+
+pub(super) fn job() -> u64 {
+    JOB.load(Relaxed)
+}
+
+/// The job to which this process reports by itself; 0 if none.
+pub(super) fn reports_to() -> u64 {
+    if REPORTS.load(Relaxed) { job() } else { 0 }
+}
+
+/// Makes the calling thread's tree the root's own.
+pub(crate) fn claim_root() {
+    if IS_BUILT_IN {
+        init();
+        ROOT_THREAD.store(thread::identity().id, Relaxed);
+    }
+}
+
+pub(super) fn root_thread() -> u64 {
+    ROOT_THREAD.load(Relaxed)
+}

@@ -1,0 +1,96 @@
+//! The process's ledgers. All that is recorded is posted to each that is open.
+
+use std::sync::{Arc, Weak};
+
+use crate::profile::NodeId;
+use crate::profile::ledger::Ledger;
+use crate::profile::shape::{Shape, Target};
+use crate::profile::stats::Group;
+use crate::record::MAX_NODES;
+use crate::record::place::{CaptureSlot, Place, Step};
+use crate::record::thread::Identity;
+
+/// While one lives, its capture's number, and those of the captures around it, stay taken.
+pub struct Lease {
+    pub(super) slot: CaptureSlot,
+    pub(super) _outer: Option<Arc<Lease>>,
+}
+
+pub struct CaptureBook {
+    pub lease: Weak<Lease>,
+    pub outer: Option<CaptureSlot>,
+    /// The node at which it began.
+    pub top: NodeId,
+    /// `None` once it has ended.
+    pub ledger: Option<Ledger>,
+}
+
+/// Who takes what is new. Each sees everything once.
+#[derive(Clone, Copy)]
+pub enum Taker {
+    User,
+    Reporter,
+}
+
+pub struct Books {
+    pub shape: Shape,
+    /// All since the last reset.
+    pub whole: Ledger,
+    /// For each taker that has taken before, all since then.
+    pub untaken: [Option<Ledger>; 2],
+    pub captures: Vec<CaptureBook>,
+}
+
+impl Books {
+    pub fn new() -> Self {
+        let (shape, whole) = (Shape::new(MAX_NODES), Ledger::default());
+        Self { shape, whole, untaken: [None, None], captures: Vec::new() }
+    }
+
+    /// Posts to the process's ledgers, and to `capture` and the captures around it.
+    #[inline]
+    pub fn post(
+        &mut self,
+        mut capture: Option<CaptureSlot>,
+        mut entry: impl FnMut(&mut Ledger, &Shape),
+    ) {
+        entry(&mut self.whole, &self.shape);
+        for ledger in self.untaken.iter_mut().flatten() {
+            entry(ledger, &self.shape);
+        }
+        // A place that outlived its capture could name numbers that now form a circle.
+        for _ in 0..self.captures.len() {
+            let Some(book) = capture.and_then(|slot| self.captures.get_mut(slot as usize)) else {
+                break;
+            };
+            if let Some(ledger) = &mut book.ledger {
+                entry(ledger, &self.shape);
+            }
+            capture = book.outer;
+        }
+    }
+
+    pub fn post_to_all(&mut self, mut entry: impl FnMut(&mut Ledger, &Shape)) {
+        self.post(None, &mut entry);
+        for ledger in self.captures.iter_mut().filter_map(|book| book.ledger.as_mut()) {
+            entry(ledger, &self.shape);
+        }
+    }
+
+    /// The node for the top of a thread's tree.
+    pub fn locate_thread(&mut self, thread: &Identity) -> Target {
+        if thread.is_root() {
+            return Target::ROOT;
+        }
+        self.shape.child(Target::ROOT, thread.group(), Some(Group::Thread))
+    }
+
+    pub fn locate(&mut self, place: &Place) -> Target {
+        place.steps().fold(Target::ROOT, |above, step| match step {
+            Step::Thread(thread) => self.locate_thread(thread),
+            Step::Scope(name) => self.shape.child(above, name, None),
+            Step::Group(name) => self.shape.child(above, name, Some(Group::Context)),
+            Step::Capture(_) => above,
+        })
+    }
+}

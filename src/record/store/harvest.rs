@@ -1,0 +1,158 @@
+//! Posts what is new in one thread's tree to the books.
+
+use super::books::Books;
+use super::open_calls::OpenCalls;
+use super::rate::Rate;
+use crate::profile::shape::Target;
+use crate::profile::spread::{State, Worker, WorkerId};
+use crate::profile::stats::Stats;
+use crate::profile::{ROOT, mix};
+use crate::record::place::CaptureSlot;
+use crate::record::process;
+use crate::record::thread::{Calls, Change, Kind, Reader};
+
+/// Where a node of the thread's tree is posted.
+#[derive(Clone, Copy)]
+struct Route {
+    target: Target,
+    capture: Option<CaptureSlot>,
+    part: Part,
+    is_parallel: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Part {
+    /// It stands for the top of the thread's tree.
+    Top,
+    /// A scope right below that, whose time is the thread's.
+    Outermost,
+    Inner,
+}
+
+pub struct Harvester {
+    reader: Reader,
+    /// By node index.
+    routes: Vec<Route>,
+    /// The routes were found for this answer to whether the thread's tree is the root's own.
+    root_thread: u64,
+    id: WorkerId,
+    worker: Worker,
+}
+
+impl Harvester {
+    pub fn new(reader: Reader) -> Self {
+        let thread = reader.identity();
+        let id = mix(process::process_id(), thread.id);
+        let worker =
+            Worker { name: thread.worker_name().into(), state: State::Open, continued: false };
+        Self { reader, routes: Vec::new(), root_thread: process::root_thread(), id, worker }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.reader.has_ended()
+    }
+
+    fn find_routes(&mut self, books: &mut Books) {
+        if std::mem::replace(&mut self.root_thread, process::root_thread()) != self.root_thread {
+            self.routes.clear();
+        }
+        let len = self.reader.refresh();
+        self.routes.reserve(len - self.routes.len());
+        for index in self.routes.len()..len {
+            let (parent, kind) = self.reader.describe(index);
+            let (target, capture, part) = match (kind, self.routes.get(parent)) {
+                (Kind::Root, _) | (_, None) => {
+                    (books.locate_thread(self.reader.identity()), None, Part::Top)
+                }
+                (Kind::Mount(place), _) => (books.locate(place), place.capture, Part::Inner),
+                (Kind::Capture(slot), Some(above)) => (above.target, Some(slot), above.part),
+                (Kind::Value, Some(above)) => (above.target, above.capture, Part::Inner),
+                (Kind::Scope(name), Some(above)) => {
+                    let part = if above.part == Part::Top { Part::Outermost } else { Part::Inner };
+                    (books.shape.child(above.target, &name, None), above.capture, part)
+                }
+            };
+            let is_parallel = books.shape.is_parallel(target.id);
+            self.routes.push(Route { target, capture, part, is_parallel });
+        }
+    }
+
+    /// Returns whether the thread has more to come. `calls` is only room to work in.
+    pub fn run(
+        &mut self,
+        books: &mut Books,
+        open: &mut OpenCalls,
+        rate: &Rate,
+        calls: &mut Calls,
+    ) -> bool {
+        let has_ended = self.has_ended();
+        self.find_routes(books);
+        let (id, mut is_enlisted, mut own_time) = (self.id, false, None);
+        self.worker.state = if has_ended { State::Ended } else { State::Open };
+        // Children are read first, so that an open parent has at least their time.
+        for (index, route) in self.routes.iter().enumerate().rev() {
+            let Route { target, capture, .. } = *route;
+            match self.reader.read(index, calls) {
+                None => {}
+                Some(Change::Gauge(name, gauge)) => {
+                    books.post(capture, |ledger, _| ledger.add_gauge(name, &gauge));
+                }
+                Some(Change::Counter { name, sum, updates }) => {
+                    books.post(capture, |ledger, _| ledger.add_counter(name, sum, updates));
+                }
+                Some(Change::Calls(calls)) => {
+                    let stats = to_stats(calls, rate);
+                    let worker = route.is_parallel.then_some(id);
+                    let enlist = route.is_parallel && (!is_enlisted || capture.is_some());
+                    is_enlisted |= enlist;
+                    books.post(capture, |ledger, shape| {
+                        if enlist {
+                            ledger.enlist(id, &self.worker);
+                        }
+                        ledger.add(shape, target, &stats, worker);
+                    });
+                    if calls.is_open {
+                        open.local.push(target.id);
+                    }
+                    if calls.suspended != 0 {
+                        open.add_suspended(target.id, calls.suspended);
+                    }
+                    if route.part == Part::Outermost {
+                        own_time = Some(stats.total.saturating_add(own_time.unwrap_or(0)));
+                    }
+                }
+            }
+        }
+        let group = self.routes.first().map(|top| top.target).filter(|top| top.id != ROOT);
+        if let Some((group, total)) = group.zip(own_time) {
+            books.post(None, |ledger, shape| ledger.add_to_group(shape, group, total, id));
+        }
+        self.worker.continued |= is_enlisted;
+        if has_ended && self.worker.continued {
+            books.post_to_all(|ledger, shape| {
+                ledger.enlist(id, &self.worker);
+                ledger.keep_bounded(shape);
+            });
+        }
+        !has_ended
+    }
+}
+
+#[inline]
+fn to_stats(calls: &Calls, rate: &Rate) -> Stats {
+    let mut stats = Stats {
+        total: rate.total(calls.total),
+        count: calls.count,
+        nested: calls.nested,
+        elapsed: rate.calls(calls.elapsed, calls.count),
+        is_wait: calls.is_wait(),
+        is_future: calls.is_future(),
+        is_sampled: calls.is_sampled(),
+        ..Stats::default()
+    };
+    for &(ticks, count) in &calls.samples {
+        stats.durations.record(rate.call(ticks.clamp(calls.min, calls.max.max(calls.min))), count);
+    }
+    stats.durations.set_range(rate.call(calls.min), rate.call(calls.max));
+    stats
+}

@@ -1,0 +1,76 @@
+//! Which calls are open now. Unlike times and counts, this does not add up from report to report.
+
+use rustc_hash::FxHashMap;
+
+use crate::profile::NodeId;
+use crate::profile::spread::WorkerId;
+
+/// Past this many workers, the open calls of all so far are taken as final.
+const MAX_WORKERS: usize = 4096;
+
+#[derive(Default)]
+pub struct OpenCalls {
+    /// On this process's threads, as last read.
+    pub local: Vec<NodeId>,
+    /// Futures that wait for their next poll.
+    suspended: FxHashMap<NodeId, i64>,
+    /// In each worker's newest report, with that report's number.
+    workers: FxHashMap<WorkerId, (u64, Vec<(NodeId, u32)>)>,
+    /// Left open by workers that are over.
+    left: FxHashMap<NodeId, u32>,
+}
+
+impl OpenCalls {
+    pub fn add_suspended(&mut self, id: NodeId, change: i64) {
+        let count = self.suspended.entry(id).or_default();
+        *count += change;
+        if *count == 0 {
+            self.suspended.remove(&id);
+        }
+    }
+
+    pub fn set(
+        &mut self,
+        worker: WorkerId,
+        serial: u64,
+        calls: impl Iterator<Item = (NodeId, u32)>,
+    ) {
+        if self.workers.len() >= MAX_WORKERS && !self.workers.contains_key(&worker) {
+            self.workers
+                .keys()
+                .copied()
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|id| self.end(id));
+        }
+        let (newest, open) = self.workers.entry(worker).or_default();
+        if serial >= *newest {
+            *newest = serial;
+            open.clear();
+            open.extend(calls);
+        }
+    }
+
+    pub fn end(&mut self, worker: WorkerId) {
+        for (id, calls) in self.workers.remove(&worker).unwrap_or_default().1 {
+            let left = self.left.entry(id).or_default();
+            *left = left.saturating_add(calls);
+        }
+    }
+
+    /// What workers had open is forgotten until they report again.
+    pub fn reset(&mut self) {
+        self.left.clear();
+        self.workers.clear();
+    }
+
+    pub fn all(&self) -> Vec<(NodeId, u32)> {
+        // A future that is being polled again is among the suspended too.
+        let local = self.local.iter().filter(|id| !self.suspended.contains_key(id));
+        let suspended =
+            self.suspended.iter().filter_map(|(&id, &n)| Some((id, n.try_into().ok()?)));
+        let workers = self.workers.values().flat_map(|(_, open)| open.iter().copied());
+        let left = self.left.iter().map(|(&id, &calls)| (id, calls));
+        local.map(|&id| (id, 1)).chain(suspended).chain(workers).chain(left).collect()
+    }
+}

@@ -1,0 +1,66 @@
+//! Who a thread is, held without the heap.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::record::process;
+use crate::sys;
+
+/// A longer name is cut.
+const NAME_BYTES: usize = 128;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Identity {
+    /// Counts from 1, in the order of each thread's first call.
+    pub id: u64,
+    is_main: bool,
+    len: u8,
+    name: [u8; NAME_BYTES],
+}
+
+impl Identity {
+    pub(super) fn of_this_thread() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        let thread = std::thread::current();
+        let text = thread.name().unwrap_or_default();
+        let len = text.floor_char_boundary(NAME_BYTES);
+        let mut name = [0; NAME_BYTES];
+        name[..len].copy_from_slice(&text.as_bytes()[..len]);
+        Self {
+            id: NEXT.fetch_add(1, Relaxed),
+            is_main: sys::thread::is_main(),
+            len: len as u8,
+            name,
+        }
+    }
+
+    fn name(&self) -> &str {
+        std::str::from_utf8(&self.name[..self.len.into()]).unwrap_or_default()
+    }
+
+    /// Whether its tree is the root's own.
+    pub fn is_root(&self) -> bool {
+        match process::root_thread() {
+            0 => self.is_main,
+            id => id == self.id,
+        }
+    }
+
+    /// Its name less a trailing number: the group of `pool-3` is `pool`.
+    pub fn group(&self) -> &str {
+        let name = self.name();
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let separators = ['-', '_', ' ', '#', ':', '.', '/'];
+        let stem = if stem == name { name } else { stem.trim_end_matches(separators) };
+        if stem.is_empty() { "threads" } else { stem }
+    }
+
+    /// Its name as a worker, with a number if it has none of its own.
+    pub fn worker_name(&self) -> String {
+        match self.name() {
+            name if self.is_main && !name.is_empty() => name.into(),
+            name if name.ends_with(|c: char| c.is_ascii_digit()) => name.into(),
+            "" => format!("thread#{}", self.id),
+            name => format!("{name}#{}", self.id),
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! The numbers of one node, and the protocol between their one writer and their one reader.
+//!
+//! The writer never waits, and neither does the reader: a writer that stalls at any point leaves a
+//! state that reads as whole. For that the total is kept twice. Closing writes the copy that is not
+//! in use, and a single store to `state` then switches copies, counts the call and marks it closed.
+//!
+//! This file needs nothing but `super::atomic`, so that loom can check it as it is.
+
+use super::atomic::Ordering::{Acquire, Relaxed, Release};
+use super::atomic::{AtomicU64, fence};
+
+/// In `state`, below the number of closes.
+const OPEN: u64 = 1;
+/// In `state`: calls are nested in the open one. It makes the open one's token differ from `state`.
+pub const HAS_NESTED: u64 = 1 << 63;
+/// A start that is no reading of the clock.
+pub const UNTIMED: u64 = u64::MAX;
+/// In `last`, before the first sample.
+pub const NO_SAMPLE: u64 = u64::MAX;
+
+/// A writer that outruns the reader this often is not waited for any longer.
+const MAX_TRIES: u32 = 1000;
+
+#[repr(C)]
+pub struct Tally {
+    state: AtomicU64,
+    start: AtomicU64,
+    totals: [AtomicU64; 2],
+    /// The extremes since the reader last took them.
+    min: AtomicU64,
+    max: AtomicU64,
+    /// The latest sample, which is in no bucket yet.
+    last: AtomicU64,
+}
+
+/// A whole view of a tally.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct View {
+    pub closes: u64,
+    /// Of the closed calls. It wraps.
+    pub total: u64,
+    /// The start of the open call.
+    pub open_since: Option<u64>,
+}
+
+/// The writer's side.
+impl Tally {
+    pub fn new() -> Self {
+        Self {
+            state: AtomicU64::new(0),
+            start: AtomicU64::new(0),
+            totals: [AtomicU64::new(0), AtomicU64::new(0)],
+            min: AtomicU64::new(u64::MAX),
+            max: AtomicU64::new(0),
+            last: AtomicU64::new(NO_SAMPLE),
+        }
+    }
+
+    /// Tells one open call from any other.
+    #[inline(always)]
+    pub fn token(&self) -> u64 {
+        self.state.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn start(&self) -> u64 {
+        self.start.load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn last(&self) -> u64 {
+        self.last.load(Acquire)
+    }
+
+    /// Opens a call and returns its token.
+    #[inline(always)]
+    pub fn open(&self, now: impl FnOnce() -> u64) -> u64 {
+        let token = self.token() + OPEN;
+        self.start.store(now(), Release);
+        self.state.store(token, Release);
+        token
+    }
+
+    pub fn set_has_nested(&self, has_nested: bool) {
+        let state = self.token() & !HAS_NESTED;
+        self.state.store(if has_nested { state | HAS_NESTED } else { state }, Release);
+    }
+
+    /// Closes the call of `token`, which has none nested in it, and sets the total anew.
+    #[inline(always)]
+    pub fn close_with(&self, token: u64, total: impl FnOnce(u64) -> u64) {
+        let in_use = (token >> 1 & 1) as usize;
+        self.totals[in_use ^ 1].store(total(self.totals[in_use].load(Relaxed)), Release);
+        self.state.store(token + OPEN, Release);
+    }
+
+    #[inline(always)]
+    pub fn close(&self, token: u64, duration: u64) {
+        self.close_with(token, |total| total.wrapping_add(duration));
+    }
+
+    #[inline(always)]
+    pub fn is_within_extremes(&self, value: u64) -> bool {
+        value >= self.min.load(Relaxed) && value <= self.max.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn widen_extremes(&self, value: u64) {
+        if value < self.min.load(Relaxed) {
+            self.min.store(value, Relaxed);
+        }
+        if value > self.max.load(Relaxed) {
+            self.max.store(value, Relaxed);
+        }
+    }
+
+    /// Keeps `sample`, and returns the one before, which the caller must then [`bump`] a bucket for.
+    ///
+    /// A bucket's address that hung on a fresh reading of the clock would stall the processor.
+    #[inline(always)]
+    pub fn replace_last(&self, sample: u64) -> u64 {
+        let previous = self.last.load(Relaxed);
+        self.last.store(sample, Release);
+        previous
+    }
+}
+
+/// Adds to a number that has one writer.
+#[inline(always)]
+pub fn bump(number: &AtomicU64, amount: u64) {
+    number.store(number.load(Relaxed).wrapping_add(amount), Release);
+}
+
+/// The reader's side.
+impl Tally {
+    /// Odd while a call is open. It changes whenever one opens or closes.
+    #[inline]
+    pub fn version(&self) -> u64 {
+        self.state.load(Acquire) & !HAS_NESTED
+    }
+
+    #[inline]
+    pub fn view(&self) -> View {
+        let mut tries = 0;
+        loop {
+            let version = self.version();
+            let total = self.totals[(version >> 1 & 1) as usize].load(Relaxed);
+            let start = self.start.load(Relaxed);
+            fence(Acquire);
+            let is_whole = self.version() == version;
+            tries += 1;
+            // Giving up leaves a true total of a later moment, and nothing counted twice.
+            if is_whole || tries == MAX_TRIES {
+                let open_since = (is_whole && version & OPEN != 0).then_some(start);
+                return View { closes: version >> 1, total, open_since };
+            }
+        }
+    }
+
+    /// The smallest and largest value since the last time, if there was any.
+    ///
+    /// A value that races with this is in this result or the next, unless it lay between the two.
+    #[inline]
+    pub fn take_extremes(&self) -> (Option<u64>, Option<u64>) {
+        let (min, max) = (self.min.swap(u64::MAX, Relaxed), self.max.swap(0, Relaxed));
+        ((min != u64::MAX).then_some(min), (max != 0).then_some(max))
+    }
+}
+
+/// The reader's note of a sample that it reported from `last`, before it was in its bucket.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Advance(Option<u16>);
+
+impl Advance {
+    /// How much of a bucket's `growth` has not been reported yet.
+    #[inline]
+    pub fn settle(&mut self, bucket: u16, growth: u64) -> u64 {
+        growth - u64::from(self.0.take_if(|early| *early == bucket && growth > 0).is_some())
+    }
+
+    /// The latest sample, if it has not been reported. The buckets must have been read just before:
+    /// in that order no sample is seen in both places.
+    #[inline]
+    pub fn take_last(&mut self, tally: &Tally, bucket_of: impl Fn(u64) -> u16) -> Option<u64> {
+        let last = Some(tally.last()).filter(|&last| last != NO_SAMPLE && self.0.is_none())?;
+        self.0 = Some(bucket_of(last));
+        Some(last)
+    }
+}

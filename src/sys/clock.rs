@@ -1,0 +1,144 @@
+//! Raw ticks: the CPU's counter where the system trusts it, and the OS clock otherwise.
+//!
+//! Nothing here allocates, because the first timed call may come from inside an allocator.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::time::{Instant, SystemTime};
+
+const OS: u8 = 0;
+const COUNTER: u8 = 1;
+const FAKE: u8 = 2;
+
+static SOURCE: AtomicU8 = AtomicU8::new(OS);
+
+/// Both clocks at one moment.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Reading {
+    pub ticks: u64,
+    pub nanos: u64,
+}
+
+/// Picks the source of ticks. Returns a reading from before the pick: the microseconds that it
+/// takes give a first estimate of the rate, with no need to spin.
+pub(crate) fn choose() -> Reading {
+    if SOURCE.load(Relaxed) == FAKE {
+        return read();
+    }
+    let before = read_with(counter);
+    if is_counter_trusted() {
+        SOURCE.store(COUNTER, Relaxed);
+        return before;
+    }
+    read()
+}
+
+#[inline]
+pub(crate) fn is_counter() -> bool {
+    SOURCE.load(Relaxed) == COUNTER
+}
+
+pub(crate) fn name() -> &'static str {
+    ["os", "cpu counter", "fake"][usize::from(SOURCE.load(Relaxed))]
+}
+
+#[inline]
+pub(crate) fn ticks() -> u64 {
+    match SOURCE.load(Relaxed) {
+        COUNTER => counter(),
+        FAKE => FAKE_TICKS.load(Relaxed),
+        _ => os_nanos(),
+    }
+}
+
+pub(crate) fn read() -> Reading {
+    read_with(ticks)
+}
+
+/// The tightest of three tries, in case the thread is interrupted between the two clocks.
+fn read_with(ticks: fn() -> u64) -> Reading {
+    let once = || {
+        let (before, nanos, after) = (ticks(), os_nanos(), ticks());
+        (after.wrapping_sub(before), Reading { ticks: before.midpoint(after), nanos })
+    };
+    let tighter = |a, b| std::cmp::min_by_key(a, b, |attempt: &(u64, Reading)| attempt.0);
+    tighter(tighter(once(), once()), once()).1
+}
+
+fn os_nanos() -> u64 {
+    static EPOCH: OnceLock<Instant> = OnceLock::new();
+    if SOURCE.load(Relaxed) == FAKE {
+        return FAKE_NANOS.load(Relaxed);
+    }
+    EPOCH.get_or_init(Instant::now).elapsed().as_nanos() as u64
+}
+
+/// Nanoseconds since 1970.
+pub(crate) fn wall_nanos() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64)
+}
+
+/// The CPU's counter. It means something only if [`is_counter`].
+#[inline(always)]
+pub(crate) fn counter() -> u64 {
+    #[cfg(all(target_arch = "x86_64", not(miri)))]
+    // SAFETY: every x86-64 processor has `rdtsc`, and it touches no memory.
+    return unsafe { std::arch::x86_64::_rdtsc() };
+
+    #[cfg(all(
+        target_arch = "aarch64",
+        any(target_os = "linux", target_os = "macos"),
+        not(miri)
+    ))]
+    // SAFETY: these systems let user code read the virtual counter, and it touches no memory.
+    return unsafe {
+        let ticks;
+        std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nostack, preserves_flags));
+        ticks
+    };
+
+    #[allow(unreachable_code)]
+    os_nanos()
+}
+
+/// Linux keeps time by the counter only while it is steady, and agrees between cores.
+fn is_counter_trusted() -> bool {
+    use std::io::Read;
+    const SOURCE_FILE: &str = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
+    if cfg!(miri) || !cfg!(target_os = "linux") {
+        return cfg!(all(target_os = "macos", target_arch = "aarch64", not(miri)));
+    }
+    let mut name = [0; 32];
+    let len = std::fs::File::open(SOURCE_FILE).and_then(|mut file| file.read(&mut name));
+    match name[..len.unwrap_or(0)].trim_ascii() {
+        b"tsc" => cfg!(target_arch = "x86_64"),
+        b"arch_sys_counter" => cfg!(target_arch = "aarch64"),
+        _ => false,
+    }
+}
+
+static FAKE_TICKS: AtomicU64 = AtomicU64::new(1 << 50);
+static FAKE_NANOS: AtomicU64 = AtomicU64::new(0);
+
+/// A clock for tests that moves only when told to, one tick to the nanosecond.
+#[derive(Clone, Copy, Debug)]
+pub struct FakeClock(());
+
+impl FakeClock {
+    /// Replaces the process's clock. It must come before any other call into timertree.
+    pub fn install() -> Self {
+        SOURCE.store(FAKE, Relaxed);
+        Self(())
+    }
+
+    /// Lets time pass.
+    pub fn advance(self, nanos: u64) {
+        FAKE_TICKS.fetch_add(nanos, Relaxed);
+        FAKE_NANOS.fetch_add(nanos, Relaxed);
+    }
+
+    /// Moves the counter though no time passes, as faulty hardware does.
+    pub fn step(self, ticks: i64) {
+        FAKE_TICKS.fetch_add(ticks as u64, Relaxed);
+    }
+}
