@@ -8,6 +8,11 @@ pub use crate::format::atomic::write_file;
 pub use crate::format::view::{Sort, View};
 pub use crate::record::{enter, enter_sampled, flags, timed_future};
 pub use crate::sys::clock::FakeClock;
+#[cfg(feature = "diff")]
+pub use crate::{
+    format::diff::{DiffFormat, DiffView},
+    profile::diff::Gate,
+};
 
 /// Lets `#[timed]` name the type of an async block.
 #[inline(always)]

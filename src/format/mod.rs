@@ -1,6 +1,10 @@
 //! Files and views: one module for each format. Nothing here knows more than [`Profile`].
 
 pub(crate) mod atomic;
+#[cfg(feature = "diff")]
+pub(crate) mod diff;
+pub(crate) mod findings;
+mod html;
 pub(crate) mod names;
 pub(crate) mod units;
 pub(crate) mod view;
@@ -21,6 +25,7 @@ pub enum Format {
     Folded,
     Text,
     Csv,
+    Html,
     Pprof,
 }
 
@@ -32,6 +37,7 @@ impl Format {
         (Self::Folded, "folded", ".folded"),
         (Self::Text, "text", ".txt"),
         (Self::Csv, "csv", ".csv"),
+        (Self::Html, "html", ".html"),
         (Self::Pprof, "pprof", ".pb.gz"),
     ];
 
@@ -59,8 +65,11 @@ impl Format {
     }
 
     /// Writes `profile` to `out`, which should be buffered.
-    pub fn write(self, _profile: &Profile, _view: &View, _out: &mut dyn Write) -> io::Result<()> {
-        Err(io::ErrorKind::Unsupported.into())
+    pub fn write(self, profile: &Profile, view: &View, out: &mut dyn Write) -> io::Result<()> {
+        match self {
+            Self::Html => html::write(profile, view, out),
+            _ => Err(io::ErrorKind::Unsupported.into()),
+        }
     }
 }
 

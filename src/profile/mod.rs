@@ -5,7 +5,10 @@
 
 mod codec;
 pub(crate) mod combine;
+#[cfg(feature = "diff")]
+pub(crate) mod diff;
 pub(crate) mod find;
+pub(crate) mod findings;
 pub(crate) mod gauge;
 pub(crate) mod histogram;
 pub(crate) mod incidents;
