@@ -1,11 +1,12 @@
 //! The calls that act on the whole process and its workers.
 
-use crate::Profile;
 use crate::record::{self, store};
+use crate::{Profile, ipc};
 
 /// All that this process and its workers have recorded, at any moment and from any thread.
 ///
-/// Scopes that are still open show their time so far, and are marked as running.
+/// Scopes that are still open show their time so far, and are marked as running. A worker's
+/// timers are as of its last report, and complete once it has been waited for.
 ///
 /// ```
 /// let _train = timertree::scope("train");
@@ -14,6 +15,7 @@ use crate::record::{self, store};
 /// ```
 #[must_use]
 pub fn snapshot() -> Profile {
+    ipc::catch_up();
     store::snapshot()
 }
 
@@ -28,12 +30,15 @@ pub fn snapshot() -> Profile {
 /// assert!(timertree::take().find(&["step"]).is_none());
 /// ```
 pub fn take() -> Profile {
+    ipc::catch_up();
     store::take()
 }
 
 /// Discards all that was recorded so far, in workers too: the way to drop a warm-up.
 ///
-/// Scopes that are open keep their time from here on. Metadata stays.
+/// Scopes that are open keep their time from here on. Metadata stays. It returns once the workers
+/// have discarded theirs, so what you tell them to do next is kept. In a worker, it cannot take back
+/// what was reported already.
 ///
 /// ```
 /// drop(timertree::scope("warm-up"));
@@ -41,7 +46,7 @@ pub fn take() -> Profile {
 /// assert!(timertree::snapshot().find(&["warm-up"]).is_none());
 /// ```
 pub fn reset() {
-    store::reset();
+    ipc::reset();
 }
 
 /// Adds a profile as a worker of the parallel `group` under the current scope.
@@ -74,6 +79,7 @@ pub fn merge(group: impl AsRef<str>, profile: &Profile) {
 /// ```
 pub fn set_enabled(enabled: bool) {
     record::set_enabled(enabled);
+    ipc::switch_changed();
 }
 
 /// Adds text to every profile from now on, here and in workers: a commit, a seed, a data set.
@@ -84,4 +90,5 @@ pub fn set_enabled(enabled: bool) {
 /// ```
 pub fn set_metadata(key: impl AsRef<str>, value: impl AsRef<str>) {
     record::metadata::set(key.as_ref(), value.as_ref());
+    ipc::metadata_changed();
 }

@@ -8,6 +8,8 @@ pub mod __private;
 mod control;
 mod error;
 mod format;
+mod ipc;
+mod lifecycle;
 mod profile;
 mod record;
 mod sys;
@@ -18,6 +20,7 @@ pub use error::Error;
 pub use format::findings::Finding;
 #[cfg(feature = "diff")]
 pub use profile::diff::Diff;
+pub use lifecycle::{Config, Recording, TimedCommand, start};
 pub use profile::{Gauge, Node, Profile, Workers};
 pub use record::{Context, Scope, Timed, TimedFuture, TimedLock};
 pub use record::{add_counter, capture, context, scope, set_gauge, wait};

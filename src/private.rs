@@ -13,6 +13,8 @@ pub use crate::{
     format::diff::{DiffFormat, DiffView},
     profile::diff::Gate,
 };
+#[cfg(feature = "ipc")]
+pub use crate::{ipc::decode_reports, lifecycle::run};
 
 /// Lets `#[timed]` name the type of an async block.
 #[inline(always)]

@@ -66,6 +66,12 @@ impl Context {
         Scope(self.enter_group(group.as_ref(), 0))
     }
 
+    /// The same for every context of this path, and for no other group.
+    #[cfg(feature = "ipc")]
+    pub(crate) fn group_key(&self, group: &str) -> u64 {
+        self.place.as_ref().map_or(0, |place| place.group_hash(group))
+    }
+
     #[inline]
     pub(super) fn enter_group(&self, group: &str, flags: u8) -> thread::Guard {
         match &self.place {

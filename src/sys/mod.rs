@@ -3,6 +3,11 @@
 #![allow(unsafe_code)]
 
 pub(crate) mod clock;
+pub(crate) mod exit;
 pub(crate) mod fork;
 pub(crate) mod host;
+pub(crate) mod lineage;
+pub(crate) mod signals;
+#[cfg(feature = "ipc")]
+pub(crate) mod socket;
 pub(crate) mod thread;

@@ -1,0 +1,45 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::Result;
+
+const USAGE: &str = "usage: rl_env [--workers N] [--steps N] [--out DIR]";
+
+pub struct Options {
+    pub workers: u64,
+    pub steps: u64,
+    pub out: PathBuf,
+    /// In a worker, the name of the parent's server and the worker's seed.
+    pub worker: Option<(String, u64)>,
+}
+
+impl Options {
+    pub fn parse(mut arguments: impl Iterator<Item = OsString>) -> Result<Self> {
+        let mut options = Self { workers: 4, steps: 3000, out: PathBuf::new(), worker: None };
+        while let Some(flag) = arguments.next() {
+            let flag = flag.to_string_lossy();
+            let mut value = || arguments.next().ok_or(format!("{flag} needs a value\n{USAGE}"));
+            let positive = |value: OsString| {
+                let number = value.to_str().and_then(|text| text.parse().ok()).filter(|&n| n > 0);
+                number.ok_or(format!("{flag} needs a whole number above 0, not {value:?}"))
+            };
+            match &*flag {
+                "--workers" => options.workers = positive(value()?)?,
+                "--steps" => options.steps = positive(value()?)?,
+                "--out" => options.out = value()?.into(),
+                "--worker" => {
+                    let server = value()?.to_string_lossy().into_owned();
+                    options.worker = Some((server, positive(value()?)?));
+                }
+                "--help" | "-h" => {
+                    println!("{USAGE}");
+                    std::process::exit(0);
+                }
+                _ => return Err(format!("unknown argument {flag}\n{USAGE}").into()),
+            }
+        }
+        Ok(options)
+    }
+}

@@ -1,0 +1,69 @@
+//! One worker's ipc-channel. All use of that crate is here, with its hazards.
+//!
+//! Only background threads call in: a typed send from an exiting thread would abort the process.
+
+use std::path::Path;
+use std::time::Duration;
+
+use ipc_channel::ipc::{self, IpcBytesReceiver, IpcBytesSender, IpcOneShotServer, IpcSender};
+
+use crate::sys::socket::{self, Socket};
+
+/// ipc-channel panics if it finds no free descriptor. It needs two; the rest is a margin for the
+/// program's other threads.
+const SPARE_DESCRIPTORS: usize = 8;
+
+/// What ipc-channel adds to the temporary folder's path. It cuts a longer path without a word.
+const SOCKET_NAME: &str = "/.tmpXXXXXX/socket";
+
+/// A server for one worker. Dropping it removes its files.
+pub(super) struct Offer(IpcOneShotServer<IpcBytesReceiver>);
+
+impl Offer {
+    /// The server and its name, or `None` where ipc-channel cannot work.
+    pub fn new(control: &Socket) -> Option<(Self, String)> {
+        let folder = std::path::absolute(std::env::temp_dir()).ok()?;
+        let fits = folder.to_str()?.len() + SOCKET_NAME.len() <= socket::MAX_PATH;
+        (fits && control.has_spare_descriptors(SPARE_DESCRIPTORS)).then_some(())?;
+        let (server, name) = IpcOneShotServer::new().ok()?;
+        socket::make_private(Path::new(&name)).ok()?;
+        Some((Self(server), name))
+    }
+
+    /// This has no time-out, so call it only once the worker has said that it joined.
+    pub fn accept(self, control: &Socket) -> Option<Receiver> {
+        control.has_spare_descriptors(SPARE_DESCRIPTORS).then_some(())?;
+        // The server's own connection would leak into every child. The one that it brings does not.
+        self.0.accept().ok().map(|(_, receiver)| Receiver(receiver))
+    }
+}
+
+pub(super) struct Receiver(IpcBytesReceiver);
+
+impl Receiver {
+    /// A chunk that the worker says it has sent.
+    pub fn receive(&self) -> Option<Vec<u8>> {
+        // `try_recv` can fail with data still queued.
+        (0..5).find_map(|attempt| {
+            std::thread::sleep(Duration::from_millis(attempt));
+            self.0.try_recv().ok()
+        })
+    }
+}
+
+pub(super) struct Sender(IpcBytesSender);
+
+impl Sender {
+    /// Takes up the offer of that name.
+    pub fn join(name: String, control: &Socket) -> Option<Self> {
+        (!name.contains('\0') && control.has_spare_descriptors(SPARE_DESCRIPTORS)).then_some(())?;
+        let (sender, receiver) = ipc::bytes_channel().ok()?;
+        IpcSender::connect(name).ok()?.send(receiver).ok()?;
+        Some(Self(sender))
+    }
+
+    /// Whether the chunk went. It blocks while the channel is full.
+    pub fn send(&self, chunk: &[u8]) -> bool {
+        self.0.send(chunk).is_ok()
+    }
+}

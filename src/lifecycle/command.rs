@@ -1,0 +1,47 @@
+//! Marking a command as a worker.
+
+use std::process::Command;
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for std::process::Command {}
+}
+
+/// Makes the processes of a [`Command`] report their timers to this one.
+///
+/// With tokio, call it on `command.as_std_mut()`.
+pub trait TimedCommand: sealed::Sealed {
+    /// The child and its descendants report in `group`, under the current scope.
+    ///
+    /// Each of them must call [`start`](crate::start), and so must this process, before it spawns
+    /// them. The workers are named `group#0`, `group#1`, … in the order of these calls. It sets an
+    /// environment variable, so call it after `env_clear`.
+    ///
+    /// ```
+    /// use std::process::Command;
+    /// use timertree::{TimedCommand, scope};
+    ///
+    /// # fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// let recording = timertree::start();
+    /// if std::env::args().any(|argument| argument == "worker") {
+    ///     let _step = scope("step");
+    ///     return Ok(());
+    /// }
+    /// Command::new(std::env::current_exe()?).arg("worker").timed_worker("env").status()?;
+    /// let profile = recording.finish()?;
+    /// # #[cfg(feature = "ipc")]
+    /// assert_eq!(profile.find(&["env", "step"]).unwrap().count(), 1);
+    /// # Ok(())
+    /// # }
+    /// ```
+    fn timed_worker(&mut self, group: impl AsRef<str>) -> &mut Self;
+}
+
+impl TimedCommand for Command {
+    fn timed_worker(&mut self, group: impl AsRef<str>) -> &mut Self {
+        if crate::record::IS_BUILT_IN {
+            crate::ipc::adopt(self, group.as_ref());
+        }
+        self
+    }
+}

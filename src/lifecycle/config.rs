@@ -1,0 +1,141 @@
+//! The settings of a recording.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::{Recording, session};
+use crate::Error;
+
+/// The bounds of every interval: a thread must not spin, and a deadline must fit in an `Instant`.
+pub(super) const SHORTEST: Duration = Duration::from_millis(1);
+pub(super) const LONGEST: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+/// Where a recording goes, and when.
+///
+/// Parent and workers can share one line: a parent writes the outputs, and a worker leaves them
+/// alone and reports to its parent.
+///
+/// ```
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let json = folder.path().join("timers.json");
+/// let recording = timertree::Config::new().output(&json).start();
+/// drop(timertree::scope("train"));
+/// recording.finish()?;
+/// assert!(timertree::Profile::load(&json)?.find(&["train"]).is_some());
+/// # Ok::<(), timertree::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use = "nothing happens until `start` is called"]
+pub struct Config {
+    pub(super) outputs: Vec<PathBuf>,
+    pub(super) save_every: Option<Duration>,
+    pub(super) flush_every: Option<Duration>,
+    pub(super) finish_on_signal: bool,
+}
+
+impl Config {
+    /// No outputs, so dropping the recording prints the table on standard error.
+    ///
+    /// ```
+    /// let _recording = timertree::Config::new().start();
+    /// ```
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a file to write at the end, in the format of its extension, as [`Profile::save`] does.
+    ///
+    /// `TIMERTREE_OUT=a.json,a.svg` replaces all of them. Under MPI, Slurm or torchrun, the rank
+    /// and the host are added to each name.
+    ///
+    /// ```
+    /// let config = timertree::Config::new().output("runs/timers.json").output("runs/timers.txt");
+    /// ```
+    ///
+    /// [`Profile::save`]: crate::Profile::save
+    pub fn output(mut self, path: impl AsRef<Path>) -> Self {
+        self.outputs.push(path.as_ref().into());
+        self
+    }
+
+    /// How often a background thread rewrites the `.json` outputs. The default is 10 seconds.
+    ///
+    /// ```
+    /// let config = timertree::Config::new().save_every(std::time::Duration::from_secs(60));
+    /// ```
+    pub fn save_every(mut self, interval: Duration) -> Self {
+        self.save_every = Some(interval.clamp(SHORTEST, LONGEST));
+        self
+    }
+
+    /// How often each worker reports, and so the most that a killed one loses. The default is 250
+    /// milliseconds. A parent's choice overrides its workers'.
+    ///
+    /// ```
+    /// let config = timertree::Config::new().flush_every(std::time::Duration::from_millis(50));
+    /// ```
+    pub fn flush_every(mut self, interval: Duration) -> Self {
+        self.flush_every = Some(interval.clamp(SHORTEST, LONGEST));
+        self
+    }
+
+    /// On Ctrl-C or SIGTERM, finishes the recording and then ends the process by that signal.
+    /// Workers do the same.
+    ///
+    /// It replaces the program's own handlers until the recording ends; a signal that is ignored
+    /// stays so. A program that shuts down by itself on a signal does not need it.
+    ///
+    /// ```
+    /// let _recording = timertree::Config::new().finish_on_signal().start();
+    /// ```
+    pub fn finish_on_signal(mut self) -> Self {
+        self.finish_on_signal = true;
+        self
+    }
+
+    /// Starts the recording. If a part of it cannot work, it warns and goes on with the rest.
+    ///
+    /// The calling thread's scopes hang directly under the root. While one recording is open, a
+    /// second is inert: it writes nothing and ends nothing.
+    ///
+    /// ```
+    /// let recording = timertree::Config::new().start();
+    /// println!("{}", recording.finish()?);
+    /// # Ok::<(), timertree::Error>(())
+    /// ```
+    pub fn start(self) -> Recording {
+        let warn = |problem| {
+            crate::warn(format_args!("{problem}"));
+            Ok::<(), std::convert::Infallible>(())
+        };
+        let Ok(is_open) = session::begin(self, session::Role::Either, warn);
+        Recording::new(is_open)
+    }
+
+    /// Like [`start`](Self::start), but a problem is returned and nothing starts.
+    ///
+    /// # Errors
+    ///
+    /// If an output's extension names no format of this build, or a thread cannot start.
+    ///
+    /// ```
+    /// let error = timertree::Config::new().output("timers.jsno").try_start().unwrap_err();
+    /// assert!(error.to_string().contains("timers.jsno"));
+    /// ```
+    pub fn try_start(self) -> Result<Recording, Error> {
+        session::begin(self, session::Role::Either, Err).map(Recording::new)
+    }
+}
+
+/// Starts a recording with the default [`Config`].
+///
+/// When it is dropped, the table is printed on standard error, unless `TIMERTREE_OUT` names files.
+/// In a worker, the timers go to the parent instead.
+///
+/// ```
+/// let _recording = timertree::start();
+/// let _load = timertree::scope("load");
+/// ```
+pub fn start() -> Recording {
+    Config::new().start()
+}

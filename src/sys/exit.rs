@@ -1,0 +1,15 @@
+//! Running code when the process ends without unwinding.
+
+use std::ffi::c_int;
+
+unsafe extern "C" {
+    fn atexit(hook: extern "C" fn()) -> c_int;
+}
+
+/// Calls `hook` when `main` returns or, on Unix, when any thread calls `process::exit`.
+///
+/// By then the thread's thread-locals may be gone. The child of a `fork` inherits the hook.
+pub(crate) fn at_exit(hook: extern "C" fn()) {
+    // SAFETY: the C library only stores the pointer, and a function lives as long as its program.
+    unsafe { atexit(hook) };
+}

@@ -1,0 +1,79 @@
+//! Windows has no signals between processes, but its C library reports Ctrl-C as one, on a new
+//! thread.
+
+use std::ffi::c_int;
+use std::io;
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+
+use parking_lot::Mutex;
+
+use super::Caught;
+
+unsafe extern "C" {
+    fn signal(signal: c_int, handler: usize) -> usize;
+}
+
+const SIGINT: c_int = 2;
+/// The exit code of a process that Ctrl-C ended.
+const STATUS_CONTROL_C_EXIT: i32 = 0xC000_013A_u32 as i32;
+
+static CALLBACK: Mutex<Option<Arc<dyn Fn(Caught) + Send + Sync>>> = Mutex::new(None);
+static WAS_CAUGHT: AtomicBool = AtomicBool::new(false);
+
+/// Catches Ctrl-C until it is dropped. A process has one at a time.
+pub(crate) struct Watch {
+    previous: usize,
+}
+
+impl Watch {
+    pub fn new(_: &[i32], callback: impl Fn(Caught) + Send + Sync + 'static) -> io::Result<Self> {
+        *CALLBACK.lock() = Some(Arc::new(callback));
+        WAS_CAUGHT.store(false, SeqCst);
+        Ok(Self { previous: install(handler as *const () as usize) })
+    }
+
+    pub fn end(self) -> Option<i32> {
+        drop(self);
+        WAS_CAUGHT.load(SeqCst).then_some(SIGINT)
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        install(self.previous);
+        *CALLBACK.lock() = None;
+    }
+}
+
+fn install(handler: usize) -> usize {
+    // SAFETY: `handler` is ours, or one that this function returned.
+    unsafe { signal(SIGINT, handler) }
+}
+
+extern "C" fn handler(signal: c_int) {
+    // The C library removes a handler before it calls it.
+    install(handler as *const () as usize);
+    WAS_CAUGHT.store(true, SeqCst);
+    let callback = CALLBACK.lock().clone();
+    if let Some(callback) = callback {
+        callback(Caught { signal, is_from_keyboard: true });
+    }
+}
+
+pub(crate) fn die_by(_: i32) -> ! {
+    std::process::exit(STATUS_CONTROL_C_EXIT)
+}
+
+/// Every process on the console gets Ctrl-C by itself.
+pub(crate) fn pass_on(_: i32, _: u32) {}
+
+pub(crate) fn ending_signal(_: ExitStatus) -> Option<i32> {
+    None
+}
+
+pub(super) fn while_blocked<T>(work: impl FnOnce() -> T) -> T {
+    work()
+}

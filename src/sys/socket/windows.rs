@@ -1,0 +1,35 @@
+//! What sockets and their folders need on Windows, where each user has a private temporary folder.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub(crate) const MAX_PATH: usize = 107;
+
+pub(super) const SEND_FLAGS: i32 = 0;
+
+pub(super) fn set_close_on_fork(_: &socket2::Socket, _: bool) {}
+
+pub(crate) fn temp_folders() -> Vec<PathBuf> {
+    vec![std::env::temp_dir()]
+}
+
+pub(crate) fn is_writable(folder: &Path) -> bool {
+    folder.is_dir()
+}
+
+pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
+    std::fs::create_dir(folder)
+}
+
+pub(super) fn check_owner(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+/// ipc-channel uses a named pipe here, which by default only its maker's account can write to.
+pub(crate) fn make_private(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub(crate) fn descriptor_limit() -> usize {
+    usize::MAX
+}

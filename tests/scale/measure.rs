@@ -1,0 +1,161 @@
+//! Each measurement runs in a fresh copy of this program, and so do its workers.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use timertree::{Config, Profile, TimedCommand, scope};
+
+const STEPS: u64 = 100;
+const OUTPUT: &str = "timers.json";
+
+pub fn main() {
+    match std::env::args().nth(1).as_deref() {
+        Some("plain") => steps(),
+        Some("worker") => {
+            let _recording = timertree::start();
+            steps();
+        }
+        Some("waiting-worker") => {
+            let _recording = timertree::start();
+            steps();
+            std::io::stdout().write_all(b"\n").unwrap();
+            std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
+            steps();
+        }
+        Some("start") => start_once(),
+        Some("start-cost") => start_cost(),
+        Some("worker-cost") => worker_cost(),
+        Some("at-once") => at_once(256),
+        Some("in-turn") => in_turn(),
+        _ => {
+            let folder = tempfile::tempdir().unwrap();
+            for part in ["start-cost", "worker-cost", "at-once", "in-turn"] {
+                assert!(this(part).current_dir(&folder).status().unwrap().success());
+            }
+        }
+    }
+}
+
+fn this(role: &str) -> Command {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.arg(role);
+    command
+}
+
+fn steps() {
+    for _ in 0..STEPS {
+        let _step = scope("step");
+        let _encode = scope("encode");
+    }
+}
+
+/// The median, the 95th percentile and the largest.
+fn spread(mut times: Vec<Duration>) -> [Duration; 3] {
+    times.sort();
+    [50, 95, 100].map(|percent| times[(times.len() - 1) * percent / 100])
+}
+
+/// Of all threads.
+fn cpu_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is valid.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+fn start_once() {
+    let before = cpu_time();
+    let _recording = Config::new().output(OUTPUT).finish_on_signal().start();
+    drop(scope("first"));
+    // The background threads have their part in it.
+    std::thread::sleep(Duration::from_millis(5));
+    print!("{}", (cpu_time() - before).as_nanos());
+}
+
+fn start_cost() {
+    let cost = |command: &mut Command| {
+        let nanos = String::from_utf8(command.output().unwrap().stdout).unwrap();
+        Duration::from_nanos(nanos.parse().unwrap())
+    };
+    let parent = spread((0..200).map(|_| cost(&mut this("start"))).collect());
+    let _recording = Config::new().output(OUTPUT).start();
+    let worker = spread((0..200).map(|_| cost(this("start").timed_worker("env"))).collect());
+    println!("CPU time of start() and the first scope (median, p95, worst of 200)");
+    println!("  in a parent {parent:.0?}, in a worker {worker:.0?}");
+}
+
+fn worker_cost() {
+    let _recording = Config::new().output(OUTPUT).start();
+    let life = |command: &mut Command| {
+        let began = Instant::now();
+        assert!(command.status().unwrap().success());
+        began.elapsed()
+    };
+    let pair = |_| (life(&mut this("plain")), life(this("worker").timed_worker("env")));
+    let (plain, reporting) = (0..1000).map(pair).unzip();
+    let (plain, reporting) = (spread(plain), spread(reporting));
+    println!("life of a short worker, from spawn to wait (median, p95 of 1,000, interleaved)");
+    println!("  not reporting {:.2?}, reporting {:.2?}", &plain[..2], &reporting[..2]);
+    println!("  added at the median: {:.2?}", reporting[0].saturating_sub(plain[0]));
+}
+
+/// This process's threads, descriptors and resident memory.
+fn footprint() -> String {
+    let entries = |folder| fs::read_dir(folder).unwrap().count();
+    let status = fs::read_to_string("/proc/self/status").unwrap();
+    let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap().trim();
+    // Listing the descriptors takes one.
+    let (threads, descriptors) = (entries("/proc/self/task"), entries("/proc/self/fd") - 1);
+    format!("{threads} threads, {descriptors} descriptors, {resident} resident")
+}
+
+fn assert_exact(profile: &Profile, workers: u64, steps: u64) {
+    let group = profile.find(&["env"]).unwrap();
+    let encode = profile.find(&["env", "step", "encode"]).unwrap();
+    assert_eq!((group.count(), group.workers().unwrap().lost()), (workers, 0));
+    assert_eq!((encode.count(), encode.workers().unwrap().count()), (workers * steps, workers));
+}
+
+fn at_once(workers: u64) {
+    let recording = Config::new().output(OUTPUT).start();
+    let began = Instant::now();
+    let (gate, opener) = std::io::pipe().unwrap();
+    let (mut ready, announcer) = std::io::pipe().unwrap();
+    let spawn = |_| {
+        let mut command = this("waiting-worker");
+        command.stdin(gate.try_clone().unwrap()).stdout(announcer.try_clone().unwrap());
+        command.timed_worker("env").spawn().unwrap()
+    };
+    let children: Vec<_> = (0..workers).map(spawn).collect();
+    ready.read_exact(&mut vec![0; workers as usize]).unwrap();
+    println!("{workers} workers at once\n  all started after {:.2?}", began.elapsed());
+
+    std::thread::sleep(Duration::from_secs(1));
+    let (before, watched) = (cpu_time(), Duration::from_secs(2));
+    std::thread::sleep(watched);
+    let share = 100.0 * (cpu_time() - before).div_duration_f64(watched);
+    println!("  while they run: {}, {share:.1}% of a core", footprint());
+
+    drop(opener);
+    children.into_iter().for_each(|mut child| assert!(child.wait().unwrap().success()));
+    assert_exact(&timertree::snapshot(), workers, 2 * STEPS);
+    println!("  afterwards: {}", footprint());
+    assert_exact(&recording.finish().unwrap(), workers, 2 * STEPS);
+}
+
+fn in_turn() {
+    let _recording = Config::new().output(OUTPUT).start();
+    println!("short workers in turn");
+    for workers in 1..=10_000 {
+        assert!(this("worker").timed_worker("env").status().unwrap().success());
+        if matches!(workers, 100 | 1000 | 5000 | 10_000) {
+            let profile = timertree::snapshot();
+            assert_exact(&profile, workers, STEPS);
+            profile.save("size.json").unwrap();
+            let size = fs::metadata("size.json").unwrap().len() / 1000;
+            println!("  after {workers:>5}: {}, {size} kB of JSON", footprint());
+        }
+    }
+}
