@@ -1,0 +1,58 @@
+//! What is recorded, through the public API. Exact times come from a fake clock.
+
+#[path = "../support/alone.rs"]
+mod alone;
+#[path = "../support/tree.rs"]
+mod tree;
+
+mod clock;
+mod futures;
+mod guards;
+mod limits;
+mod merging;
+mod ml_agents;
+mod sampling;
+mod scopes;
+mod switch;
+mod takes;
+mod threads;
+mod values;
+
+use timertree::__private::FakeClock;
+use timertree::Profile;
+
+/// Runs a test alone, on a fake clock.
+fn on_fake_clock(test: impl FnOnce(FakeClock)) {
+    alone::alone(|| {
+        let clock = FakeClock::install();
+        timertree::reset();
+        test(clock);
+    });
+}
+
+/// One call of that many nanoseconds.
+fn work(clock: FakeClock, name: &'static str, nanos: u64) {
+    let _scope = timertree::scope(name);
+    clock.advance(nanos);
+}
+
+/// A node's count, and its total in nanoseconds.
+#[track_caller]
+fn numbers(profile: &Profile, path: &[&str]) -> (u64, u128) {
+    let node = profile.find(path).unwrap_or_else(|| panic!("no {path:?} in\n{profile}"));
+    (node.count(), node.total().as_nanos())
+}
+
+/// The profile's JSON file.
+fn json(profile: &Profile) -> serde_json::Value {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("timers.json");
+    profile.save(&path).unwrap();
+    assert_eq!(&Profile::load(&path).unwrap(), profile);
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+/// How often the profile says that a mishap happened.
+fn incidents(profile: &Profile, kind: &str) -> u64 {
+    json(profile)["incidents"][kind].as_u64().unwrap_or(0)
+}

@@ -1,0 +1,60 @@
+//! `#[timed(sample = N)]`.
+
+use timertree::__private::FakeClock;
+use timertree::{capture, snapshot, timed};
+
+use crate::tree::counts;
+use crate::{json, numbers, on_fake_clock};
+
+#[timed(name = "sampled", sample = 64)]
+fn sampled(clock: FakeClock, nanos: u64) {
+    clock.advance(nanos);
+}
+
+#[test]
+fn every_call_counts_and_the_total_is_close_whatever_the_period() {
+    on_fake_clock(|clock| {
+        for period in [2, 64, 128] {
+            let duration = |call: u64| 100 + 100 * (call % period) / period;
+            let ((), profile) =
+                capture(|| (0..1_000_000).for_each(|i| sampled(clock, duration(i))));
+            let (count, total) = numbers(&profile, &["sampled"]);
+            let exact = profile.root().total().as_nanos();
+            assert_eq!(count, 1_000_000);
+            assert!(total.abs_diff(exact) < exact * 3 / 100, "{total} for {exact}");
+        }
+    });
+}
+
+#[test]
+fn about_one_call_in_n_is_timed_and_the_node_says_so() {
+    on_fake_clock(|clock| {
+        (0..640_000).for_each(|_| sampled(clock, 10));
+        let file = json(&snapshot());
+        let node = &file["children"]["sampled"];
+        assert_eq!(node["is_sampled"], true);
+        let timed = node["histogram"][0][1].as_u64().unwrap();
+        assert!((9000..11_000).contains(&timed), "{timed} calls were timed");
+    });
+}
+
+#[test]
+fn a_slow_first_call_does_not_stand_for_others() {
+    on_fake_clock(|clock| {
+        (0..100).for_each(|call| sampled(clock, if call == 0 { 1_000_000 } else { 10 }));
+        assert_eq!(numbers(&snapshot(), &["sampled"]), (100, 1_000_990));
+    });
+}
+
+#[test]
+fn paths_below_a_sampled_call_are_exact() {
+    #[timed(name = "outer", sample = 64)]
+    fn outer(levels: u32) {
+        drop(timertree::scope("inner"));
+        if levels > 1 {
+            outer(levels - 1);
+        }
+    }
+    let ((), profile) = capture(|| (0..5000).for_each(|_| outer(2)));
+    assert_eq!(counts(&profile), ["outer 10000", "outer/inner 10000"]);
+}
