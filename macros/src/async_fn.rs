@@ -13,12 +13,28 @@ pub fn timed_body(
     wrap: impl FnOnce(TokenStream) -> TokenStream,
 ) -> TokenStream {
     let arguments: TokenStream = signature.inputs.iter_mut().enumerate().map(move_in).collect();
-    let hint = return_type_hint(&signature.output);
     let (attributes, rest) = split_head(body.stream(), false);
     let (items, rest) = split_head(rest, true);
-    // The body is a block of its own, so that its locals are dropped before the arguments.
+    let output = nameable_output(&signature.output);
+    let (private, hinted, typed) = (library::private(), output.iter(), output.iter());
+    // An async block takes its type from its first `return`. This one is never taken, and lets the
+    // user's coerce, and `?` convert, as they do in a function.
+    let hint = quote_spanned! {Span::mixed_site()=>
+        #(if let ::core::option::Option::Some(__output) = #private::nothing::<#hinted>() {
+            return __output;
+        })*
+        let () = ();
+    };
+    // The body is a statement of its own, so that its temporaries are dropped before the arguments.
     let block = regroup(body, quote!(#items #hint #rest));
-    let future = wrap(quote!(async move { #arguments #block }));
+    let future = wrap(quote_spanned! {Span::mixed_site()=>
+        async move {
+            #arguments
+            let __output #(: #typed)* = #block;
+            #[allow(unreachable_code)]
+            __output
+        }
+    });
     quote!(#attributes #future.await)
 }
 
@@ -48,21 +64,13 @@ fn move_in((position, argument): (usize, &mut FnArg)) -> TokenStream {
     quote!(#(#attrs)* let mut #name = #name; #(#attrs)* let #pattern = #name;)
 }
 
-/// An async block takes its type from its first `return`. This one is never taken, and lets the
-/// user's coerce, and `?` convert, as they do in a function.
-fn return_type_hint(output: &ReturnType) -> TokenStream {
+/// The return type as it can be written inside the body. `!` cannot, and needs no hint.
+fn nameable_output(output: &ReturnType) -> Option<TokenStream> {
     let output = match output {
         ReturnType::Default => quote!(()),
         ReturnType::Type(_, output) => without_impl_trait(output.to_token_stream()),
     };
-    // `!` cannot be named as an argument, and needs no hint.
-    let hint = (output.to_string() != "!").then_some(output).into_iter();
-    let private = library::private();
-    quote_spanned! {Span::mixed_site()=>
-        #(if let ::core::option::Option::Some(output) = #private::nothing::<#hint>() {
-            return output;
-        })*
-    }
+    (output.to_string() != "!").then_some(output)
 }
 
 /// Turns each `impl Trait` into `_`.

@@ -39,10 +39,6 @@ impl Ledger {
         self.at(id).spread.get_or_insert_default()
     }
 
-    pub fn worker(&self, id: WorkerId) -> Option<&Worker> {
-        self.roster.get(id)
-    }
-
     /// Makes the worker known, which must come before its shares.
     pub fn enlist(&mut self, id: WorkerId, worker: &Worker) {
         self.roster.enlist(id, worker.state, worker.continued, || worker.name.clone());

@@ -23,6 +23,8 @@ pub(crate) mod spread;
 pub(crate) mod stats;
 #[cfg(test)]
 pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
 mod workers;
 
 use std::collections::BTreeMap;

@@ -118,7 +118,7 @@ pub(super) fn reports_to() -> u64 {
 }
 
 /// Makes the calling thread's tree the root's own.
-pub(crate) fn claim_root() {
+pub fn claim_root() {
     if IS_BUILT_IN {
         init();
         ROOT_THREAD.store(thread::identity().id, Relaxed);

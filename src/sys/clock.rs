@@ -13,7 +13,7 @@ const FAKE: u8 = 2;
 static SOURCE: AtomicU8 = AtomicU8::new(OS);
 
 /// Both clocks at one moment.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Reading {
     pub ticks: u64,
     pub nanos: u64,

@@ -48,6 +48,6 @@ fn a_counter_that_is_off_for_one_reading_gives_no_enormous_time() {
         clock.advance(MILLISECOND);
         drop(glitched);
         let profile = snapshot();
-        assert!(profile.find(&["glitched"]).unwrap().total() <= profile.root().total() * 2);
+        assert_eq!(numbers(&profile, &["glitched"]), (1, MILLISECOND.into()));
     });
 }

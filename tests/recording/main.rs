@@ -23,9 +23,9 @@ use timertree::Profile;
 
 /// Runs a test alone, on a fake clock.
 fn on_fake_clock(test: impl FnOnce(FakeClock)) {
-    alone::alone(|| {
+    alone::alone_with(&[], || {
         let clock = FakeClock::install();
-        timertree::reset();
+        timertree::__private::claim_root();
         test(clock);
     });
 }

@@ -1,5 +1,6 @@
 //! Switching off, and starting over.
 
+use timertree::__private::claim_root;
 use timertree::{add_counter, reset, scope, set_enabled, set_gauge, snapshot, take};
 
 use crate::alone::alone_with;
@@ -54,6 +55,7 @@ fn reset_discards_all_so_far_and_open_scopes_go_on() {
 fn the_environment_can_start_it_switched_off() {
     alone_with(&[("TIMERTREE", "off")], || {
         drop(scope("unseen"));
+        claim_root();
         set_enabled(true);
         drop(scope("seen"));
         assert_eq!(counts(&snapshot()), ["seen 1"]);
@@ -64,6 +66,7 @@ fn the_environment_can_start_it_switched_off() {
 fn a_bad_switch_gives_one_warning_and_the_default() {
     let errors = alone_with(&[("TIMERTREE", "of\u{1b}")], || {
         (0..2).for_each(|_| drop(scope("seen")));
+        claim_root();
         assert_eq!(counts(&snapshot()), ["seen 2"]);
     });
     let warning =

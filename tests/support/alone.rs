@@ -4,8 +4,8 @@ use std::process::Command;
 
 const MARK: &str = "TEST_RUNS_ALONE";
 
-/// Runs `test` on the main thread of a new process with these variables, and returns that
-/// process's standard error. In the new process itself it returns `None`.
+/// Runs `test` in a new process with these variables, and returns that process's standard error.
+/// In the new process itself it returns `None`.
 pub fn alone_with(variables: &[(&str, &str)], test: impl FnOnce()) -> Option<String> {
     if std::env::var_os(MARK).is_some() {
         test();
@@ -23,6 +23,10 @@ pub fn alone_with(variables: &[(&str, &str)], test: impl FnOnce()) -> Option<Str
     Some(err)
 }
 
+/// The test's thread stands in for the main thread, as it would after `start`.
 pub fn alone(test: impl FnOnce()) {
-    alone_with(&[], test);
+    alone_with(&[], || {
+        timertree::__private::claim_root();
+        test();
+    });
 }

@@ -1,0 +1,100 @@
+//! Timed code inside the global allocator, and what the recorder asks of that allocator.
+
+#[allow(dead_code)]
+#[path = "support/alone.rs"]
+mod alone;
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::hint::black_box;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use timertree::{add_counter, capture, context, scope, snapshot, timed};
+
+/// An allocator that is timed while it holds its own lock, so that any reentry would deadlock.
+struct Locked(AtomicBool);
+
+#[global_allocator]
+static ALLOCATOR: Locked = Locked(AtomicBool::new(false));
+
+thread_local! {
+    static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
+    static HOLDS_LOCK: Cell<bool> = const { Cell::new(false) };
+}
+
+impl Locked {
+    fn with<T>(&self, name: &'static str, run: impl FnOnce() -> T) -> T {
+        if HOLDS_LOCK.replace(true) {
+            std::process::abort();
+        }
+        while self.0.swap(true, SeqCst) {
+            std::thread::yield_now();
+        }
+        let result = {
+            let _scope = scope(name);
+            run()
+        };
+        self.0.store(false, SeqCst);
+        HOLDS_LOCK.set(false);
+        result
+    }
+}
+
+// SAFETY: it passes every call on to `System`.
+#[timed(name = "heap")]
+unsafe impl GlobalAlloc for Locked {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        self.with("locked", || {
+            add_counter("bytes", layout.size() as u64);
+            // SAFETY: the caller's promise is the same.
+            unsafe { System.alloc(layout) }
+        })
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise is the same.
+        self.with("locked", || unsafe { System.dealloc(block, layout) });
+    }
+}
+
+#[test]
+fn a_timed_allocator_is_counted_exactly() {
+    let ((), profile) = capture(|| {
+        let _fill = scope("fill");
+        (0..100).for_each(|_| drop(black_box(Box::new([0u8; 24]))));
+    });
+    assert_eq!(profile.find(&["fill", "heap::alloc", "locked"]).unwrap().count(), 100);
+    assert_eq!(profile.find(&["fill", "heap::dealloc"]).unwrap().count(), 100);
+    assert_eq!(profile.counter("bytes"), Some(2400));
+}
+
+#[test]
+fn threads_come_and_go_under_a_timed_allocator() {
+    // A bad value is warned of from inside the very first allocation.
+    alone::alone_with(&[("TIMERTREE", "maybe")], || {
+        timertree::__private::claim_root();
+        let context = context();
+        for _ in 0..200 {
+            let context = context.clone();
+            let job = move || {
+                let _group = context.enter("jobs");
+                drop(scope(String::from("job")));
+                drop(snapshot());
+            };
+            std::thread::spawn(job).join().unwrap();
+        }
+        assert_eq!(snapshot().find(&["jobs", "job"]).unwrap().count(), 200);
+    });
+}
+
+#[test]
+fn scopes_never_call_the_global_allocator() {
+    let before = ALLOCATIONS.get();
+    for _ in 0..10_000 {
+        let _outer = scope("outer");
+        let _inner = timertree::wait("inner");
+        timertree::set_gauge("gauge", 1.0);
+    }
+    assert_eq!(ALLOCATIONS.get(), before);
+}
