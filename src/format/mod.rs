@@ -5,6 +5,8 @@ pub(crate) mod atomic;
 pub(crate) mod diff;
 pub(crate) mod findings;
 mod html;
+mod json;
+pub(crate) mod load;
 pub(crate) mod names;
 pub(crate) mod units;
 pub(crate) mod view;
@@ -15,6 +17,9 @@ use std::path::Path;
 
 use crate::{Error, Profile};
 use view::View;
+
+/// What each format says of a profile that has a root and no more.
+pub(crate) const NOTHING_RECORDED: &str = "No scopes were recorded.";
 
 /// A kind of output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,18 +73,32 @@ impl Format {
     pub fn write(self, profile: &Profile, view: &View, out: &mut dyn Write) -> io::Result<()> {
         match self {
             Self::Html => html::write(profile, view, out),
+            Self::Json => json::write(profile, out),
+            Self::Text => write!(out, "{profile}"),
             _ => Err(io::ErrorKind::Unsupported.into()),
         }
     }
 }
 
 impl Profile {
-    /// Reads a JSON file.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        Err(Error::new(format_args!("cannot read {}: unsupported", path.as_ref().display())))
-    }
-
-    /// Writes the profile in the format that the extension names.
+    /// Writes the profile in the format that the extension names: `.json`, `.svg`, `.folded`,
+    /// `.txt`, `.csv`, `.html` or `.pb.gz`.
+    ///
+    /// Missing folders are created, and the file is replaced in one step.
+    ///
+    /// # Errors
+    ///
+    /// If the extension is unknown, needs a feature that is off, or the file cannot be written.
+    /// An existing file is then as it was.
+    ///
+    /// ```
+    /// # let dir = tempfile::tempdir()?;
+    /// # let path = dir.path().join("runs/1/timers.json");
+    /// let ((), profile) = timertree::capture(|| drop(timertree::scope("step")));
+    /// profile.save(&path)?;
+    /// assert_eq!(timertree::Profile::load(&path)?, profile);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let format = Format::of_path(path.as_ref())?;
         atomic::write_file(path.as_ref(), |out| format.write(self, &View::default(), out))

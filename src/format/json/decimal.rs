@@ -1,0 +1,111 @@
+//! Decimal numbers to and from integers, exactly.
+
+use std::fmt;
+
+/// Nanoseconds, displayed as seconds with no digit lost: `1.5`, `0.000000012`.
+pub(crate) struct Seconds(pub u64);
+
+impl fmt::Display for Seconds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (mut fraction, mut digits) = (self.0 % 1_000_000_000, 9);
+        while digits > 1 && fraction.is_multiple_of(10) {
+            (fraction, digits) = (fraction / 10, digits - 1);
+        }
+        write!(f, "{}.{fraction:0digits$}", self.0 / 1_000_000_000)
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Flaw {
+    NoNumber,
+    Negative,
+    TooLarge,
+}
+
+/// The JSON number `text` times ten to the `power`, to the nearest integer, and whether that is exact.
+pub(super) fn scaled(text: &str, power: i64) -> Result<(u64, bool), Flaw> {
+    let (is_negative, text) = match text.as_bytes() {
+        [b'-', rest @ ..] => (true, rest),
+        all => (false, all),
+    };
+    let (whole, rest) = digits(text)?;
+    let (fraction, rest) = match rest {
+        [b'.', rest @ ..] => digits(rest)?,
+        _ => (&[][..], rest),
+    };
+    let exponent = match rest {
+        [] => 0,
+        [b'e' | b'E', b'-', rest @ ..] => -exponent(rest)?,
+        [b'e' | b'E', b'+', rest @ ..] | [b'e' | b'E', rest @ ..] => exponent(rest)?,
+        _ => return Err(Flaw::NoNumber),
+    };
+
+    // How many more digits come before the point.
+    let mut places = whole.len() as i64 + exponent + power;
+    let too_large = || if is_negative { Flaw::Negative } else { Flaw::TooLarge };
+    let (mut value, mut is_exact) = (0u64, true);
+    for digit in whole.iter().chain(fraction).map(|digit| u64::from(digit - b'0')) {
+        let next = match places {
+            1.. => value.checked_mul(10).and_then(|value| value.checked_add(digit)),
+            0 => value.checked_add(u64::from(digit >= 5)),
+            _ => Some(value),
+        };
+        value = next.ok_or_else(too_large)?;
+        is_exact &= places > 0 || digit == 0;
+        places -= 1;
+    }
+    while places > 0 && value > 0 {
+        (value, places) = (value.checked_mul(10).ok_or_else(too_large)?, places - 1);
+    }
+    if is_negative && value > 0 { Err(Flaw::Negative) } else { Ok((value, is_exact)) }
+}
+
+/// Splits off one digit or more.
+fn digits(text: &[u8]) -> Result<(&[u8], &[u8]), Flaw> {
+    match text.iter().take_while(|byte| byte.is_ascii_digit()).count() {
+        0 => Err(Flaw::NoNumber),
+        len => Ok(text.split_at(len)),
+    }
+}
+
+fn exponent(text: &[u8]) -> Result<i64, Flaw> {
+    let (digits, []) = digits(text)? else { return Err(Flaw::NoNumber) };
+    Ok(digits.iter().fold(0, |sum, digit| (sum * 10 + i64::from(digit - b'0')).min(1 << 40)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_nanosecond_survives_as_seconds() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let random = (0..1000).map(|_| rng.u64(..) >> rng.u32(..64));
+        for nanos in random.chain([0, 1, 1_000_000_000, u64::MAX]) {
+            assert_eq!(scaled(&Seconds(nanos).to_string(), 9), Ok((nanos, true)));
+        }
+        assert_eq!(Seconds(1_500_000_000).to_string(), "1.5");
+    }
+
+    #[test]
+    fn any_spelling_of_a_number_gives_its_value() {
+        for text in ["300", "300.0", "3E2", "3.0e+02", "30000e-2", "0.0003e6"] {
+            assert_eq!(scaled(text, 0), Ok((300, true)), "{text}");
+        }
+        assert_eq!(scaled("1.639999999980546e-05", 9), Ok((16_400, false)));
+        assert_eq!(scaled("5e-10", 9), Ok((1, false)));
+        assert_eq!(scaled("9e-99999999999999999999", 9), Ok((0, false)));
+        assert_eq!(scaled("-0.0e99999999999999999999", 9), Ok((0, true)));
+    }
+
+    #[test]
+    fn flaws_are_told_apart() {
+        assert_eq!(scaled("-1e-9", 9), Err(Flaw::Negative));
+        assert_eq!(scaled("-1e99", 9), Err(Flaw::Negative));
+        assert_eq!(scaled("18446744073709551616", 0), Err(Flaw::TooLarge));
+        assert_eq!(scaled("1e999999999999", 0), Err(Flaw::TooLarge));
+        for text in ["", "-", "1.", ".5", "1e", "1e5x", "0x10", "NaN"] {
+            assert_eq!(scaled(text, 0), Err(Flaw::NoNumber), "{text}");
+        }
+    }
+}
