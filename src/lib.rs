@@ -18,9 +18,9 @@ mod warn;
 pub use control::{merge, reset, set_enabled, set_metadata, snapshot, take};
 pub use error::Error;
 pub use format::findings::Finding;
+pub use lifecycle::{Config, Recording, TimedCommand, start};
 #[cfg(feature = "diff")]
 pub use profile::diff::Diff;
-pub use lifecycle::{Config, Recording, TimedCommand, start};
 pub use profile::{Gauge, Node, Profile, Workers};
 pub use record::{Context, Scope, Timed, TimedFuture, TimedLock};
 pub use record::{add_counter, capture, context, scope, set_gauge, wait};

@@ -101,6 +101,22 @@ fn workers_that_all_vary_have_no_straggler() {
 }
 
 #[test]
+fn a_worker_that_is_slow_in_a_small_part_of_its_work_is_no_straggler() {
+    let worker = |send| run(1000, &[("solve", 600, 100), ("send", send, 100)]);
+    assert_healthy(&Profile::parallel("env", [worker(60), worker(190)]));
+    assert_eq!(warnings(&Profile::parallel("env", [worker(60), worker(390)])).len(), 1);
+}
+
+#[test]
+fn a_tail_of_microseconds_is_told_only_where_no_worker_takes_the_core() {
+    let mut alone = run(1000, &[("send", 300, 0)]);
+    alone.stats_mut(1).durations.record(5_000, 10_000);
+    alone.stats_mut(1).durations.record(250_000, 1000);
+    assert!(warnings(&alone)[0].starts_with("`send` has a long tail"));
+    assert_healthy(&job(alone, [run(1000, &[("step", 900, 10)])]));
+}
+
+#[test]
 fn one_slow_call_makes_no_straggler() {
     let mut profile = team(&[300, 300, 600, 300]);
     for path in [&["env", "step"][..], &["env", "step", "solve"]] {

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::Profile;
+use crate::format::NOTHING_RECORDED;
 use crate::format::findings::findings;
 use crate::format::findings::words::Words;
 use crate::format::names::{ShortNames, label, printable};
@@ -35,7 +36,7 @@ pub(super) fn of(
 
 fn subtitle(profile: &Profile) -> String {
     let paths = match profile.nodes().len() - 1 {
-        0 => "nothing was recorded".into(),
+        0 => NOTHING_RECORDED.into(),
         paths => plural(paths as u64, "call path"),
     };
     let parts = [

@@ -22,7 +22,7 @@ const COLUMNS = [
 const tree = {
   column: 1,
   descending: true,
-  /** By path. */
+  /** By path. @type {Uint8Array} */
   open: new Uint8Array(paths.length),
   /** By path, whether it is at, above or below a match. @type {Uint8Array | null} */
   kept: null,

@@ -14,6 +14,9 @@ const TAIL_SAMPLES: u64 = 100;
 const TAIL_RATIO: u64 = 10;
 /// The share of its lane that a tail must take.
 const TAIL_MATTERS: f64 = 0.1;
+/// Beside workers, a call that wakes one often loses its core for a moment, so there a p99 of fewer
+/// nanoseconds is no finding.
+const HANDOVER: u64 = 1_000_000;
 
 /// A scope is too short below this many times the timer's cost.
 const SHORT_RATIO: u64 = 10;
@@ -59,7 +62,8 @@ fn tail(lanes: &Lanes<'_>, node: Node<'_>) -> Option<Tail> {
     }
     // As a part of the total, so that it holds for a sampled node too.
     let slow = (stats.total as f64 * beyond / all) as u64;
-    (p99 >= far && slow >= least).then_some(Tail { median, p99, slow })
+    let is_handover = lanes.all.len() > 1 && p99 < HANDOVER;
+    (p99 >= far && slow >= least && !is_handover).then_some(Tail { median, p99, slow })
 }
 
 pub(super) fn too_short<'a>(profile: &'a Profile, lanes: &Lanes<'a>) -> Option<Fact<'a>> {

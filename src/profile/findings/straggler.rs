@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::lanes::Lanes;
+use super::lanes::{Lane, Lanes};
 use super::{Fact, NOTICEABLE, PER_KIND, heaviest, share};
 use crate::profile::spread::Share;
 use crate::profile::stats::Group;
@@ -15,6 +15,8 @@ use crate::profile::{Node, NodeId, Profile};
 
 /// The share of the run that a straggler must lose.
 const MATTERS: f64 = 0.05;
+/// The share of a usual worker's work that it must lose if there is one other worker.
+const OF_ITS_WORK: f64 = 0.4;
 /// An inner function is named if it explains this much of the time lost.
 const EXPLAINS: f64 = 0.6;
 /// From so many calls on, a single slow one is a hiccup and makes no straggler.
@@ -75,7 +77,9 @@ pub(super) fn find<'a>(profile: &'a Profile, lanes: &Lanes<'a>) -> Vec<Fact<'a>>
             pass_up(shares, &waited, parent, &mut waits);
         }
     }
-    let found = by_group.into_values().filter_map(most_telling);
+    let found = lanes.all.iter().filter_map(|&lane| {
+        most_telling(by_group.remove(&lane.top.id())?, usual_work(lanes, lane))
+    });
     let found = heaviest(found, PER_KIND, |found| (found.excess, Reverse(found.worker)));
     found.into_iter().map(Fact::Straggler).collect()
 }
@@ -174,10 +178,23 @@ fn more_calls<'a>(
     })
 }
 
+/// The timed work of a mean worker.
+fn usual_work(lanes: &Lanes<'_>, lane: Lane<'_>) -> f64 {
+    let working = lanes.spots(lane).filter(|spot| !spot.is_untimed && !spot.node.is_wait());
+    working.map(|spot| spot.time as f64).sum::<f64>() / lane.workers().unwrap_or(1) as f64
+}
+
 /// The worst straggler of a group, in the innermost function that explains it.
-fn most_telling(found: Vec<Straggler<'_>>) -> Option<Straggler<'_>> {
+///
+/// It must lose a real part of what a worker does in all. The fewer the others, the more easily the
+/// scheduler alone sets one apart, so the larger that part.
+fn most_telling(found: Vec<Straggler<'_>>, usual_work: f64) -> Option<Straggler<'_>> {
     let worst = found.iter().max_by_key(|found| (found.excess, Reverse(found.worker)))?;
-    let (worker, excess) = (worst.worker, worst.excess);
+    let (worker, excess, others) = (worst.worker, worst.excess, worst.others as f64);
+    let without_it = usual_work - excess as f64 / (others + 1.0);
+    if (excess as f64) < without_it * (OF_ITS_WORK / others.sqrt()).max(OF_ITS_WORK / 4.0) {
+        return None;
+    }
     let telling = found
         .into_iter()
         .filter(|found| found.worker == worker && share(found.excess, excess) >= EXPLAINS);

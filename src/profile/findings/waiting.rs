@@ -15,7 +15,7 @@ const OVERLAP: f64 = 0.5;
 /// A large share for a wait.
 const LARGE: f64 = 0.2;
 /// The same for a process that takes turns with its parent, and so waits by design.
-const LARGE_IN_TURNS: f64 = 0.8;
+const LARGE_IN_TURNS: f64 = 0.9;
 /// The same for futures, whose waits are summed.
 const LARGE_ASYNC: f64 = 0.5;
 
