@@ -1,0 +1,150 @@
+// Drives the pages that page.rs wrote into the current folder. CHROMIUM names the browser.
+
+const assert = require("node:assert/strict");
+const { existsSync } = require("node:fs");
+const { delimiter, join, resolve } = require("node:path");
+const { pathToFileURL } = require("node:url");
+const { chromium } = require("playwright-core");
+
+const hostile = process.argv[2];
+
+/** Runs `check` on a page, which must log no error, open no dialog and ask for no other file. */
+async function visit(browser, file, colorScheme, check) {
+  const page = await browser.newPage({ colorScheme, viewport: { width: 1280, height: 900 } });
+  const url = pathToFileURL(resolve(file)).href;
+  const problems = [];
+  page.on("console", (message) => problems.push(message.text()));
+  page.on("pageerror", (error) => problems.push(error.stack));
+  page.on("dialog", (dialog) => problems.push("a dialog") && dialog.dismiss());
+  page.on("request", (request) => request.url() === url || problems.push(request.url()));
+  await page.goto(url);
+  try {
+    await check(page);
+    await page.screenshot({ path: `${file}-${colorScheme}.png`, fullPage: true });
+  } finally {
+    assert.deepEqual(problems, []);
+  }
+  await page.close();
+}
+
+const names = (page) => page.locator("#rows .name").allTextContents();
+const selected = (page) => page.locator("#rows [aria-selected=true] .name").textContent();
+const frame = (page, text) => page.locator(".frame", { hasText: text });
+const fillsWidth = async (page, text) =>
+  (await frame(page, text).boundingBox()).width === (await page.locator("#frames").boundingBox()).width;
+
+async function namesStayText(page) {
+  assert.equal(await page.locator("img").count(), 0);
+  for (const part of ["#findings", "#rows", "#frames", "#values"]) {
+    assert.ok((await page.locator(part).textContent()).includes(hostile), part);
+  }
+  await frame(page, hostile).click();
+  assert.equal(await page.locator("#details h2").textContent(), hostile);
+  assert.equal(await page.locator("img").count(), 0);
+}
+
+async function mouse(page) {
+  await page.getByRole("button", { name: "Name" }).click();
+  const all = ["root", "train", hostile, "act", "job", "env", "Env::step", "learn", "device"];
+  assert.deepEqual(await names(page), all);
+  await page.getByRole("button", { name: "Name" }).click();
+  assert.deepEqual((await names(page)).slice(2, 4), ["learn", "device"]);
+  await page.locator("#rows .row", { hasText: "train" }).locator(".twist").click();
+  assert.deepEqual(await names(page), ["root", "train"]);
+
+  assert.ok(!(await fillsWidth(page, "learn")));
+  await frame(page, "learn").click();
+  assert.ok((await fillsWidth(page, "learn")) && (await frame(page, "act").count()) === 0);
+  assert.equal(await selected(page), "learn");
+  await page.getByRole("button", { name: "Reset zoom" }).click();
+  assert.equal(await frame(page, "act").count(), 1);
+
+  await page.locator("#rows .name", { hasText: "Env::step" }).click();
+  assert.equal(await page.locator("#details h2").textContent(), "sim::Env::step");
+  const workers = await page.locator("#workers .name").allTextContents();
+  assert.deepEqual(workers.map((name) => name.slice(-5)).sort(), ["env#0", "env#1", "env#2"]);
+  const bins = await page.locator("#histogram div").evaluateAll((bars) => bars.map((bar) => bar.title));
+  assert.equal(bins.reduce((sum, bin) => sum + Number(bin.match(/(\d+) calls?$/)[1]), 0), 600);
+  assert.match(await page.locator("#values").textContent(), /bytes1234/);
+
+  // In lanes a group is a top of its own; nested, its starters are above it.
+  await page.keyboard.press("Enter");
+  assert.equal(await page.locator(".frame.above").count(), 1);
+  await page.locator("#layout").selectOption("nested");
+  assert.equal(await page.locator(".frame.above").count(), 4);
+}
+
+async function keyboard(page) {
+  const press = async (...keys) => {
+    for (const key of keys) await page.keyboard.press(key);
+  };
+  await press("/");
+  await page.keyboard.type("DEV");
+  assert.deepEqual(await names(page), ["root", "train", "learn", "device"]);
+  assert.equal(await page.locator("#matches").textContent(), "1 path found");
+  assert.deepEqual(await page.locator(".frame.match").allTextContents(), ["device"]);
+  await press("Enter");
+  assert.equal(await selected(page), "device");
+  await press("ArrowLeft", "ArrowLeft");
+  assert.deepEqual(await names(page), ["root", "train", "learn"]);
+  await press("ArrowRight", "ArrowDown", "Enter");
+  assert.ok(await fillsWidth(page, "device"));
+  await press("Escape", "/", "Escape");
+  assert.equal((await names(page)).length, 9);
+
+  await press("Shift+Tab");
+  assert.equal(await page.evaluate(() => document.activeElement.id), "flame");
+  await press("ArrowUp", "ArrowLeft", "Enter");
+  assert.equal(await selected(page), "act");
+  assert.ok(await fillsWidth(page, "act"));
+}
+
+/** It stays quick because few elements exist, whatever is open. The times are only reported. */
+async function large(page) {
+  const timed = async (what, action) => {
+    const millis = await page.evaluate(`new Promise((done) => {
+      const start = performance.now(), at = (id) => document.querySelector(id);
+      ${action};
+      requestAnimationFrame(() => setTimeout(() => done(performance.now() - start)));
+    })`);
+    console.log(`${what}: ${Math.round(millis)} ms`);
+    assert.ok((await page.locator("*").count()) < 5000);
+  };
+  const loaded = await page.evaluate(() => performance.getEntriesByType("navigation")[0].duration);
+  console.log(`load 100,000 paths: ${Math.round(loaded)} ms`);
+  await timed("expand all", `at("#expand").click()`);
+  assert.equal(await page.locator("#tree").getAttribute("aria-rowcount"), "100002");
+  await timed("sort by calls", `at("#columns :nth-child(5) button").click()`);
+  assert.equal((await names(page))[1], "flat49999");
+  await page.locator("#tree").press("End");
+  assert.equal(await selected(page), "flat0");
+  await timed("search", `at("#search").value = "leaf998"; at("#search").oninput()`);
+  assert.equal(await page.locator("#matches").textContent(), "50 paths found");
+  await timed("zoom", `document.querySelectorAll(".frame")[1].click()`);
+  assert.equal(await selected(page), "branch0");
+}
+
+async function main() {
+  const onPath = process.env.PATH.split(delimiter).map((dir) => join(dir, "chromium")).find(existsSync);
+  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath });
+  try {
+    const backgrounds = new Set();
+    for (const scheme of ["light", "dark"]) {
+      await visit(browser, "job.html", scheme, async (page) => {
+        await namesStayText(page);
+        backgrounds.add(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
+      });
+    }
+    assert.equal(backgrounds.size, 2);
+    await visit(browser, "job.html", "light", mouse);
+    await visit(browser, "job.html", "dark", keyboard);
+    await visit(browser, "large.html", "light", large);
+    await visit(browser, "empty.html", "light", async (page) => {
+      assert.match(await page.locator("#subtitle").textContent(), /^No scopes were recorded/);
+    });
+  } finally {
+    await browser.close();
+  }
+}
+
+main();
