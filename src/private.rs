@@ -6,7 +6,9 @@ pub use std::any::type_name_of_val;
 pub use crate::format::Format;
 pub use crate::format::atomic::write_file;
 pub use crate::format::load::{locate, read_json};
+pub use crate::format::names::printable;
 pub use crate::format::view::{Sort, View};
+pub use crate::profile::combine::Combiner;
 pub use crate::record::{claim_root, enter, enter_sampled, flags, timed_future};
 pub use crate::sys::clock::FakeClock;
 #[cfg(feature = "diff")]

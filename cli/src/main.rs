@@ -3,12 +3,18 @@
 #![forbid(unsafe_code)]
 
 mod diff;
+mod export;
+mod merge;
+mod output;
+mod run;
+mod show;
 mod streams;
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use timertree::__private::printable;
 
 /// What a subcommand returns. An error is printed as one line, and the exit status is 2.
 type Outcome<T = ExitCode> = Result<T, Box<dyn std::error::Error>>;
@@ -16,6 +22,12 @@ type Outcome<T = ExitCode> = Result<T, Box<dyn std::error::Error>>;
 /// Show, export, merge and compare timer files from timertree and Unity ML-Agents.
 #[derive(Parser)]
 #[command(name = "timertree", version, max_term_width = 100)]
+#[command(after_help = "Examples:
+  timertree show results/my-run
+  timertree export timers.json -o timers.svg
+  timertree merge timers.rank*.json -o job.json
+  timertree diff before.json after.json
+  timertree run -o build.svg -- make -j8")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -23,7 +35,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Show(show::Args),
+    Export(export::Args),
+    Merge(merge::Args),
     Diff(diff::Args),
+    Run(run::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Examples:
   source <(timertree completions bash)
@@ -36,11 +52,15 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Show(args) => show::run(&args),
+        Command::Export(args) => export::run(&args),
+        Command::Merge(args) => merge::run(&args),
         Command::Diff(args) => diff::run(&args),
+        Command::Run(args) => run::run(args),
         Command::Completions { shell } => completions(shell),
     };
     outcome.unwrap_or_else(|error| {
-        let _ = writeln!(std::io::stderr(), "error: {error}");
+        let _ = writeln!(std::io::stderr(), "error: {}", printable(&error.to_string()));
         ExitCode::from(2)
     })
 }

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 
-use timertree::__private::write_file;
+use timertree::__private::{read_json, write_file};
 use timertree::Profile;
 
 use crate::Outcome;
@@ -14,7 +14,11 @@ pub fn is_dash(path: &Path) -> bool {
 
 /// Reads a file, a folder that holds one, or standard input.
 pub fn load(path: &Path) -> Outcome<Profile> {
-    Ok(Profile::load(path)?)
+    Ok(if is_dash(path) {
+        read_json(io::stdin().lock(), "standard input")
+    } else {
+        Profile::load(path)
+    }?)
 }
 
 /// Writes a file atomically, or standard output.
@@ -47,4 +51,10 @@ pub fn width() -> Option<usize> {
     let columns = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
     let terminal = || terminal_size::terminal_size_of(io::stdout()).map(|size| size.0.0.into());
     columns.filter(|&columns| columns > 0).or_else(terminal)
+}
+
+/// The columns and rows of the screen, if standard output is one.
+pub fn screen_size() -> Option<(usize, usize)> {
+    let size = terminal_size::terminal_size_of(io::stdout());
+    is_screen().then(|| size.map_or((80, 24), |(width, height)| (width.0.into(), height.0.into())))
 }

@@ -1,13 +1,21 @@
 //! Files and views: one module for each format. Nothing here knows more than [`Profile`].
 
 pub(crate) mod atomic;
+mod csv;
 #[cfg(feature = "diff")]
 pub(crate) mod diff;
 pub(crate) mod findings;
+mod folded;
 mod html;
 mod json;
 pub(crate) mod load;
 pub(crate) mod names;
+#[cfg(feature = "pprof")]
+mod pprof;
+mod stacks;
+#[cfg(feature = "flamegraph")]
+mod svg;
+mod table;
 pub(crate) mod units;
 pub(crate) mod view;
 
@@ -74,8 +82,15 @@ impl Format {
         match self {
             Self::Html => html::write(profile, view, out),
             Self::Json => json::write(profile, out),
-            Self::Text => write!(out, "{profile}"),
-            _ => Err(io::ErrorKind::Unsupported.into()),
+            Self::Text => table::write(profile, view, out),
+            Self::Folded => folded::write(profile, view, out),
+            Self::Csv => csv::write(profile, view, out),
+            #[cfg(feature = "flamegraph")]
+            Self::Svg => svg::write(profile, view, out),
+            #[cfg(feature = "pprof")]
+            Self::Pprof => pprof::write(profile, view, out),
+            #[cfg(not(all(feature = "flamegraph", feature = "pprof")))]
+            _ => Err(io::Error::other("this format's feature is off")),
         }
     }
 }
@@ -105,12 +120,11 @@ impl Profile {
     }
 }
 
-/// The table.
+/// The table: the tree with its times, then gauges, counters and findings.
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.root().walk().try_for_each(|(depth, node)| {
-            let (name, total) = (names::label(node.name()), units::duration(node.stats().total));
-            writeln!(f, "{:1$}{name}  {total}  {2}", "", 2 * depth, units::count(node.count()))
-        })
+        let mut table = Vec::new();
+        table::write(self, &View::default(), &mut table).map_err(|_| fmt::Error)?;
+        f.write_str(&String::from_utf8_lossy(&table))
     }
 }

@@ -11,7 +11,7 @@ use crate::profile::{Node, Profile};
 const MAX_SEGMENTS: usize = 6;
 
 /// `text` as one line that is safe for a terminal and for XML: `\n` and `\u{1b}` are spelled out.
-pub(crate) fn printable(text: &str) -> Cow<'_, str> {
+pub fn printable(text: &str) -> Cow<'_, str> {
     if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) || !text.contains(is_unprintable) {
         return text.into();
     }

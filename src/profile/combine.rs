@@ -13,7 +13,7 @@ use super::{Profile, ROOT, mix};
 const MAX_NODES: usize = 10_000_000;
 
 /// Its memory depends on the distinct paths, not on the number of profiles.
-pub(crate) struct Combiner {
+pub struct Combiner {
     shape: Shape,
     ledger: Ledger,
     /// The group's name; `None` for profiles in sequence.
@@ -63,6 +63,7 @@ impl Combiner {
         self.added += 1;
     }
 
+    /// All that was added, as one profile.
     pub fn finish(mut self) -> Profile {
         let mut profile = self.ledger.drain(&self.shape, ROOT, &[]);
         profile.metadata = self.metadata;

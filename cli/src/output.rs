@@ -1,0 +1,47 @@
+//! The arguments that say where a result goes, and in which format.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use timertree::__private::{Format, View};
+use timertree::Profile;
+
+use crate::{Outcome, streams};
+
+#[derive(clap::Args)]
+pub struct Output {
+    /// The file to write, or - for standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// The format [default: by the extension of OUT, or json for -]
+    #[arg(long, value_parser = format_parser())]
+    format: Option<Format>,
+}
+
+fn format_parser() -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(Format::ALL.iter().map(|&(_, name, _)| name)).try_map(|name| {
+        Format::ALL.iter().find(|known| known.1 == name).map(|known| known.0).ok_or("unknown")
+    })
+}
+
+impl Output {
+    /// Call it before reading anything, so that a wrong name fails at once.
+    pub fn format(&self) -> Outcome<Format> {
+        let is_dash = streams::is_dash(&self.output);
+        match self.format {
+            Some(Format::Pprof) if is_dash && std::io::stdout().is_terminal() => {
+                Err("pprof is binary; name a file or redirect standard output".into())
+            }
+            Some(format) => Ok(format),
+            None if is_dash => Ok(Format::Json),
+            None => Format::of_path(&self.output)
+                .map_err(|error| format!("{error}, or --format").into()),
+        }
+    }
+
+    pub fn write(&self, profile: &Profile, view: &View) -> Outcome<()> {
+        let format = self.format()?;
+        streams::save(&self.output, |out| format.write(profile, view, out))
+    }
+}

@@ -1,0 +1,134 @@
+//! `timertree show`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use timertree::__private::{Format, Sort, View, locate, printable};
+
+use crate::{Outcome, streams};
+
+const POLL: Duration = Duration::from_millis(200);
+
+/// Print a timer file as a table
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  timertree show timers.json
+  timertree show results/my-run --min-percent 1
+  timertree show timers.json --flat --sort calls
+  timertree show timers.json --watch --focus Env::step --depth 2")]
+pub struct Args {
+    /// A timer file, a folder that holds one, or - for standard input
+    file: PathBuf,
+    /// Sum by function, counting recursive time once
+    #[arg(long)]
+    flat: bool,
+    /// Show only the scopes of this name or :: suffix, and what is below them
+    #[arg(long, value_name = "NAME")]
+    focus: Option<String>,
+    /// Show at most N levels below the top
+    #[arg(long, value_name = "N", conflicts_with = "flat")]
+    depth: Option<usize>,
+    /// Hide rows whose share is under P percent
+    #[arg(long, value_name = "P", value_parser = percentage)]
+    min_percent: Option<f64>,
+    /// The order of rows [default: total, or self with --flat]
+    #[arg(long, value_name = "KEY")]
+    sort: Option<Key>,
+    /// Show the file again whenever it is saved, until Ctrl-C
+    #[arg(long)]
+    watch: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Key {
+    Total,
+    #[value(name = "self")]
+    SelfTime,
+    #[value(alias = "count")]
+    Calls,
+    Mean,
+    P95,
+    Name,
+}
+
+fn percentage(text: &str) -> Result<f64, &'static str> {
+    let number = text.trim_end_matches('%').parse().ok();
+    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("expected a number from 0 to 100")
+}
+
+impl Args {
+    fn view(&self) -> View {
+        let sort = self.sort.map(|key| match key {
+            Key::Total => Sort::Total,
+            Key::SelfTime => Sort::SelfTime,
+            Key::Calls => Sort::Calls,
+            Key::Mean => Sort::Mean,
+            Key::P95 => Sort::P95,
+            Key::Name => Sort::Name,
+        });
+        View {
+            focus: self.focus.clone(),
+            depth: self.depth,
+            min_percent: self.min_percent.unwrap_or(0.0),
+            sort,
+            flat: self.flat,
+            width: streams::width(),
+            color: streams::wants_color(),
+            ..View::default()
+        }
+    }
+
+    fn load(&self) -> Outcome<(timertree::Profile, View)> {
+        let (profile, view) = (streams::load(&self.file)?, self.view());
+        view.check(&profile)?;
+        Ok((profile, view))
+    }
+}
+
+pub fn run(args: &Args) -> Outcome {
+    if args.watch {
+        return watch(args);
+    }
+    let (profile, view) = args.load()?;
+    streams::print(|out| Format::Text.write(&profile, &view, out))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A job may not have saved yet, or may be saving now, so a file that cannot be read is waited for.
+fn watch(args: &Args) -> Outcome {
+    if streams::is_dash(&args.file) {
+        return Err("--watch needs a file, not standard input".into());
+    }
+    let (mut shown, mut is_read) = (None, true);
+    while is_read {
+        let file = locate(&args.file).ok().and_then(|path| path.metadata().ok());
+        let state = (file.map(|file| (file.len(), file.modified().ok())), streams::screen_size());
+        if shown.replace(state) == Some(state) {
+            std::thread::sleep(POLL);
+            continue;
+        }
+        let mut text = Vec::new();
+        match args.load() {
+            Ok((profile, view)) => Format::Text.write(&profile, &view, &mut text)?,
+            Err(error) => {
+                text.extend(format!("waiting: {}\n", printable(&error.to_string())).bytes())
+            }
+        }
+        let text = String::from_utf8_lossy(&text);
+        let page = state.1.map_or_else(|| format!("{text}\n"), |(_, rows)| screenful(&text, rows));
+        is_read = false;
+        streams::print(|out| {
+            out.write_all(page.as_bytes()).and_then(|()| out.flush()).map(|()| is_read = true)
+        })?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Clears the screen, and keeps the top of the table on it.
+fn screenful(text: &str, rows: usize) -> String {
+    let (all, room) = (text.lines().count(), rows.saturating_sub(2).max(1));
+    let top: String = text.split_inclusive('\n').take(room).collect();
+    let rest = if all > room { format!("… {} more lines\n", all - room) } else { String::new() };
+    format!("\x1b[H\x1b[2J{top}{rest}")
+}

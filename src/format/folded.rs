@@ -1,0 +1,41 @@
+//! Folded stacks: `root;train;step 30000000000`, in nanoseconds of self time.
+
+use std::io::{self, Write};
+
+use super::names::label;
+use super::stacks::{Line, frames};
+use super::view::View;
+use crate::Profile;
+
+pub(super) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::Result<()> {
+    let mut line = Line::default();
+    for frame in frames(profile, view) {
+        let name = format!("{}{}", label(frame.node.name()), frame.note);
+        let stack = line.step(frame.depth, &one_frame(&name));
+        if frame.own > 0 {
+            writeln!(out, "{stack} {}", frame.own)?;
+        }
+    }
+    Ok(())
+}
+
+/// The format has no escapes, so what its readers take for syntax becomes a look-alike.
+fn one_frame(name: &str) -> String {
+    const NO_BREAK: &str = "\u{a0}";
+    let mut name = name.trim().replace(';', "\u{ff1b}");
+    // A comment.
+    if name.starts_with("# ") {
+        name.replace_range(1..2, NO_BREAK);
+    }
+    // The first count of a differential line.
+    if let Some(space) = name.rfind(' ')
+        && name[space + 1..].bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
+    {
+        name.replace_range(space..=space, NO_BREAK);
+    }
+    // A mark for a colour, which would be hidden.
+    if ["_[k]", "_[w]", "_[i]", "_[j]"].iter().any(|mark| name.ends_with(mark)) {
+        name.replace_range(name.len() - 4..name.len() - 3, "\u{ff3f}");
+    }
+    name
+}
