@@ -25,7 +25,10 @@ impl Offer {
         let folder = std::path::absolute(std::env::temp_dir()).ok()?;
         let fits = folder.to_str()?.len() + SOCKET_NAME.len() <= socket::MAX_PATH;
         (fits && control.has_spare_descriptors(SPARE_DESCRIPTORS)).then_some(())?;
-        let (server, name) = IpcOneShotServer::new().ok()?;
+        // It panics if it cannot make its folder. Only a disk that fills just now gets that far.
+        let probe = folder.join(format!(".timertree-{:016x}", crate::record::process_id()));
+        std::fs::create_dir(&probe).and_then(|()| std::fs::remove_dir(&probe)).ok()?;
+        let (server, name) = std::panic::catch_unwind(IpcOneShotServer::new).ok()?.ok()?;
         socket::make_private(Path::new(&name)).ok()?;
         Some((Self(server), name))
     }

@@ -2,6 +2,7 @@
 //!
 //! A call has no entry of its own: all calls for one group under one scope share a place.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -85,7 +86,7 @@ impl Calls {
             name = format!("{name}.{}", group.further);
         }
         let worker = Worker { name: name.into(), state: State::Running, continued: *is_back };
-        Member { place, id: *process, worker }
+        Member { place, id: *process, worker, unfinished: BTreeMap::new() }
     }
 }
 
@@ -94,18 +95,33 @@ pub(super) struct Member {
     place: Place,
     id: WorkerId,
     worker: Worker,
+    /// Its own threads and workers that are not over. They end with it, in its report or not.
+    unfinished: BTreeMap<WorkerId, Worker>,
 }
 
 impl Member {
-    pub fn absorb(&mut self, report: &Profile, state: State) {
+    pub fn absorb(&mut self, mut report: Profile, state: State) {
+        for (&id, inner) in &report.workers {
+            if inner.state.is_over() {
+                self.unfinished.remove(&id);
+            } else if self.unfinished.len() < KEPT {
+                self.unfinished.entry(id).or_insert(Worker { continued: true, ..inner.clone() });
+            }
+        }
+        if state.is_over() {
+            for (id, inner) in std::mem::take(&mut self.unfinished) {
+                report.workers.entry(id).or_insert(inner);
+            }
+        }
         self.worker.state = state;
-        store::absorb(&self.place.context, &self.place.group, self.id, &self.worker, report);
+        store::absorb(&self.place.context, &self.place.group, self.id, &self.worker, &report);
         self.worker.continued = true;
     }
 
     /// After a reset, its next report is its first.
     pub fn start_again(&mut self) {
         self.worker.continued = false;
+        self.unfinished.clear();
     }
 }
 

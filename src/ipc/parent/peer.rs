@@ -118,7 +118,7 @@ impl Peer {
             (Up::Hello(hello), None) => {
                 let mut member = PARENT.get().calls.lock().admit(&hello);
                 // Known from now on, it is named even if it dies before its first report.
-                member.absorb(&Profile::default(), State::Running);
+                member.absorb(Profile::default(), State::Running);
                 self.member = Some(member);
             }
             (Up::Joined(has_joined), Some(_)) => {
@@ -134,7 +134,7 @@ impl Peer {
                 self.orders.received += weight;
                 self.done = done;
                 if done.resets == self.orders.rounds.resets {
-                    member.absorb(&profile, if is_last { State::Ended } else { State::Running });
+                    member.absorb(*profile, if is_last { State::Ended } else { State::Running });
                 }
                 if is_last {
                     return Err(End::Done);
@@ -188,7 +188,7 @@ impl Peer {
 
     pub fn close(self, end: End) {
         if let (Some(mut member), End::Closed | End::Fault(_)) = (self.member, end) {
-            member.absorb(&Profile::default(), State::Lost);
+            member.absorb(Profile::default(), State::Lost);
         }
     }
 }
