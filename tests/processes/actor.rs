@@ -1,0 +1,239 @@
+//! The inside of an actor: it connects to its test, and answers one order after another.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Write};
+use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use timertree::{Config, Profile, Recording, Scope, TimedCommand};
+
+use crate::job::Job;
+
+/// Names the folder of the job.
+pub const VARIABLE: &str = "ACTOR_JOB";
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Setup {
+    pub outputs: Vec<String>,
+    pub save_ms: Option<u64>,
+    pub flush_ms: Option<u64>,
+    pub on_signal: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Order {
+    Start(Setup),
+    TryStart(Setup),
+    /// Finishes or drops the recording that was started last.
+    Finish,
+    Drop,
+    /// So many calls of one scope.
+    Calls(String, u64),
+    /// One call each of so many scopes.
+    Distinct(u64),
+    /// Opens a scope, and leaves it open.
+    Open(String),
+    Gauge(String, f64),
+    Metadata(String, String),
+    Enable(bool),
+    Snapshot,
+    Take,
+    Merge(String, Box<Profile>),
+    Reset,
+    /// Makes a command from its words, with an empty environment or not.
+    Prepare {
+        words: Vec<String>,
+        group: Option<String>,
+        env_clear: bool,
+    },
+    /// Spawns the command that was made last.
+    Spawn,
+    /// Waits for the child with this id, and answers with its raw status.
+    Wait(u32),
+    WaitForAll,
+    /// Runs the command that was made last as `timertree run` does, with this output.
+    Wrap(PathBuf),
+    Fork,
+    ChangeFolder(PathBuf),
+    Limit(u32, u64),
+    /// Opens descriptors until only so many are free.
+    LeaveDescriptors(usize),
+    FreeDescriptors,
+    /// Drops everything, as at the end of `main`.
+    Return,
+    Exit(i32),
+    Panic,
+    Abort,
+}
+
+/// Dropped in this order, like locals declared in the reverse.
+#[derive(Default)]
+struct State {
+    scopes: Vec<Scope>,
+    recordings: Vec<Recording>,
+    command: Option<Command>,
+    children: Vec<Child>,
+    descriptors: Vec<File>,
+}
+
+/// The words that start an actor.
+pub fn words() -> Vec<String> {
+    let program = std::env::current_exe().unwrap().into_os_string().into_string().unwrap();
+    let test = "actor::timers_are_recorded_without_start_and_nothing_else_happens";
+    [&program, "--exact", test, "--nocapture"].map(String::from).into()
+}
+
+/// In an actor, this test is the way in.
+#[test]
+fn timers_are_recorded_without_start_and_nothing_else_happens() {
+    if let Some(folder) = std::env::var_os(VARIABLE) {
+        act(folder.as_ref());
+    }
+    let job = Job::new();
+    let mut actor = job.actor(&[]);
+    let threads = actor.threads();
+    actor.calls("step", 3);
+    actor.prepare("env", &["true"]);
+    // Without `start`, a thread other than the main one is a group under the root.
+    let profile = actor.snapshot();
+    let thread = profile.root().children().next().unwrap();
+    assert_eq!(profile.find(&[thread.name(), "step"]).unwrap().count(), 3);
+    assert_eq!((actor.threads(), job.temporary_files()), (threads, vec![]));
+    assert!(actor.end(Order::Return).success());
+    assert_eq!((actor.stderr(), job.outputs()), (String::new(), vec![]));
+}
+
+fn connect(folder: &Path) -> BufReader<UnixStream> {
+    let stderr = File::create(folder.join(format!("stderr.{}", std::process::id()))).unwrap();
+    // SAFETY: both descriptors are open.
+    unsafe { libc::dup2(stderr.as_raw_fd(), 2) };
+    let mut control = UnixStream::connect(folder.join("control")).unwrap();
+    writeln!(control, "{}", std::process::id()).unwrap();
+    BufReader::new(control)
+}
+
+fn act(folder: &Path) -> ! {
+    let (mut control, mut state) = (connect(folder), State::default());
+    let mut line = String::new();
+    while control.read_line(&mut line).is_ok_and(|len| len > 0) {
+        let answer = match serde_json::from_str(&std::mem::take(&mut line)).unwrap() {
+            Order::Return => break,
+            // SAFETY: the child runs only this loop and the library, which must bear that.
+            Order::Fork => match unsafe { libc::fork() } {
+                0 => {
+                    control = connect(folder);
+                    continue;
+                }
+                child => json!(child),
+            },
+            order => state.obey(order, folder),
+        };
+        let _ = control.get_mut().write_all(format!("{answer}\n").as_bytes());
+    }
+    drop(state);
+    std::process::exit(0)
+}
+
+impl Setup {
+    fn config(self) -> Config {
+        let mut config = self.outputs.iter().fold(Config::new(), Config::output);
+        if let Some(millis) = self.save_ms {
+            config = config.save_every(Duration::from_millis(millis));
+        }
+        if let Some(millis) = self.flush_ms {
+            config = config.flush_every(Duration::from_millis(millis));
+        }
+        if self.on_signal { config.finish_on_signal() } else { config }
+    }
+}
+
+fn outcome<T: Serialize>(result: Result<T, impl ToString>) -> Value {
+    json!(result.map_err(|error| error.to_string()))
+}
+
+impl State {
+    fn obey(&mut self, order: Order, folder: &Path) -> Value {
+        match order {
+            Order::Start(setup) => self.recordings.push(setup.config().start()),
+            Order::TryStart(setup) => {
+                return outcome(setup.config().try_start().map(|new| self.recordings.push(new)));
+            }
+            Order::Finish => return outcome(self.recordings.pop().unwrap().finish()),
+            Order::Drop => drop(self.recordings.pop().unwrap()),
+            Order::Calls(name, calls) => {
+                (0..calls).for_each(|_| drop(timertree::scope(name.clone())))
+            }
+            Order::Distinct(scopes) => {
+                (0..scopes).for_each(|n| drop(timertree::scope(format!("scope number {n}"))));
+            }
+            Order::Open(name) => self.scopes.insert(0, timertree::scope(name)),
+            Order::Gauge(name, value) => timertree::set_gauge(name, value),
+            Order::Metadata(key, value) => timertree::set_metadata(key, value),
+            Order::Enable(is_on) => timertree::set_enabled(is_on),
+            Order::Snapshot => return json!(timertree::snapshot()),
+            Order::Take => return json!(timertree::take()),
+            Order::Merge(group, profile) => timertree::merge(&group, &profile),
+            Order::Reset => timertree::reset(),
+            Order::Prepare { words, group, env_clear } => {
+                let command = self.command.insert(Command::new(&words[0])).args(&words[1..]);
+                if env_clear {
+                    command.env_clear().env(VARIABLE, folder);
+                }
+                group.map(|group| command.timed_worker(group));
+            }
+            Order::Spawn => {
+                let spawned = self.command.as_mut().unwrap().spawn();
+                return outcome(spawned.map(|child| self.children.push(child)));
+            }
+            Order::Wait(child) => {
+                self.children.retain(|other| other.id() != child);
+                return json!(wait(child).into_raw());
+            }
+            Order::WaitForAll => {
+                return json!(self.children.drain(..).all(|mut c| c.wait().unwrap().success()));
+            }
+            Order::Wrap(output) => {
+                let command = self.command.take().unwrap();
+                return outcome(timertree::__private::run(command, vec![output]));
+            }
+            Order::ChangeFolder(path) => std::env::set_current_dir(path).unwrap(),
+            Order::Limit(resource, limit) => set_limit(resource, limit),
+            Order::LeaveDescriptors(free) => {
+                set_limit(libc::RLIMIT_NOFILE as _, 128);
+                self.descriptors.extend(std::iter::from_fn(|| File::open("/dev/null").ok()));
+                self.descriptors.truncate(self.descriptors.len() - free);
+            }
+            Order::FreeDescriptors => self.descriptors.clear(),
+            Order::Exit(code) => std::process::exit(code),
+            Order::Panic => panic!("as ordered"),
+            Order::Abort => {
+                set_limit(libc::RLIMIT_CORE as _, 0);
+                std::process::abort()
+            }
+            Order::Return | Order::Fork => unreachable!("the loop handles these"),
+        }
+        Value::Null
+    }
+}
+
+fn wait(child: u32) -> ExitStatus {
+    let mut status = 0;
+    // SAFETY: `status` is valid.
+    assert!(unsafe { libc::waitpid(child as i32, &mut status, 0) } > 0);
+    ExitStatus::from_raw(status)
+}
+
+fn set_limit(resource: u32, limit: u64) {
+    let limits = libc::rlimit { rlim_cur: limit, rlim_max: limit };
+    // SAFETY: `limits` is valid. With the signal ignored, a write past the limit just fails.
+    unsafe {
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+        assert_eq!(libc::setrlimit(resource as _, &limits), 0);
+    }
+}

@@ -1,0 +1,22 @@
+//! Recordings and workers, with real processes, sockets and signals.
+//!
+//! A test starts copies of this program as actors, and tells each what to do next. So no test
+//! depends on how fast the machine is.
+
+#![cfg(all(target_os = "linux", feature = "ipc", not(feature = "off")))]
+
+mod actor;
+mod job;
+
+mod dependents;
+mod endings;
+mod families;
+mod forks;
+mod outputs;
+mod parents;
+mod ranks;
+mod scarcity;
+mod settings;
+mod signals;
+mod strangers;
+mod wrapper;
