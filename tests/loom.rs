@@ -71,9 +71,10 @@ fn each_sample_is_reported_exactly_once() {
             let shared = node.clone();
             let writer = loom::thread::spawn(move || {
                 for sample in samples {
-                    match shared.0.replace_last(sample) {
-                        NO_SAMPLE => {}
-                        previous => bump(&shared.1[previous as usize], 1),
+                    let previous = shared.0.last();
+                    shared.0.set_last(sample);
+                    if previous != NO_SAMPLE {
+                        bump(&shared.1[previous as usize], 1);
                     }
                 }
             });

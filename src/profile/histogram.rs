@@ -81,9 +81,12 @@ impl Histogram {
         self.max = self.max.max(max);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, other: &Self) {
-        if let Some((min, max)) = other.range() {
+        if let ([], &[only]) = (&self.entries[..], &other.entries[..]) {
+            (self.min, self.max) = (other.min, other.max);
+            self.entries.push(only);
+        } else if let Some((min, max)) = other.range() {
             self.widen(min, max);
             for (bucket, count) in other.buckets() {
                 self.add_to_bucket(bucket, count);

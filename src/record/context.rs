@@ -47,6 +47,7 @@ pub fn context() -> Context {
 }
 
 impl Context {
+    #[inline]
     pub(super) fn at(place: Option<Arc<Place>>) -> Self {
         let lease = place.as_ref().and_then(|place| store::lease(place.capture?));
         Self { place, _lease: lease }

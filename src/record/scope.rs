@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use super::thread::{self, Guard, flags};
+use super::thread::{self, Guard, SampledGuard, flags};
 
 /// Times until it is dropped. [`scope`], [`wait`] and [`Context::enter`](crate::Context::enter) make one.
 ///
@@ -86,7 +86,7 @@ pub fn enter(name: &'static str, flags: u8) -> Scope {
 }
 
 /// The guard of `#[timed(sample = N)]`.
-pub struct Sampled(Guard);
+pub struct Sampled(SampledGuard);
 
 impl Drop for Sampled {
     #[inline(always)]

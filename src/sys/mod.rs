@@ -7,6 +7,7 @@ pub(crate) mod exit;
 pub(crate) mod fork;
 pub(crate) mod host;
 pub(crate) mod lineage;
+pub(crate) mod opaque;
 pub(crate) mod signals;
 #[cfg(feature = "ipc")]
 pub(crate) mod socket;

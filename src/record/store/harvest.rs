@@ -150,9 +150,10 @@ fn to_stats(calls: &Calls, rate: &Rate) -> Stats {
         is_sampled: calls.is_sampled(),
         ..Stats::default()
     };
+    let (min, max) = (rate.call(calls.min), rate.call(calls.max));
     for &(ticks, count) in &calls.samples {
-        stats.durations.record(rate.call(ticks.clamp(calls.min, calls.max.max(calls.min))), count);
+        stats.durations.record(rate.nanos(ticks).clamp(min, max.max(min)), count);
     }
-    stats.durations.set_range(rate.call(calls.min), rate.call(calls.max));
+    stats.durations.set_range(min, max);
     stats
 }

@@ -102,9 +102,11 @@ impl Rate {
     #[inline]
     pub fn calls(&self, ticks: u64, calls: u64) -> u64 {
         let nanos = self.nanos(ticks);
-        if nanos <= self.age.get() {
-            return nanos;
-        }
+        if nanos <= self.age.get() { nanos } else { self.within_age(nanos, calls) }
+    }
+
+    #[cold]
+    fn within_age(&self, nanos: u64, calls: u64) -> u64 {
         let age = clock::read().nanos.saturating_sub(self.born);
         self.age.set(if clock::is_counter() { age + age / 50 } else { age });
         nanos.min(self.age.get().saturating_mul(calls.max(1)))

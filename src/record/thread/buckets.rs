@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU64};
 
 use super::arena::Arena;
-use super::tally::{NO_SAMPLE, bump};
+use super::tally::NO_SAMPLE;
 use crate::profile::histogram::{log_linear, log_linear_bounds};
 
 const STEP_BITS: u32 = 4;
@@ -33,19 +33,15 @@ struct Run {
     buckets: &'static [Bucket],
 }
 
-type Directory = [Cell<Option<&'static [Bucket; PAGE]>>; PAGES];
+type Page = [Bucket; PAGE];
+type Directory = [AtomicPtr<Page>; PAGES];
 
-struct NoPages(Directory);
-
-// SAFETY: its cells are never set: `add_slowly` replaces it before it sets a page.
-unsafe impl Sync for NoPages {}
-
-static NO_PAGES: NoPages = NoPages([const { Cell::new(None) }; PAGES]);
+/// Never written: `add` replaces it before it sets a page.
+static NO_PAGES: Directory = [const { AtomicPtr::new(ptr::null_mut()) }; PAGES];
 
 #[repr(C)]
 pub struct Buckets {
-    /// Only the writer uses it.
-    directory: Cell<&'static Directory>,
+    directory: AtomicPtr<Directory>,
     /// Every run, newest first.
     runs: AtomicPtr<Run>,
 }
@@ -60,32 +56,51 @@ pub fn bounds(bucket: u16) -> (u64, u64) {
 
 impl Buckets {
     pub const fn new() -> Self {
-        Self { directory: Cell::new(&NO_PAGES.0), runs: AtomicPtr::new(ptr::null_mut()) }
+        let directory = AtomicPtr::new((&raw const NO_PAGES).cast_mut());
+        Self { directory, runs: AtomicPtr::new(ptr::null_mut()) }
     }
 
-    /// Returns false if the sample has no page, and is for [`Self::add_slowly`].
     #[inline(always)]
-    pub fn add(&self, ticks: u64) -> bool {
-        let bucket = log_linear(ticks, STEP_BITS);
-        let page = self.directory.get()[bucket / PAGE % PAGES].get();
-        page.map(|page| bump(&page[bucket % PAGE].count, 1)).is_some()
+    fn directory(&self) -> &Directory {
+        // SAFETY: it is `NO_PAGES`, or `add` published a directory in the arena of this node's tree.
+        unsafe { &*self.directory.load(Acquire) }
     }
 
-    /// `samples` counts the calls of this, up to the point where the node gets a directory.
-    pub fn add_slowly(&self, ticks: u64, samples: &Cell<u16>, arena: &Arena) -> Option<()> {
+    #[inline(always)]
+    fn in_page(&self, bucket: usize) -> Option<&Bucket> {
+        // SAFETY: it is null, or `add` published a page in the arena of this node's tree.
+        let page = unsafe { self.directory()[bucket / PAGE % PAGES].load(Acquire).as_ref() };
+        Some(&page?[bucket % PAGE])
+    }
+
+    fn single(&self, bucket: u16) -> Option<&Bucket> {
+        self.runs().find(|run| run.first == bucket)?.buckets.first()
+    }
+
+    /// The count of the sample's bucket, if the directory leads to it.
+    #[inline(always)]
+    pub fn find(&self, ticks: u64) -> Option<&AtomicU64> {
+        Some(&self.in_page(log_linear(ticks, STEP_BITS))?.count)
+    }
+
+    /// The same where [`Self::find`] fails. `samples` counts these calls until there is a directory.
+    #[inline(never)]
+    pub fn add(&self, ticks: u64, samples: &Cell<u16>, arena: &Arena) -> Option<&AtomicU64> {
         let bucket = bucket_of(Some(ticks).filter(|&ticks| ticks != NO_SAMPLE)?);
         if samples.get() < SELDOM {
             samples.set(samples.get() + 1);
-            let found = self.runs().find(|run| run.first == bucket).map(|run| run.buckets);
-            bump(&found.or_else(|| self.push(bucket, 1, arena))?[0].count, 1);
-            return Some(());
+            return Some(
+                &self.single(bucket).or_else(|| self.push(bucket, 1, arena)?.first())?.count,
+            );
         }
-        if ptr::eq(self.directory.get(), &NO_PAGES.0) {
-            self.directory.set(arena.slice(PAGES, |_| Cell::new(None))?.try_into().ok()?);
+        if ptr::eq(self.directory(), &NO_PAGES) {
+            let directory = arena.slice(PAGES, |_| AtomicPtr::<Page>::default())?;
+            self.directory.store(directory.as_ptr().cast_mut().cast(), Release);
         }
         let page = self.push(bucket & !(PAGE as u16 - 1), PAGE, arena)?;
-        self.directory.get()[usize::from(bucket) / PAGE].set(page.try_into().ok());
-        self.add(ticks).then_some(())
+        self.directory()[usize::from(bucket) / PAGE]
+            .store(page.as_ptr().cast_mut().cast(), Release);
+        self.find(ticks)
     }
 
     fn push(&self, first: u16, len: usize, arena: &Arena) -> Option<&'static [Bucket]> {
@@ -102,17 +117,31 @@ impl Buckets {
         std::iter::successors(newest, |run| run.next)
     }
 
-    /// For the reader: gives each bucket that grew since the last call, and by how much.
+    /// For the reader: gives buckets that grew since it last did, and by how much, until the growth
+    /// is as much as `expected`. It looks at the `likely` bucket first.
     #[inline]
-    pub fn take_growth(&self, mut each: impl FnMut(u16, u64)) {
-        for run in self.runs() {
-            for (bucket, number) in run.buckets.iter().zip(run.first..) {
-                let (count, seen) = (bucket.count.load(Acquire), bucket.seen.load(Relaxed));
-                if count != seen {
-                    bucket.seen.store(count, Relaxed);
-                    each(number, count - seen);
-                }
+    pub fn take_growth(
+        &self,
+        mut expected: u64,
+        likely: Option<u16>,
+        mut each: impl FnMut(u16, u64),
+    ) {
+        let mut is_all = |bucket: &Bucket, number: u16| {
+            let (count, seen) = (bucket.count.load(Acquire), bucket.seen.load(Relaxed));
+            if count != seen {
+                bucket.seen.store(count, Relaxed);
+                each(number, count - seen);
+                expected = expected.saturating_sub(count - seen);
             }
+            expected == 0
+        };
+        let find = |number: u16| {
+            Some((self.in_page(number.into()).or_else(|| self.single(number))?, number))
+        };
+        if !likely.and_then(find).is_some_and(|(bucket, number)| is_all(bucket, number)) {
+            self.runs().any(|run| {
+                run.buckets.iter().zip(run.first..).any(|(b, number)| is_all(b, number))
+            });
         }
     }
 }

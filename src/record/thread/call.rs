@@ -58,14 +58,17 @@ impl Call {
 
     #[inline(always)]
     fn close(&mut self, node: &'static Node, now: u64, is_ready: bool) {
+        local().current.set(node.parent);
         let start = node.tally.start();
         let ticks = forwards(now.wrapping_sub(start));
-        self.busy = self.busy.saturating_add(ticks);
+        node.tally.close(node.tally.token(), ticks);
+        if is_ready && self.suspended_at.is_none() {
+            return count(node, ticks, ticks);
+        }
+        self.busy = self.busy.wrapping_add(ticks);
         if self.suspended_at.is_none() {
             self.first_poll = start;
         }
-        local().current.set(node.parent);
-        node.tally.close(node.tally.token(), ticks);
         self.settle(node, now, is_ready);
     }
 
@@ -73,32 +76,35 @@ impl Call {
     #[inline(always)]
     fn settle(&mut self, node: &'static Node, now: u64, is_ready: bool) {
         let at = self.suspended_at.as_ref().and_then(|context| context.place.as_ref());
-        if is_ready {
-            if at.is_some() {
-                self.resume(node);
+        match (at.zip(node.place.get()).is_some_and(|(at, here)| at.hash == here.hash), is_ready) {
+            (true, false) => {}
+            (true, true) => {
+                bump(&node.futures.suspended, u64::MAX);
+                node.futures.spare.set(self.suspended_at.take().and_then(|context| context.place));
+                self.end(node, now);
             }
-            self.end(node, now);
-        } else if !at.zip(node.place.get()).is_some_and(|(at, here)| at.hash == here.hash) {
-            self.suspend(node);
+            (false, false) if at.is_none() => self.suspend(node),
+            (false, _) => self.move_to(node, now, is_ready),
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn suspend(&mut self, node: &'static Node) {
-        self.resume(node);
         bump(&node.futures.suspended, 1);
-        self.suspended_at = Some(Context::at(Some(place_of(node))));
+        let place = node.futures.spare.take().unwrap_or_else(|| place_of(node));
+        self.suspended_at = Some(Context::at(Some(place)));
     }
 
-    /// Takes back the mark that the call is waiting, now that `node` has polled it.
+    /// The call was last polled at another place, or on a thread that knew this one.
     #[inline(never)]
-    fn resume(&mut self, node: &'static Node) {
-        let Some(at) = self.suspended_at.take().and_then(|context| context.place) else { return };
-        let is_here =
-            node.place.get().map_or_else(|| place_of(node).hash, |here| here.hash) == at.hash;
-        if let Some(node) = if is_here { Some(node) } else { self.stand_in(at) } {
-            bump(&node.futures.suspended, u64::MAX);
+    fn move_to(&mut self, node: &'static Node, now: u64, is_ready: bool) {
+        if let Some(at) = self.suspended_at.take().and_then(|context| context.place) {
+            let is_here = place_of(node).hash == at.hash;
+            if let Some(node) = if is_here { Some(node) } else { self.stand_in(at) } {
+                bump(&node.futures.suspended, u64::MAX);
+            }
         }
+        if is_ready { self.end(node, now) } else { self.suspend(node) }
     }
 
     /// A node of this thread that stands for `place`.
@@ -114,9 +120,7 @@ impl Call {
             return bump(&node.nested, 1);
         }
         let elapsed = forwards(now.wrapping_sub(self.first_poll));
-        node.sample(if self.flags & flags::WAIT != 0 { elapsed } else { self.busy });
-        bump(&node.futures.elapsed, elapsed);
-        bump(&node.futures.ended, 1);
+        count(node, if self.flags & flags::WAIT != 0 { elapsed } else { self.busy }, elapsed);
     }
 
     #[inline(never)]
@@ -127,6 +131,15 @@ impl Call {
             self.end(node, clock::ticks());
         }
     }
+}
+
+#[inline(always)]
+fn count(node: &Node, sample: u64, elapsed: u64) {
+    if !node.sample_if_usual(sample) {
+        node.sample(sample);
+    }
+    bump(&node.futures.elapsed, elapsed);
+    bump(&node.futures.ended, 1);
 }
 
 impl Drop for Call {

@@ -39,7 +39,7 @@ pub fn set_gauge(name: &str, value: f64) {
     if let Some(Node { tally, .. }) = cell(name, Role::Gauge) {
         let value = to_ordered(value);
         tally.widen_extremes(value);
-        tally.replace_last(clock::wall_nanos());
+        tally.set_last(clock::wall_nanos());
         tally.close_with(tally.open(|| 0), |_| value);
     }
 }

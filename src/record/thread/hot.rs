@@ -11,6 +11,7 @@ use super::tally::{Tally, UNTIMED};
 use crate::record::IS_BUILT_IN;
 use crate::record::process::may_record;
 use crate::sys::clock;
+use crate::sys::opaque::opaque;
 
 /// Names one open call. The raw pointer keeps it on its thread.
 #[derive(Clone, Copy)]
@@ -61,14 +62,25 @@ pub fn enter(name: &'static str, flags: u8) -> Guard {
 
 #[inline(always)]
 pub fn exit(guard: Guard) {
-    if guard.is_inert() {
-        return;
+    if !guard.is_inert() {
+        leave::<()>(guard);
     }
+}
+
+/// Not inlined, so that a guard's drop is small enough to be, and costs nothing when switched off.
+/// Generic, so that it is compiled in the user's crate, where a thread-local is cheapest to reach.
+#[inline(never)]
+#[allow(clippy::extra_unused_type_parameters)]
+fn leave<InUsersCrate>(guard: Guard) {
     let local = local();
     let Some(node) = guard.innermost(local) else { return slow::exit(guard) };
     local.current.set(node.parent);
     let ticks = clock::counter().wrapping_sub(node.tally.start());
-    node.tally.close(guard.token, node.sample(ticks));
+    if node.sample_if_usual(ticks) {
+        node.tally.close(guard.token, ticks);
+    } else {
+        slow::sample_and_close(node, ticks);
+    }
 }
 
 /// Opens a call without reading the clock, if it is not the node's turn to be timed.
@@ -78,28 +90,42 @@ pub(super) fn open_untimed(local: &Local, node: &'static Node) -> Option<Guard> 
     Some(open(local, node, || UNTIMED))
 }
 
+/// With the parent at hand, a loop of short calls does not wait for one lookup to start the next.
+#[derive(Clone, Copy)]
+pub struct SampledGuard {
+    guard: Guard,
+    parent: *const Node,
+}
+
 #[inline(always)]
-pub fn enter_sampled(name: &'static str, flags: u8, one_in: u32) -> Guard {
+pub fn enter_sampled(name: &'static str, flags: u8, one_in: u32) -> SampledGuard {
     if !may_record() {
-        return Guard::INERT;
+        return SampledGuard { guard: Guard::INERT, parent: std::ptr::null() };
     }
     let local = local();
-    let node = local.hot_slots.get().find_at_once(local.current.get(), Key::of_static(name, flags));
-    match node.and_then(|node| open_untimed(local, node)) {
-        Some(guard) => guard,
-        None => slow::enter_sampled(name, flags, one_in),
+    let parent = local.current.get();
+    let node = local.hot_slots.get().find_at_once(parent, Key::of_static(name, flags));
+    let guard = node.and_then(|node| open_untimed(local, node));
+    SampledGuard {
+        guard: guard.unwrap_or_else(|| slow::enter_sampled(name, flags, one_in)),
+        parent,
     }
 }
 
 /// A call that was not timed is taken to be as long as the last one that was.
 #[inline(always)]
-pub fn exit_sampled(guard: Guard) {
+pub fn exit_sampled(SampledGuard { guard, parent }: SampledGuard) {
     if guard.is_inert() {
         return;
     }
     let local = local();
-    let Some(node) = guard.innermost(local) else { return slow::exit(guard) };
-    local.current.set(node.parent);
+    // Or else the compiler would use the address that it loads from the node, since they are equal.
+    let copy = opaque(parent.addr());
+    let node = guard.innermost(local).filter(|node| node.parent.is(parent));
+    let Some(node) = node else { return slow::exit(guard) };
+    std::ptr::from_ref(node.parent).expose_provenance();
+    // SAFETY: it is the node's parent, whose address was just compared and exposed.
+    local.current.set(unsafe { &*std::ptr::with_exposed_provenance(copy) });
     node.tally.close(guard.token, node.tally.last());
 }
 
@@ -115,7 +141,7 @@ pub fn measure_cost() -> u64 {
             let token = node.tally.open(clock::ticks);
             let ticks = clock::ticks().wrapping_sub(node.tally.start());
             node.tally.widen_extremes(ticks);
-            node.buckets.add(node.tally.replace_last(ticks));
+            node.sample_if_usual(ticks);
             node.tally.close(token, ticks);
         }
         clock::ticks().saturating_sub(start) / CALLS

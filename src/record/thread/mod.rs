@@ -25,7 +25,7 @@ mod tree;
 
 pub(super) use call::Call;
 pub(super) use cells::{add_counter, set_gauge};
-pub(super) use hot::{Guard, enter, enter_sampled, exit, exit_sampled, measure_cost};
+pub(super) use hot::{Guard, SampledGuard, enter, enter_sampled, exit, exit_sampled, measure_cost};
 pub(super) use identity::Identity;
 pub(super) use local::{forget_all, identity};
 pub(super) use mount::{enter_capture, enter_group, place};

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU64;
 
 use super::buckets::Buckets;
 use super::local::local;
-use super::tally::Tally;
+use super::tally::{Tally, bump};
 use crate::profile::mix_text;
 use crate::record::function_name::function_name;
 use crate::record::place::Place;
@@ -110,6 +110,8 @@ pub struct Futures {
     pub elapsed: AtomicU64,
     /// Calls that began to wait here, less those that ceased to. It wraps: a call may move on.
     pub suspended: AtomicU64,
+    /// A handle to the node's place that one call gave back, which spares the next two atomic writes.
+    pub spare: Cell<Option<Arc<Place>>>,
 }
 
 struct NoNode(Node);
@@ -144,6 +146,7 @@ impl Node {
                 ended: AtomicU64::new(0),
                 elapsed: AtomicU64::new(0),
                 suspended: AtomicU64::new(0),
+                spare: Cell::new(None),
             },
             name,
             place: OnceCell::new(),
@@ -172,27 +175,30 @@ impl Node {
         }
     }
 
-    /// Puts a call into the extremes and the histogram. A clock that ran backwards makes it 0.
+    /// Puts a call into the histogram, unless it sets a new extreme or needs a new bucket.
     #[inline(always)]
-    pub fn sample(&self, mut ticks: u64) -> u64 {
-        if !self.tally.is_within_extremes(ticks) {
-            std::hint::cold_path();
-            ticks = forwards(ticks);
-            self.tally.widen_extremes(ticks);
-        }
-        let previous = self.tally.replace_last(ticks);
-        if !self.buckets.add(previous) {
-            self.bucket_slowly(previous);
-        }
-        ticks
+    pub fn sample_if_usual(&self, ticks: u64) -> bool {
+        let bucket = self.buckets.find(self.tally.last());
+        let Some(bucket) = bucket.filter(|_| self.tally.is_within_extremes(ticks)) else {
+            return false;
+        };
+        self.tally.set_last(ticks);
+        bump(bucket, 1);
+        true
     }
 
-    #[cold]
+    /// Puts any call into the extremes and the histogram. A clock that ran backwards makes it 0.
     #[inline(never)]
-    fn bucket_slowly(&self, ticks: u64) {
-        if let Some(tree) = local().tree() {
-            self.buckets.add_slowly(ticks, &self.samples, &tree.arena);
+    pub fn sample(&self, ticks: u64) -> u64 {
+        let ticks = forwards(ticks);
+        self.tally.widen_extremes(ticks);
+        let previous = self.tally.last();
+        self.tally.set_last(ticks);
+        let add = || self.buckets.add(previous, &self.samples, &local().tree()?.arena);
+        if let Some(bucket) = self.buckets.find(previous).or_else(add) {
+            bump(bucket, 1);
         }
+        ticks
     }
 }
 

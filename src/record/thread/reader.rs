@@ -72,6 +72,7 @@ struct Seen {
     count: u64,
     nested: u64,
     elapsed: u64,
+    bucketed: u64,
     suspended: u32,
     advance: Advance,
 }
@@ -154,7 +155,13 @@ impl Reader {
             _ => {
                 calls.suspended = (suspended.wrapping_sub(seen.suspended) as i32).into();
                 seen.suspended = suspended;
-                seen.samples(calls);
+                // All calls but the latest are in buckets. Of a sampled node, no one knows how many.
+                let bucketed = match node.key.flags() {
+                    flags if flags & flags::SAMPLED != 0 => u64::MAX,
+                    flags if flags & flags::FUTURE != 0 => others[1].saturating_sub(1),
+                    _ => (version / 2).saturating_sub(1),
+                };
+                seen.samples(bucketed, calls);
                 seen.calls(calls);
                 Some(Change::Calls(calls))
             }
@@ -173,7 +180,17 @@ fn advance(seen: &mut u64, now: u64) -> u64 {
 impl Seen {
     fn new(node: &'static Node) -> Self {
         let advance = Advance::default();
-        Self { node, version: 0, total: 0, count: 0, nested: 0, elapsed: 0, suspended: 0, advance }
+        Self {
+            node,
+            version: 0,
+            total: 0,
+            count: 0,
+            nested: 0,
+            elapsed: 0,
+            bucketed: 0,
+            suspended: 0,
+            advance,
+        }
     }
 
     #[inline]
@@ -195,14 +212,16 @@ impl Seen {
     }
 
     #[inline]
-    fn samples(&mut self, calls: &mut Calls) {
+    fn samples(&mut self, bucketed: u64, calls: &mut Calls) {
         calls.samples.clear();
         let (mut lowest, mut highest) = (u16::MAX, 0);
         let mut add = |bucket: u16, ticks: u64, count: u64| {
             (lowest, highest) = (lowest.min(bucket), highest.max(bucket));
             calls.samples.push((ticks, count));
         };
-        self.node.buckets.take_growth(|bucket, growth| {
+        let expected = bucketed.saturating_sub(self.bucketed);
+        self.node.buckets.take_growth(expected, self.advance.bucket(), |bucket, growth| {
+            self.bucketed += growth;
             let count = self.advance.settle(bucket, growth);
             if count > 0 {
                 let (low, high) = bounds(bucket);

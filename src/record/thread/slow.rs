@@ -141,6 +141,12 @@ pub fn exit(guard: Guard) {
     }
 }
 
+#[cold]
+#[inline(never)]
+pub fn sample_and_close(node: &Node, ticks: u64) {
+    node.tally.close(node.tally.token(), node.sample(ticks));
+}
+
 /// Makes the guard's call the innermost one. A nested call is left; the caller has to count it.
 /// `None` if the call was closed before, by a scope around it.
 pub fn unwind_to(local: &Local, guard: Guard) -> Option<Found> {

@@ -114,14 +114,12 @@ impl Tally {
         }
     }
 
-    /// Keeps `sample`, and returns the one before, which the caller must then [`bump`] a bucket for.
+    /// Keeps `sample` in place of the one before, whose bucket the caller must [`bump`] afterwards.
     ///
     /// A bucket's address that hung on a fresh reading of the clock would stall the processor.
     #[inline(always)]
-    pub fn replace_last(&self, sample: u64) -> u64 {
-        let previous = self.last.load(Relaxed);
+    pub fn set_last(&self, sample: u64) {
         self.last.store(sample, Release);
-        previous
     }
 }
 
@@ -172,6 +170,10 @@ impl Tally {
 pub struct Advance(Option<u16>);
 
 impl Advance {
+    pub fn bucket(self) -> Option<u16> {
+        self.0
+    }
+
     /// How much of a bucket's `growth` has not been reported yet.
     #[inline]
     pub fn settle(&mut self, bucket: u16, growth: u64) -> u64 {

@@ -143,6 +143,7 @@ impl Drop for Adopted {
         for node in std::iter::successors(self.newest(), |node| node.previous) {
             // SAFETY: the owner is gone, and nothing reads the place of a node after this.
             drop(unsafe { ptr::read(&node.place) });
+            node.futures.spare.take();
         }
         for (all, own) in USED.iter().zip(&self.get().used) {
             all.fetch_sub(own.get(), Relaxed);
