@@ -27,6 +27,8 @@ enum Part {
     /// A scope right below that, whose time is the thread's.
     Outermost,
     Inner,
+    /// A gauge or a counter.
+    Value,
 }
 
 pub struct Harvester {
@@ -66,7 +68,7 @@ impl Harvester {
                 }
                 (Kind::Mount(place), _) => (books.locate(place), place.capture, Part::Inner),
                 (Kind::Capture(slot), Some(above)) => (above.target, Some(slot), above.part),
-                (Kind::Value, Some(above)) => (above.target, above.capture, Part::Inner),
+                (Kind::Value, Some(above)) => (above.target, above.capture, Part::Value),
                 (Kind::Scope(name), Some(above)) => {
                     let part = if above.part == Part::Top { Part::Outermost } else { Part::Inner };
                     (books.shape.child(above.target, &name, None), above.capture, part)
@@ -89,8 +91,11 @@ impl Harvester {
         self.find_routes(books);
         let (id, mut is_enlisted, mut own_time) = (self.id, false, None);
         self.worker.state = if has_ended { State::Ended } else { State::Open };
-        // Children are read first, so that an open parent has at least their time.
-        for (index, route) in self.routes.iter().enumerate().rev() {
+        // Children are read first, so that an open parent has at least their time. Values are read
+        // oldest first, so that it is the newest names that a limit drops.
+        let routes = self.routes.iter().enumerate();
+        let scopes = routes.clone().rev().filter(|(_, route)| route.part != Part::Value);
+        for (index, route) in scopes.chain(routes.filter(|(_, route)| route.part == Part::Value)) {
             let Route { target, capture, .. } = *route;
             match self.reader.read(index, calls) {
                 None => {}
