@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
+use crate::profile::Profile;
 use crate::profile::find::plain_path;
-use crate::profile::{Node, Profile};
 
 /// A longer suffix is no help, and trying them all would take quadratic time.
 const MAX_SEGMENTS: usize = 6;
@@ -71,12 +71,6 @@ impl<'a> ShortNames<'a> {
     /// The short name, as printable text that is never blank.
     pub fn get<'s>(&'s self, name: &'s str) -> Cow<'s, str> {
         label(self.0.get(name).map_or(name, String::as_str))
-    }
-
-    /// The short names from below the root down to `node`, such as `train > env > step`.
-    pub fn path(&self, node: Node<'_>) -> String {
-        let steps: Vec<_> = node.path().iter().map(|step| self.get(step.name())).collect();
-        if steps.is_empty() { node.name().into() } else { steps.join(" > ") }
     }
 }
 

@@ -15,7 +15,7 @@ use super::units::duration;
 use super::view::View;
 use crate::Profile;
 
-/// Stands-ins for what inferno takes for syntax. Printable names hold no control characters.
+/// Stand-ins for what inferno takes for syntax. Printable names hold no control characters.
 const STAND_INS: [(&str, &str); 2] = [(";", "\u{1}"), ("#", "\u{2}")];
 
 /// A frame narrower than one part in so many is left to its parent.
@@ -63,6 +63,7 @@ pub(super) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::
             if profile.nodes().len() == 1 { NOTHING_RECORDED } else { "No time was recorded." };
         return write_notice(&options.title, says, out);
     }
+    palette.insert("", Color::new(232, 232, 228));
     options.subtitle = Some(subtitle(view, is_used));
     options.palette_map = Some(&mut palette);
     options.bgcolors = Some(BackgroundColor::Flat(Color::new(252, 252, 250)));

@@ -8,8 +8,7 @@ pub(crate) fn duration(nanos: u64) -> String {
         1..1_000 => return format!("{nanos} ns"),
         1_000..999_500 => (1_000, " µs"),
         999_500..999_500_000 => (1_000_000, " ms"),
-        999_500_000..999_500_000_000 => (SECOND, " s"),
-        999_500_000_000..5_997_000_000_000 => (60 * SECOND, " min"),
+        999_500_000..9_999_500_000_000 => (SECOND, " s"),
         _ => (3600 * SECOND, " h"),
     };
     in_unit(nanos, unit, name)
@@ -86,7 +85,7 @@ mod tests {
         let shown = ["0", "999 ns", "1.00 µs", "10.0 µs", "100 µs", "999 µs", "1.00 ms", "169 s"];
         assert_eq!(nanos.map(duration), shown);
         let long = [1_000_000_000_000, 61_574_000_000_000, u64::MAX];
-        assert_eq!(long.map(duration), ["16.7 min", "17.1 h", "5124096 h"]);
+        assert_eq!(long.map(duration), ["1000 s", "17.1 h", "5124096 h"]);
     }
 
     #[test]

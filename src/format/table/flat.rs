@@ -39,7 +39,7 @@ impl<'a> Table<'a> {
             let (short, style) = (self.names.get(name), row.style());
             let label =
                 Label { name: &short, tags: &tags, note_lines: "  ", style, ..Label::default() };
-            self.grid.push(&label, &row.cells());
+            self.grid.push(&label, &row.cells(self.view));
             self.legend.notice(row, name);
         }
     }

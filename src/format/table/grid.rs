@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Columns are dropped until the names have this much room.
-const MIN_NAME_WIDTH: usize = 24;
+const MIN_NAME_WIDTH: usize = 20;
 /// With no limit to the width, a longer name pushes its own row aside and no other.
 const MAX_ALIGNED_WIDTH: usize = 72;
-const GAP: &str = "  ";
+/// A column worth less gives way to names that are merely cramped.
+const ESSENTIAL: u8 = 3;
 
 /// A terminal's code for a colour or weight; empty for none.
 pub(super) type Style = &'static str;
@@ -45,6 +46,7 @@ pub(super) struct Grid {
     ends: Vec<usize>,
     rows: Vec<(usize, Style)>,
     name_width: usize,
+    gap: usize,
     /// 0 for a column that is empty.
     widths: Vec<usize>,
 }
@@ -53,7 +55,7 @@ impl Grid {
     pub fn new(title: &'static str, columns: &'static [Column]) -> Self {
         let (text, ends, rows) = Default::default();
         let (name_width, widths) = (title.len(), vec![0; columns.len()]);
-        Self { title, columns, text, ends, rows, name_width, widths }
+        Self { title, columns, text, ends, rows, name_width, gap: 2, widths }
     }
 
     /// There must be a cell for each column.
@@ -101,23 +103,23 @@ impl Grid {
         Ok(())
     }
 
-    /// Drops the columns that do not fit, and returns the width of the first.
+    /// Closes the gaps and drops columns until the names have room, and returns that room.
     fn fit(&mut self, limit: Option<usize>) -> usize {
         let Some(limit) = limit else { return self.name_width.min(MAX_ALIGNED_WIDTH) };
         loop {
-            let used: usize = self.widths.iter().filter(|&&w| w > 0).map(|w| w + GAP.len()).sum();
-            let room = limit.saturating_sub(used);
             let shown = (0..self.columns.len()).filter(|&at| self.widths[at] > 0);
-            match shown.min_by_key(|&at| self.columns[at].worth) {
-                Some(least)
-                    if room
-                        < self
-                            .name_width
-                            .min(MIN_NAME_WIDTH.min(limit / 2).max(limit * 3 / 10)) =>
-                {
-                    self.widths[least] = 0;
-                }
-                _ => return room.min(self.name_width),
+            let room =
+                limit.saturating_sub(shown.clone().map(|at| self.widths[at] + self.gap).sum());
+            let Some(least) = shown.min_by_key(|&at| self.columns[at].worth) else { return room };
+            let is_extra = self.columns[least].worth < ESSENTIAL;
+            if room >= self.name_width || is_extra && room >= limit * 2 / 5 {
+                return room.min(self.name_width);
+            } else if !is_extra && self.gap > 1 {
+                self.gap = 1;
+            } else if is_extra || room < MIN_NAME_WIDTH.min(limit / 2) {
+                self.widths[least] = 0;
+            } else {
+                return room;
             }
         }
     }
@@ -135,7 +137,7 @@ impl Grid {
             if widest > 0 {
                 let spare = widest.saturating_sub(width(cell));
                 let (before, after) = if column.is_left_aligned { (0, spare) } else { (spare, 0) };
-                pad(&mut line, owed + GAP.len() + before);
+                pad(&mut line, owed + self.gap + before);
                 line.push_str(cell);
                 owed = after;
             }
@@ -188,7 +190,7 @@ fn width(text: &str) -> usize {
 
 /// The tree's lines. If they are not all there or take too much room, the depth is a number.
 fn indent(lines: &str, depth: usize, room: Option<usize>) -> String {
-    let most = room.map_or(usize::MAX, |room| room.saturating_sub(12).max(room / 2));
+    let most = room.map_or(usize::MAX, |room| room.saturating_sub(10).max(room / 2));
     let len = lines.chars().count();
     if len == 2 * depth && len <= most {
         return lines.into();
@@ -209,7 +211,10 @@ pub(super) fn shorten(text: &str, room: usize) -> String {
         chars.take_while(fits).map(char::len_utf8).sum()
     };
     let Some(room) = room.checked_sub(1) else { return String::new() };
-    let head = fitting(&mut text.chars(), room / 3);
-    let tail = fitting(&mut text[head..].chars().rev(), room - room / 3);
+    // In `Type.method`, the method says the most.
+    let method = text.rfind(['.', ':']).map_or(0, |at| width(&text[at + 1..]));
+    let head_room = (room / 3).min(room.saturating_sub(method));
+    let head = fitting(&mut text.chars(), head_room);
+    let tail = fitting(&mut text[head..].chars().rev(), room - head_room);
     format!("{}…{}", &text[..head], &text[text.len() - tail..])
 }

@@ -20,6 +20,7 @@ mod tree;
 use std::io::{self, Write};
 
 use super::NOTHING_RECORDED;
+use super::findings::{findings, words::Words};
 use super::names::{ShortNames, label};
 use super::units::{number, plural};
 use super::view::View;
@@ -32,8 +33,8 @@ const fn value(title: &'static str, worth: u8) -> Column {
     Column { title, is_left_aligned: false, worth }
 }
 
-const GAUGES: [Column; 4] = [value("last", 4), value("min", 2), value("max", 3), value("count", 1)];
-const COUNTERS: [Column; 1] = [value("sum", 1)];
+const GAUGES: [Column; 4] = [value("last", 6), value("min", 4), value("max", 5), value("count", 3)];
+const COUNTERS: [Column; 1] = [value("sum", 9)];
 
 struct Table<'a> {
     profile: &'a Profile,
@@ -67,7 +68,7 @@ impl Legend {
         let parallel = match view.flat {
             true => "Parallel times are summed over workers, and their shares are of all groups.",
             false => {
-                "In a parallel group (║), times are summed over workers and shares are of the group."
+                "In a parallel group, times are summed over workers and shares are of the group."
             }
         };
         let sentences = [
@@ -109,7 +110,7 @@ pub(super) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::
     values(Grid::new("gauge", &GAUGES), gauges, &mut page)?;
     let counters = profile.counters.iter().map(|(name, sum)| (name, [sum.to_string()]));
     values(Grid::new("counter", &COUNTERS), counters, &mut page)?;
-    findings(profile, &mut page)
+    write_findings(profile, &table.names, &mut page)
 }
 
 fn values<'a, const N: usize>(
@@ -127,8 +128,12 @@ fn values<'a, const N: usize>(
     grid.write(page)
 }
 
-fn findings(profile: &Profile, page: &mut Page<'_>) -> io::Result<()> {
-    let findings = profile.findings();
+fn write_findings(
+    profile: &Profile,
+    names: &ShortNames<'_>,
+    page: &mut Page<'_>,
+) -> io::Result<()> {
+    let findings = findings(profile, &Words::plain(names));
     if !findings.is_empty() {
         page.line("", "")?;
     }

@@ -4,10 +4,9 @@ use std::cmp::Reverse;
 
 use super::grid::{Column, Style};
 use crate::format::units::{count, duration, percent};
-use crate::format::view::Sort;
+use crate::format::view::{Sort, View};
+use crate::profile::histogram::bounds;
 use crate::profile::stats::Stats;
-
-const BAR_CELLS: u128 = 8;
 
 const fn column(title: &'static str, is_left_aligned: bool, worth: u8) -> Column {
     Column { title, is_left_aligned, worth }
@@ -46,10 +45,25 @@ impl Row<'_> {
             Sort::Total => self.total,
             Sort::SelfTime => self.own,
             Sort::Calls => self.stats.count,
-            Sort::Mean => self.stats.mean().unwrap_or(0),
+            Sort::Mean => self.mean().unwrap_or(0),
             Sort::P95 => self.stats.durations.quantile(0.95).unwrap_or(0),
             Sort::Name => 0,
         })
+    }
+
+    /// The total of a scope that is still open holds time that no counted call took, so then the
+    /// mean comes from the histogram.
+    fn mean(&self) -> Option<u64> {
+        if self.stats.running == 0 {
+            return self.stats.mean();
+        }
+        let durations = &self.stats.durations;
+        let (min, max) = durations.range()?;
+        let sum = durations.buckets().map(|(bucket, calls)| {
+            let (low, high) = bounds(bucket);
+            u128::from(low.midpoint(high).clamp(min, max)) * u128::from(calls)
+        });
+        Some(sum.sum::<u128>().checked_div(durations.samples().into())? as u64)
     }
 
     pub fn is_borrowed(&self) -> bool {
@@ -65,29 +79,27 @@ impl Row<'_> {
     }
 
     /// The last two, which are about workers, are left empty.
-    pub fn cells(&self) -> [String; COLUMNS.len()] {
+    pub fn cells(&self, view: &View) -> [String; COLUMNS.len()] {
         let time = |nanos| match self.stats.is_sampled {
             true => format!("~{}", duration(nanos)),
             false => duration(nanos),
         };
-        // The total of a scope that is still open holds time that no counted call took.
-        let mean = self.stats.mean().filter(|_| self.stats.running == 0);
         [
             if self.is_borrowed() { format!("({})", time(self.total)) } else { time(self.total) },
             time(self.own),
             percent(self.share.0, self.share.1),
             count(self.stats.count),
-            mean.map(time).unwrap_or_default(),
+            self.mean().map(time).unwrap_or_default(),
             self.stats.durations.quantile(0.95).map(time).unwrap_or_default(),
-            self.bar(),
+            self.bar(if view.width.is_some_and(|width| width < 100) { 4 } else { 8 }),
             String::new(),
             String::new(),
         ]
     }
 
-    fn bar(&self) -> String {
+    fn bar(&self, cells: u128) -> String {
         let (part, whole) = (u128::from(self.share.0), u128::from(self.share.1.max(1)));
-        let eighths = (part.min(whole) * BAR_CELLS * 8 / whole) as usize;
+        let eighths = (part.min(whole) * cells * 8 / whole) as usize;
         match (self.stats.is_wait, self.is_parallel) {
             (true, _) => "░".repeat((eighths + 4) / 8),
             (false, true) => "▒".repeat((eighths + 4) / 8),

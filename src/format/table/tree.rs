@@ -63,7 +63,7 @@ impl Table<'_> {
 
     fn add_node(&mut self, node: Node<'_>, depth: usize, lines: &str, note_lines: &str) {
         let row = self.times.row(node);
-        let mut cells = row.cells();
+        let mut cells = row.cells(self.view);
         let mut tags = Vec::new();
         if let Some(parent) = node.parent().filter(|_| depth == 0) {
             tags.push(format!("in {}", place(parent, &self.names)));

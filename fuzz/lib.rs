@@ -1,0 +1,25 @@
+//! What must hold for any profile that a reader lets through.
+
+use timertree::__private::{Format, View};
+use timertree::Profile;
+
+/// Merges `profile`, and writes it in a format and view that `choice` picks.
+pub fn exercise(profile: &Profile, choice: usize) {
+    let flag = |bit: usize| (choice / Format::ALL.len()) >> bit & 1 == 1;
+    let width = flag(0).then_some(choice % 100);
+    let view =
+        View { width, flat: flag(1), nested: flag(1), per_worker: flag(2), ..View::default() };
+    let merged = flag(3).then(|| Profile::parallel("ranks", [profile, profile]));
+    let (format, ..) = Format::ALL[choice % Format::ALL.len()];
+    let bytes = written(format, merged.as_ref().unwrap_or(profile), &view);
+    if format != Format::Pprof {
+        let text = String::from_utf8(bytes).unwrap();
+        assert!(!text.contains(['\u{1b}', '\u{0}', '\u{1}']));
+    }
+}
+
+pub fn written(format: Format, profile: &Profile, view: &View) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    format.write(profile, view, &mut bytes).unwrap();
+    bytes
+}

@@ -1,0 +1,54 @@
+//! Reading and writing files through `Profile::load` and `Profile::save`.
+
+mod bad_input;
+mod dialects;
+mod outputs;
+#[cfg(feature = "flamegraph")]
+mod svg;
+
+use timertree::__private::{Format, View, read_json};
+use timertree::Profile;
+
+/// Version 1 of the format, with every key. It must open for good, so it never changes.
+const FORMAT_1: &str = include_str!("../fixtures/format-1.json");
+
+/// ML-Agents' Python shape with its traps: a clamped `self`, an open timer and nested groups.
+const PYTHON: &str = include_str!("../fixtures/ml-agents.json");
+
+/// Names that some format takes for syntax.
+const NAMES: [&str; 13] = [
+    "f<[u8; 4]>",
+    "worker 3",
+    "two\nlines",
+    "# comment",
+    "\u{1b}[31mred",
+    "</script><img onerror=x>",
+    "=1+1",
+    "naïve \"名前\"",
+    "hidden_[k]",
+    "--",
+    "parse",
+    "parse2",
+    "a (1 ns, 2%)",
+];
+
+fn parse(json: impl AsRef<[u8]>) -> Profile {
+    read_json(json.as_ref(), "t.json").unwrap()
+}
+
+fn written(profile: &Profile, format: Format, view: &View) -> String {
+    let mut bytes = Vec::new();
+    format.write(profile, view, &mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
+}
+
+/// Each of [`NAMES`] under the root for 2 s, one of them in a child `lex`.
+fn awkward() -> Profile {
+    let node =
+        serde_json::json!({"total": 2, "count": 1, "children": {"lex": {"total": 1, "count": 1}}});
+    let children: serde_json::Map<_, _> =
+        NAMES.iter().map(|&name| (name.into(), node.clone())).collect();
+    parse(
+        serde_json::json!({"total": 2 * NAMES.len(), "count": 1, "children": children}).to_string(),
+    )
+}
