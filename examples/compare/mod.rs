@@ -26,11 +26,11 @@ pub fn main<V: Copy, T: PartialEq>(
         }
     }
     let [before, after] = variants.map(|(name, _)| name);
-    println!("Before: {before}. After: {after}.");
     let sides = interleave(runs, variants.map(|(_, variant)| variant), job)?;
-    println!("Every run of both gave identical results.\n");
     let diff = Diff::new(&sides[0], &sides[1])?;
-    print!("{}", per.into_iter().try_fold(diff, Diff::per)?);
+    let diff = per.into_iter().try_fold(diff, Diff::per)?;
+    let mut report =
+        format!("Before: {before}. After: {after}. All results were identical.\n\n{diff}");
 
     if let Some(out) = out {
         for (name, profiles) in [before, after].iter().zip(&sides) {
@@ -39,8 +39,11 @@ pub fn main<V: Copy, T: PartialEq>(
             }
         }
         let out = out.display();
-        println!("\ntimertree diff --before {out}/{before}-*.json --after {out}/{after}-*.json");
+        report += &format!(
+            "\ntimertree diff --before {out}/{before}-*.json --after {out}/{after}-*.json\n"
+        );
     }
+    print!("{report}");
     Ok(())
 }
 

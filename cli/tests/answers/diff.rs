@@ -83,7 +83,7 @@ fn mistakes_exit_with_2_say_why_and_write_nothing() {
         ("a0 a1 --before a0 --after a1", "cannot be used with"),
         ("a1 missing", "cannot read missing"),
         ("a1 b1 --fail-over NaN", "such as 5%"),
-        ("a1 b1 --per stop", "\"stop\": no scope is called that"),
+        ("a1 b1 --per solv", "did you mean \"solve\"?"),
         ("a1 b1 -o diff.png", "use one of .svg"),
     ];
     for (args, cause) in mistakes {

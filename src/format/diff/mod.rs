@@ -15,6 +15,7 @@ use std::path::Path;
 use super::findings::Finding;
 use super::findings::words::{Words, list};
 use super::names::ShortNames;
+use super::view::View;
 use crate::profile::diff::{Diff, Gate, PerError};
 use crate::{Error, Profile};
 
@@ -50,9 +51,9 @@ impl Diff {
     /// # Ok::<(), timertree::Error>(())
     /// ```
     pub fn per(mut self, name: &str) -> Result<Self, Error> {
+        View { focus: Some(name.into()), ..View::default() }.check(&self.paths)?;
         let cause = match self.divide_by(name) {
             Ok(()) => return Ok(self),
-            Err(PerError::Unknown) => "no scope is called that".into(),
             Err(PerError::Ambiguous(names)) => {
                 let quoted = names.iter().map(|name| format!("\"{name}\""));
                 format!("it fits {}; give more of the name", list(quoted, names.len() as u64))

@@ -1,5 +1,7 @@
 //! What a comparison says, for text and Markdown alike.
 
+use rustc_hash::FxHashMap;
+
 use super::DiffView;
 use super::blocks::{Block, Label, Line};
 use super::numbers::{interval, relative, signed, span, time};
@@ -127,10 +129,15 @@ fn table(diff: &Diff, names: &ShortNames<'_>, section: &Section<'_>, most: usize
 
     let changed = section.rows.partition_point(|row| row.amount() != 0.0);
     let (shown, others) = section.rows.split_at(changed.min(most));
+    let words = Words { names, quote: str::to_owned };
+    let mut uses: FxHashMap<String, usize> = FxHashMap::default();
+    shown.iter().for_each(|row| *uses.entry(words.path(row.path)).or_default() += 1);
     for row in shown {
+        let short = Some(words.path(row.path)).filter(|short| uses[short] == 1);
+        let text = short.unwrap_or_else(|| words.long_path(row.path));
         let change = Some(diff.change(row.path, Measure::SelfTime));
         let figures = Figures { change, ..Figures::sum(std::iter::once(row)) };
-        rows.push(figures.line(diff, label(diff, names, row.path)));
+        rows.push(figures.line(diff, label(diff, row.path, text)));
     }
     if !others.is_empty() {
         let label = Label::Ours(format!("({})", plural(others.len() as u64, "other path")));
@@ -152,7 +159,7 @@ fn table(diff: &Diff, names: &ShortNames<'_>, section: &Section<'_>, most: usize
     Block::Table { title: title.into(), rows }
 }
 
-fn label(diff: &Diff, names: &ShortNames<'_>, path: Node<'_>) -> Label {
+fn label(diff: &Diff, path: Node<'_>, text: String) -> Label {
     let remark = match diff.status(path) {
         _ if path.parent().is_none() => return Label::Ours("(outside any timer)".into()),
         Status::New => " (new)",
@@ -161,7 +168,7 @@ fn label(diff: &Diff, names: &ShortNames<'_>, path: Node<'_>) -> Label {
         Status::Kept if path.is_wait() => " (wait)",
         Status::Kept => "",
     };
-    Label::Path(Words { names, quote: str::to_owned }.path(path), remark)
+    Label::Path(text, remark)
 }
 
 fn verdict(diff: &Diff, words: &Words<'_>, gate: Gate, most: usize) -> Vec<Block> {
@@ -190,9 +197,9 @@ fn subject(words: &Words<'_>, path: Node<'_>) -> String {
 pub(super) fn rise(words: &Words<'_>, rise: &Rise<'_>) -> String {
     let what = match (rise.measure, rise.path.parent()) {
         (Measure::SelfTime, None) => "The time outside any timer".into(),
-        (Measure::SelfTime, _) => format!("The self time of {}", words.path(rise.path)),
+        (Measure::SelfTime, _) => format!("The self time of {}", words.long_path(rise.path)),
         (_, None) => "The whole run".into(),
-        _ => format!("The total of {}", words.path(rise.path)),
+        _ => format!("The total of {}", words.long_path(rise.path)),
     };
     format!("{what} rose {}.", span(&rise.change))
 }

@@ -9,6 +9,7 @@ use super::numbers::{signed, span, time};
 use super::report::{headline, method};
 use crate::format::findings::words::Words;
 use crate::format::names::{ShortNames, printable};
+use crate::format::table::grid::shorten;
 use crate::profile::diff::{Diff, Measure, Status};
 use crate::profile::{Node, NodeId};
 
@@ -22,8 +23,11 @@ const NARROWEST: f64 = 0.3;
 const HEAD: f64 = 92.0;
 const PANEL_HEAD: f64 = 32.0;
 
+/// A change below this part of the largest is not marked.
+const FAINTEST: f64 = 0.01;
+
 const STYLE: &str = "\
-svg{--page:#fff;--ink:#1c2128;--soft:#57606a;--same:#dfe2e6;--slower:#f0614f;--faster:#4d9bf0}\
+svg{background:var(--page);--page:#fff;--ink:#1c2128;--soft:#57606a;--same:#dfe2e6;--slower:#f0614f;--faster:#4d9bf0}\
 @media(prefers-color-scheme:dark){\
 svg{--page:#14171c;--ink:#eef1f5;--soft:#9aa4b2;--same:#363c46;--slower:#c4382b;--faster:#1f6bc9}}\
 text{font:12px monospace;fill:#1c2128;fill:var(--ink);pointer-events:none;white-space:pre}\
@@ -126,51 +130,44 @@ fn draw(
     largest: f64,
 ) -> io::Result<()> {
     let own = diff.change(path, Measure::SelfTime);
+    let status = diff.status(path);
+    let remarks = [
+        (path.group().is_some(), "parallel"),
+        (path.is_wait(), "wait"),
+        (status == Status::New, "new"),
+        (status == Status::Vanished, "vanished"),
+    ];
+    let remarks: Vec<&str> = remarks.iter().filter(|pair| pair.0).map(|pair| pair.1).collect();
     let mut name = words.name(path);
-    if path.group().is_some() {
-        name += " (parallel)";
+    if !remarks.is_empty() {
+        name = format!("{name} ({})", remarks.join(", "));
     }
-    name += match diff.status(path) {
-        Status::Kept => "",
-        Status::New => " (new)",
-        Status::Vanished => " (vanished)",
-    };
     let total = span(&diff.change(path, Measure::Total));
-    let tip = format!("{}&#10;self {}&#10;total {total}", xml(&words.path(path)), span(&own));
+    let tip = format!("{}&#10;self {}&#10;total {total}", xml(&words.long_path(path)), span(&own));
     let width = if width > 2.0 { width - 1.0 } else { width };
     let place = format!(r#"x="{x:.1}" y="{y}" width="{width:.1}" height="{}" rx="2""#, ROW - 1.0);
     write!(out, r#"<g><title>{tip}</title><rect class="same" {place}/>"#)?;
-    if own.amount() != 0.0 && own.is_beyond_noise() != Some(false) {
+    let fits = ((width - 6.0) / CHAR_WIDTH) as usize;
+    if own.amount().abs() > largest * FAINTEST && own.is_beyond_noise() != Some(false) {
         let class = if own.amount() > 0.0 { "slower" } else { "faster" };
         let strength = (own.amount().abs() / largest).sqrt();
         write!(out, r#"<rect class="{class}" fill-opacity="{strength:.2}" {place}/>"#)?;
-        name = format!("{name} {}", signed(own.amount()));
+        let amount = signed(own.amount());
+        // A number that is cut short would mislead, so the name gives way.
+        if let Some(left @ 8..) = fits.checked_sub(amount.chars().count() + 1) {
+            name = format!("{} {amount}", shorten(&name, left));
+        }
     }
-    let fits = ((width - 6.0) / CHAR_WIDTH) as usize;
     if fits >= 3 {
         write!(
             out,
             r#"<text x="{:.1}" y="{}">{}</text>"#,
             x + 3.0,
             y + 12.5,
-            xml(&fit(&name, fits))
+            xml(&shorten(&name, fits))
         )?;
     }
     writeln!(out, "</g>")
-}
-
-/// `text` cut to `columns`, where the scripts of East Asia and emoji take two.
-fn fit(text: &str, columns: usize) -> String {
-    let width = |c: char| 1 + usize::from(c >= '\u{2e80}');
-    if text.chars().map(width).sum::<usize>() <= columns {
-        return text.into();
-    }
-    let mut used = 0;
-    let kept = text.chars().take_while(|&c| {
-        used += width(c);
-        used < columns
-    });
-    kept.chain(['…']).collect()
 }
 
 fn legend(out: &mut dyn Write, largest: f64) -> io::Result<()> {

@@ -59,6 +59,22 @@ fn the_gate_names_a_rise_beyond_noise_and_only_mentions_one_within_it() {
 }
 
 #[test]
+fn a_long_path_is_cut_unless_another_row_ends_alike() {
+    let text = |x: u64, y: u64| {
+        let mut rows = Vec::new();
+        for (top, ms) in [("x", x), ("y", y)] {
+            let steps = [top, "a_long_name_for_a_caller", "a_long_name_for_a_callee"];
+            rows.extend((1..=3).map(|len| (steps[..len].join("/"), ms * MS)));
+        }
+        let before: Vec<_> = rows.iter().map(|(path, _)| (&**path, MS, 1)).collect();
+        let after: Vec<_> = rows.iter().map(|(path, total)| (&**path, *total, 1)).collect();
+        Diff::new(&[tree(9 * MS, &before)], &[tree(9 * MS, &after)]).unwrap().to_string()
+    };
+    assert!(text(2, 1).contains("  … > a_long_name_for_a_caller > a_long_name_for_a_callee\n"));
+    assert!(text(2, 3).contains("  y > a_long_name_for_a_caller > a_long_name_for_a_callee\n"));
+}
+
+#[test]
 fn other_workers_hosts_and_builds_are_pointed_out() {
     let job = |workers, host, build| {
         let mut job = Profile::parallel("env", vec![tree(MS, &[]); workers]);

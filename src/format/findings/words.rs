@@ -3,9 +3,12 @@
 use crate::format::names::{ShortNames, label};
 use crate::profile::Node;
 
-/// The most characters of one name, the most steps of a path, and the most items of a list.
+/// The most characters of one name, of a path beyond its last two names, and of a long path.
 const NAME_CHARS: usize = 100;
-const PATH_STEPS: usize = 4;
+const PATH_CHARS: usize = 48;
+#[cfg(feature = "diff")]
+const LONG_PATH_CHARS: usize = 500;
+/// The most items of a list.
 const LISTED: usize = 5;
 
 pub(crate) struct Words<'a> {
@@ -30,12 +33,26 @@ impl<'a> Words<'a> {
 
     /// The last steps of the path to `node`, such as `` `… > env > step` ``.
     pub fn path(&self, node: Node<'_>) -> String {
+        self.path_within(node, PATH_CHARS)
+    }
+
+    /// The whole path to `node`, unless it is longer than anyone would read.
+    #[cfg(feature = "diff")]
+    pub fn long_path(&self, node: Node<'_>) -> String {
+        self.path_within(node, LONG_PATH_CHARS)
+    }
+
+    fn path_within(&self, node: Node<'_>, chars: usize) -> String {
         let above = std::iter::successors(node.parent(), Node::parent);
-        let path = std::iter::once(node).chain(above.filter(|step| step.parent().is_some()));
-        let mut steps: Vec<String> =
-            path.take(PATH_STEPS + 1).map(|step| cut(&self.names.get(step.name()))).collect();
-        if let Some(first) = steps.get_mut(PATH_STEPS) {
-            *first = "…".into();
+        let (mut steps, mut used) = (Vec::new(), 0);
+        for step in std::iter::once(node).chain(above.filter(|step| step.parent().is_some())) {
+            let name = cut(&self.names.get(step.name()));
+            used += name.chars().count() + " > ".len();
+            if used > chars && steps.len() >= 2 {
+                steps.push("…".into());
+                break;
+            }
+            steps.push(name);
         }
         steps.reverse();
         (self.quote)(&steps.join(" > "))

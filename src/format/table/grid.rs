@@ -201,7 +201,7 @@ fn indent(lines: &str, depth: usize, room: Option<usize>) -> String {
 }
 
 /// `text` with its middle left out, so that it is at most `room` wide.
-pub(super) fn shorten(text: &str, room: usize) -> String {
+pub(crate) fn shorten(text: &str, room: usize) -> String {
     if width(text) <= room {
         return text.into();
     }

@@ -10,7 +10,7 @@
 //! ```
 
 mod flat;
-mod grid;
+pub(super) mod grid;
 mod row;
 #[cfg(test)]
 mod tests;

@@ -71,14 +71,10 @@ pub(crate) enum Measure {
 /// Why a name cannot divide the runs.
 #[derive(Debug, PartialEq)]
 pub(crate) enum PerError {
-    Unknown,
     /// The whole names that end in it.
     Ambiguous(Vec<String>),
     /// The side, and the place in it, of a run that never called it.
-    NoCalls {
-        side: usize,
-        run: usize,
-    },
+    NoCalls { side: usize, run: usize },
 }
 
 impl Run {
@@ -134,7 +130,7 @@ impl Diff {
         let called = self.paths.nodes().filter(|node| node.is_called(name));
         let names: BTreeSet<&str> = called.map(|node| node.name()).collect();
         let whole = match names.first() {
-            None => return Err(PerError::Unknown),
+            None => name,
             Some(_) if names.contains(name) => name,
             Some(only) if names.len() == 1 => only,
             Some(_) => {

@@ -68,7 +68,7 @@ fn per_makes_a_longer_run_equal_and_refuses_an_unclear_name() {
     assert_eq!(failures(&diff, GATE).len(), 2);
     let both = vec!["a::step".into(), "b::step".into()];
     assert_eq!(diff.divide_by("step"), Err(PerError::Ambiguous(both)));
-    assert_eq!(diff.divide_by("tep"), Err(PerError::Unknown));
+    assert_eq!(diff.divide_by("tep"), Err(PerError::NoCalls { side: 0, run: 0 }));
     assert_eq!(diff.divide_by("b::step"), Err(PerError::NoCalls { side: 0, run: 0 }));
     diff.divide_by("a::step").unwrap();
     assert_eq!(diff.means(diff.paths.root(), Measure::Total), [100.0, 100.0]);

@@ -119,16 +119,15 @@ fn heaviest<T, W: Ord>(
     most: usize,
     weight: impl Fn(&T) -> W,
 ) -> Vec<T> {
-    let mut kept: Vec<T> = Vec::new();
+    let mut kept: Vec<(W, T)> = Vec::new();
     for item in items {
         let own = weight(&item);
-        let at = kept.partition_point(|other| weight(other) >= own);
-        if at < most {
-            kept.insert(at, item);
+        if kept.len() < most || kept.last().is_some_and(|(least, _)| own > *least) {
+            kept.insert(kept.partition_point(|(other, _)| *other >= own), (own, item));
             kept.truncate(most);
         }
     }
-    kept
+    kept.into_iter().map(|(_, item)| item).collect()
 }
 
 /// Of `nodes`, those with none of the others below them.

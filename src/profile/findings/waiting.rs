@@ -34,6 +34,9 @@ pub(crate) struct Side<'a> {
 }
 
 pub(super) fn find<'a>(profile: &'a Profile, lanes: &Lanes<'a>) -> Vec<Fact<'a>> {
+    if lanes.all.len() == 1 && !profile.nodes().any(|node| node.is_wait()) {
+        return Vec::new();
+    }
     let sides: Vec<Sides<'a>> = lanes.all.iter().map(|&lane| Sides::of(lanes, lane)).collect();
     let imbalances = sides.iter().filter_map(|workers| imbalance(lanes, &sides, workers));
     let mut facts: Vec<Fact<'a>> = imbalances.take(PER_KIND).collect();
