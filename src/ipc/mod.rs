@@ -5,7 +5,10 @@
 //!   timed_worker ── ticket, in the environment ──▶ start
 //!   collector    ◀─ Hello ───────────────────────  (connects to the parent's socket)
 //!                ── Settings ────────────────────▶ start returns
-//!                ── Offer, ◀─ Joined, ── Accepted ▶ (an ipc-channel of its own)
+//!                ◀─ WantChannel ─────────────────  unless it ends within 10 ms
+//!                ── Offer ───────────────────────▶ (connects to an ipc-channel server)
+//!                ◀─ Joined ──────────────────────
+//!                ── Accepted ────────────────────▶
 //!                ◀─ chunks, Report ──────────────  every flush interval, and at the end
 //!                ── Orders ──────────────────────▶ reset, flush, how much has arrived
 //! ```

@@ -109,10 +109,13 @@ fn a_worker_killed_in_mid_message_loses_that_message_and_harms_no_other() {
     source.run(Order::Distinct(30_000));
     let large = Box::new(source.snapshot());
 
-    let mut parent = job.parent(Setup { flush_ms: Some(1000), ..setup() });
+    let mut parent = job.parent(Setup { flush_ms: Some(500), ..setup() });
     let [mut victim, mut other] = [(); 2].map(|()| job.worker(&mut parent, "env"));
-    victim.calls("step", 10);
-    parent.await_calls("env/step", 10);
+    // The second report comes long after the channel has opened.
+    for calls in [5, 10] {
+        victim.calls("step", 5);
+        parent.await_calls("env/step", calls);
+    }
     parent.stop();
     victim.run(Order::Merge("large".into(), large));
     victim.tell(Order::Finish);

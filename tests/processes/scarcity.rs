@@ -7,10 +7,16 @@ use std::os::unix::ffi::OsStrExt;
 use crate::actor::{self, Order, Setup};
 use crate::job::{Actor, DEADLINE, Job, count, list, setup, until};
 
+/// Long enough for a worker to ask for its ipc-channel.
+fn outlast_a_short_life() {
+    std::thread::sleep(std::time::Duration::from_millis(50));
+}
+
 /// Two workers report, one of them more than a socket holds, and nobody warns.
 fn assert_all_timers_arrive(job: &Job, parent: Actor) {
     let mut parent = parent.started(setup());
     let [mut small, mut large] = [(); 2].map(|()| job.worker(&mut parent, "env"));
+    outlast_a_short_life();
     small.calls("step", 3);
     parent.await_calls("env/step", 3);
     large.run(Order::Distinct(15_000));
@@ -95,6 +101,7 @@ fn however_few_descriptors_are_free_a_worker_reports_or_warns_once() {
         let mut worker = job.spawn(&mut parent);
         worker.run(Order::LeaveDescriptors(free));
         let mut worker = worker.started(Setup::default());
+        outlast_a_short_life();
         worker.calls("step", 1);
         if worker.stderr().is_empty() {
             reported += 1;
@@ -118,7 +125,9 @@ fn however_few_descriptors_are_free_in_the_parent_all_timers_arrive() {
         parent.prepare("env", &actor::words());
         let worker = job.spawn(&mut parent);
         parent.run(Order::LeaveDescriptors(free));
-        parent.see_off(&mut worker.started(Setup::default()), "step", 1);
+        let mut worker = worker.started(Setup::default());
+        outlast_a_short_life();
+        parent.see_off(&mut worker, "step", 1);
         parent.snapshot();
         parent.run(Order::FreeDescriptors);
     }

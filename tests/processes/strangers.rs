@@ -10,6 +10,7 @@ use crate::job::{DEADLINE, Job, count, names, setup, until};
 
 /// How a worker of wire version 1 opens, as process 9 from call 0 of an unknown place `x`.
 const HELLO: &[u8] = b"timertree\x01\x06\0\0\0\0\x09\x7f\0\x01x\0";
+const WANT_CHANNEL: &[u8] = b"\0\0\0\0\x05";
 
 fn connect(job: &Job, bytes: &[u8]) -> UnixStream {
     let mut stream = UnixStream::connect(job.socket()).unwrap();
@@ -36,6 +37,7 @@ fn a_bad_connection_is_dropped_with_one_warning_and_nothing_else_is_harmed() {
         (after_hello(b"\0\0\0\0\x63"), "no report"),
         (after_hello(b"\x02\0\0\0\x02hi\x03\0\0\0\x04\0\0\0"), "no report"),
         (after_hello(b"\0\0\0\0\x03"), "no report"),
+        (after_hello(&WANT_CHANNEL.repeat(2)), "no report"),
         (after_hello(&HELLO[10..]), "no report"),
     ] {
         let job = Job::new();
@@ -85,7 +87,7 @@ fn a_worker_that_dies_in_the_handshake_is_lost_and_leaves_no_files() {
     let job = Job::new();
     let mut parent = job.parent(setup());
     parent.prepare("env", &["true"]);
-    let half_way = connect(&job, HELLO);
+    let half_way = connect(&job, &[HELLO, WANT_CHANNEL].concat());
     until(|| job.temporary_files().len() == 2);
     let mut worker = job.worker(&mut parent, "env");
     parent.see_off(&mut worker, "step", 3);
@@ -100,7 +102,7 @@ fn a_worker_that_dies_in_the_handshake_is_lost_and_leaves_no_files() {
 fn careless_parent(job: &Job) -> impl Sized {
     let mut parent = job.actor_after(&[], "umask 0").started(setup());
     parent.prepare("env", &["true"]);
-    let half_way = connect(job, HELLO);
+    let half_way = connect(job, &[HELLO, WANT_CHANNEL].concat());
     parent.snapshot();
     assert_eq!(job.temporary_files().len(), 2);
     (parent, half_way)

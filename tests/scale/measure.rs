@@ -24,7 +24,8 @@ pub fn main() {
             std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
             steps();
         }
-        Some("start") => start_once(),
+        Some("start") => start_once(Config::new()),
+        Some("start-all") => start_once(Config::new().output(OUTPUT).finish_on_signal()),
         Some("start-cost") => start_cost(),
         Some("worker-cost") => worker_cost(),
         Some("at-once") => at_once(256),
@@ -51,10 +52,10 @@ fn steps() {
     }
 }
 
-/// The median, the 95th percentile and the largest.
-fn spread(mut times: Vec<Duration>) -> [Duration; 3] {
+/// In microseconds: the fastest, the median, the 95th percentile and the slowest.
+fn spread(mut times: Vec<Duration>) -> [u128; 4] {
     times.sort();
-    [50, 95, 100].map(|percent| times[(times.len() - 1) * percent / 100])
+    [0, 50, 95, 100].map(|percent| times[(times.len() - 1) * percent / 100].as_micros())
 }
 
 /// Of all threads.
@@ -65,9 +66,9 @@ fn cpu_time() -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
-fn start_once() {
+fn start_once(config: Config) {
     let before = cpu_time();
-    let _recording = Config::new().output(OUTPUT).finish_on_signal().start();
+    let _recording = config.start();
     drop(scope("first"));
     // The background threads have their part in it.
     std::thread::sleep(Duration::from_millis(5));
@@ -79,11 +80,14 @@ fn start_cost() {
         let nanos = String::from_utf8(command.output().unwrap().stdout).unwrap();
         Duration::from_nanos(nanos.parse().unwrap())
     };
-    let parent = spread((0..200).map(|_| cost(&mut this("start"))).collect());
+    println!("CPU time of start() and the first scope, in µs (best, median, p95, worst of 200)");
+    let show = |label, command: &mut Command| {
+        println!("  {label}: {:?}", spread((0..200).map(|_| cost(command)).collect()));
+    };
+    show("the default", &mut this("start"));
+    show("with a JSON output and signals", &mut this("start-all"));
     let _recording = Config::new().output(OUTPUT).start();
-    let worker = spread((0..200).map(|_| cost(this("start").timed_worker("env"))).collect());
-    println!("CPU time of start() and the first scope (median, p95, worst of 200)");
-    println!("  in a parent {parent:.0?}, in a worker {worker:.0?}");
+    show("in a worker", this("start").timed_worker("env"));
 }
 
 fn worker_cost() {
@@ -96,9 +100,8 @@ fn worker_cost() {
     let pair = |_| (life(&mut this("plain")), life(this("worker").timed_worker("env")));
     let (plain, reporting) = (0..1000).map(pair).unzip();
     let (plain, reporting) = (spread(plain), spread(reporting));
-    println!("life of a short worker, from spawn to wait (median, p95 of 1,000, interleaved)");
-    println!("  not reporting {:.2?}, reporting {:.2?}", &plain[..2], &reporting[..2]);
-    println!("  added at the median: {:.2?}", reporting[0].saturating_sub(plain[0]));
+    println!("a short worker from spawn to wait, in µs (best, median, p95, worst of 1,000)");
+    println!("  not reporting: {plain:?}\n  reporting: {reporting:?}");
 }
 
 /// This process's threads, descriptors and resident memory.

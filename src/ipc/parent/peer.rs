@@ -24,8 +24,8 @@ pub(super) enum End {
 }
 
 enum Channel {
-    /// No offer has gone out. It is an empty one unless there is room.
-    Due {
+    /// The worker has not asked. It gets none unless there is room.
+    Unasked {
         has_room: bool,
     },
     Offered(Offer),
@@ -44,7 +44,7 @@ pub(super) struct Peer {
     orders_sent: Orders,
     done: Rounds,
     needs_settings: bool,
-    /// What the socket did not take. No more is added until it has.
+    /// What the socket did not take. Settings and orders wait until it has.
     outbox: Vec<u8>,
     is_watching_for_room: bool,
 }
@@ -56,7 +56,7 @@ impl Peer {
             since: Instant::now(),
             decoder: Decoder::default(),
             member: None,
-            channel: Channel::Due { has_room },
+            channel: Channel::Unasked { has_room },
             orders: Orders::default(),
             orders_sent: Orders::default(),
             done: Rounds::default(),
@@ -121,6 +121,16 @@ impl Peer {
                 member.absorb(Profile::default(), State::Running);
                 self.member = Some(member);
             }
+            (Up::WantChannel, Some(_)) => {
+                let Channel::Unasked { has_room } = self.channel else {
+                    return Err(End::Fault(Fault::Garbage));
+                };
+                let (offer, name) = has_room.then(|| Offer::new(&self.socket)).flatten().unzip();
+                self.channel = offer.map_or(Channel::Absent, Channel::Offered);
+                if let Some(name) = name {
+                    Down::Offer(name).encode(&mut self.outbox);
+                }
+            }
             (Up::Joined(has_joined), Some(_)) => {
                 let Channel::Offered(offer) = std::mem::replace(&mut self.channel, Channel::Absent)
                 else {
@@ -150,10 +160,6 @@ impl Peer {
         while self.is_worker() && self.drain_outbox() {
             if std::mem::take(&mut self.needs_settings) {
                 self.outbox.extend(settings);
-            } else if let Channel::Due { has_room } = self.channel {
-                let (offer, name) = has_room.then(|| Offer::new(&self.socket)).flatten().unzip();
-                self.channel = offer.map_or(Channel::Absent, Channel::Offered);
-                Down::Offer(name).encode(&mut self.outbox);
             } else if self.orders_sent != self.orders {
                 self.orders_sent = self.orders;
                 Down::Orders(self.orders).encode(&mut self.outbox);

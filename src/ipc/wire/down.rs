@@ -32,8 +32,8 @@ pub(in crate::ipc) struct Orders {
 pub(in crate::ipc) enum Down {
     /// The first message, and again after each change.
     Settings(Settings),
-    /// The name of an ipc-channel server, if the parent could make one.
-    Offer(Option<String>),
+    /// The name of an ipc-channel server. If the parent cannot make one, it says nothing.
+    Offer(String),
     /// Whether the channel that the worker joined is open.
     Accepted(bool),
     Orders(Orders),

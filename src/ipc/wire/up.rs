@@ -16,6 +16,7 @@ const CHUNK_HERE: u8 = 2;
 const CHUNK_IN_CHANNEL: u8 = 3;
 /// The pieces so far are one report.
 const REPORT: u8 = 4;
+const WANT_CHANNEL: u8 = 5;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::ipc) struct Hello {
@@ -28,6 +29,7 @@ pub(in crate::ipc) struct Hello {
 #[derive(Debug, PartialEq)]
 pub(in crate::ipc) enum Up {
     Hello(Hello),
+    WantChannel,
     /// Whether the worker has connected to the server on offer, and sent its first message.
     Joined(bool),
     Report {
@@ -47,6 +49,10 @@ pub(in crate::ipc) mod encode {
         out.extend(MAGIC);
         out.push(VERSION);
         put(out, HELLO, &(process, call.place, call.number, &call.label, is_back));
+    }
+
+    pub fn want_channel(out: &mut Vec<u8>) {
+        put_bytes(out, WANT_CHANNEL, &[]);
     }
 
     pub fn joined(out: &mut Vec<u8>, has_joined: bool) {
@@ -104,6 +110,7 @@ impl Decoder {
                     let call = Call { place, number, label };
                     return Ok(Some(Up::Hello(Hello { process, call, is_back })));
                 }
+                WANT_CHANNEL => return Ok(Some(Up::WantChannel)),
                 JOINED => return Ok(Some(Up::Joined(fields(body)?))),
                 CHUNK_HERE => self.report.extend(body),
                 CHUNK_IN_CHANNEL => self.report.extend(channel().ok_or(Fault::Garbage)?),

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use polling::{Events, Poller};
 
@@ -23,20 +23,14 @@ const WINDOW: u64 = 64 << 10;
 
 static HAS_CONNECTED: Lineage<AtomicBool> = Lineage::new();
 
-enum Channel {
-    /// The parent has not answered at all.
-    Unheard,
-    Awaited,
-    Joined(Option<Sender>),
-    Settled(Option<Sender>),
-}
-
 pub(super) struct Line {
     socket: Socket,
     pub poller: Arc<Poller>,
     events: Events,
     frames: Frames,
-    channel: Channel,
+    /// A channel that the parent has yet to accept.
+    joined: Option<Sender>,
+    channel: Option<Sender>,
     /// As last heard. Only changes are applied, so the worker's own choices stand until then.
     settings: Settings,
     orders: Orders,
@@ -53,25 +47,22 @@ impl Line {
         let socket = Socket::connect(ticket.address.as_ref(), &poller, patience)?;
         let is_back = HAS_CONNECTED.get().swap(true, SeqCst);
         let hello = Hello { process: record::process_id(), call: ticket.call.clone(), is_back };
-        let mut out = Vec::new();
-        encode::hello(&mut out, &hello);
-        socket.write_all(&out)?;
-
         let mut line = Self {
             socket,
             poller,
-            events: Events::with_capacity(std::num::NonZero::<usize>::MIN.saturating_add(3)),
+            events: Events::new(),
             frames: Frames::default(),
-            channel: Channel::Unheard,
+            joined: None,
+            channel: None,
             settings: Settings::default(),
             orders: Orders::default(),
             done: Rounds::default(),
             sent: 0,
         };
+        line.say(|out| encode::hello(out, &hello))?;
         let until = Instant::now() + patience;
         let settings = loop {
             if let Some(Down::Settings(settings)) = line.next()? {
-                line.channel = Channel::Awaited;
                 break settings;
             }
             if Instant::now() >= until {
@@ -110,19 +101,11 @@ impl Line {
         while let Some(message) = self.next()? {
             match message {
                 Down::Settings(settings) => self.apply(settings),
-                Down::Offer(None) => self.channel = Channel::Settled(None),
-                Down::Offer(Some(name)) => {
-                    let sender = Sender::join(name, &self.socket);
-                    let mut out = Vec::new();
-                    encode::joined(&mut out, sender.is_some());
-                    self.socket.write_all(&out)?;
-                    self.channel = Channel::Joined(sender);
+                Down::Offer(name) => {
+                    self.joined = Sender::join(name, &self.socket);
+                    self.say(|out| encode::joined(out, self.joined.is_some()))?;
                 }
-                Down::Accepted(is_open) => {
-                    if let Channel::Joined(sender) = &mut self.channel {
-                        self.channel = Channel::Settled(sender.take().filter(|_| is_open));
-                    }
-                }
+                Down::Accepted(is_open) => self.channel = self.joined.take().filter(|_| is_open),
                 Down::Orders(orders) => self.orders = orders,
             }
         }
@@ -147,16 +130,15 @@ impl Line {
         self.settings = settings;
     }
 
-    /// Gives a parent that is answering `patience` to finish opening the channel.
-    pub fn settle(&mut self, patience: Duration) -> io::Result<()> {
-        let until = Instant::now() + patience;
-        while matches!(self.channel, Channel::Awaited | Channel::Joined(_))
-            && Instant::now() < until
-        {
-            self.wait(until)?;
-            self.obey()?;
-        }
-        Ok(())
+    fn say(&self, message: impl FnOnce(&mut Vec<u8>)) -> io::Result<()> {
+        let mut out = Vec::new();
+        message(&mut out);
+        self.socket.write_all(&out)
+    }
+
+    /// Call it once. Reports use the channel as soon as it is open.
+    pub fn ask_for_channel(&self) -> io::Result<()> {
+        self.say(encode::want_channel)
     }
 
     /// Whether the parent has read most of what was sent.
@@ -172,7 +154,7 @@ impl Line {
         for chunk in bytes.chunks(CHUNK) {
             self.socket.write_all(&std::mem::take(&mut out))?;
             match &self.channel {
-                Channel::Settled(Some(sender)) if sender.send(chunk) => {
+                Some(sender) if sender.send(chunk) => {
                     encode::chunk_in_channel(&mut out);
                 }
                 _ => encode::chunk(&mut out, chunk),

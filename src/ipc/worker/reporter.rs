@@ -16,6 +16,9 @@ use crate::sys::signals::spawn_deaf;
 
 const FLUSH_EVERY: Duration = Duration::from_millis(250);
 
+/// Opening an ipc-channel costs more than all the rest, so a worker this short does without.
+const SHORT_LIFE: Duration = Duration::from_millis(10);
+
 pub(crate) struct Reporter {
     shared: Arc<Shared>,
     /// Wakes the thread, and hears that it has ended.
@@ -91,19 +94,23 @@ impl Shared {
     fn report(&self, mut line: Line) -> io::Result<()> {
         let every = self.terms.flush_every.unwrap_or(FLUSH_EVERY);
         let mut due = Instant::now() + every;
+        let mut ask_at = Some(Instant::now() + SHORT_LIFE);
         loop {
             let is_asked = line.obey()?;
             if self.is_finishing.load(SeqCst) {
-                line.settle(self.terms.deadline / 40)?;
                 return line.report(true);
             }
             let now = Instant::now();
+            if ask_at.take_if(|&mut at| at <= now).is_some() {
+                line.ask_for_channel()?;
+            }
             if is_asked || (now >= due && line.has_room()) {
                 line.report(false)?;
                 due = now + every;
             }
             // Without room, only word from the parent can make a report possible.
-            line.wait(if line.has_room() { due } else { now + self.terms.deadline })?;
+            let next = if line.has_room() { due } else { now + self.terms.deadline };
+            line.wait(ask_at.map_or(next, |at| at.min(next)))?;
         }
     }
 }
