@@ -3,11 +3,13 @@
 //! For one episode each agent follows the policy plus some noise, and its neighbour the policy
 //! minus that noise. The policy then moves towards whichever of the two earned more.
 
+use std::ops::Range;
+
 use fastrand::Rng;
 use timertree::timed;
 
 use crate::cart_pole::SENSORS;
-use crate::protocol::{Action, Observation};
+use crate::protocol::Observation;
 
 type Weights = [f32; SENSORS];
 
@@ -23,6 +25,7 @@ pub struct Learner {
 #[derive(Clone, Copy, Default)]
 struct Agent {
     noise: Weights,
+    seen: [f32; SENSORS],
     earned: f32,
 }
 
@@ -35,19 +38,21 @@ impl Learner {
         learner
     }
 
-    /// The actions of the agents from number `first` on.
+    /// How hard the agents with these numbers push, given what they saw last.
     #[timed(name = "policy")]
-    pub fn act(&self, first: usize, observations: &[Observation]) -> Vec<Action> {
-        let act = |(agent, seen): (&Agent, &Observation)| {
+    pub fn act(&self, agents: Range<usize>) -> Vec<f32> {
+        let act = |agent: &Agent| {
             let weights = self.weights.iter().zip(agent.noise).map(|(mean, noise)| mean + noise);
-            Action { push: weights.zip(&seen.sensors).map(|(w, x)| w * x).sum::<f32>().tanh() }
+            weights.zip(agent.seen).map(|(weight, sensor)| weight * sensor).sum::<f32>().tanh()
         };
-        self.agents[first..].iter().zip(observations).map(act).collect()
+        self.agents[agents].iter().map(act).collect()
     }
 
-    pub fn credit(&mut self, first: usize, observations: &[Observation]) {
-        for (agent, seen) in self.agents[first..].iter_mut().zip(observations) {
-            agent.earned += seen.reward;
+    /// Notes what the agents with these numbers saw and earned.
+    pub fn observe(&mut self, agents: Range<usize>, observations: &[Observation]) {
+        for (agent, observation) in self.agents[agents].iter_mut().zip(observations) {
+            agent.seen = observation.sensors[..].try_into().unwrap_or_default();
+            agent.earned += observation.reward;
         }
     }
 
@@ -72,8 +77,8 @@ impl Learner {
     fn explore(&mut self) {
         for pair in self.agents.chunks_exact_mut(2) {
             let noise = self.weights.map(|_| NOISE * (2.0 * self.rng.f32() - 1.0));
-            pair[0] = Agent { noise, earned: 0.0 };
-            pair[1] = Agent { noise: noise.map(|x| -x), earned: 0.0 };
+            pair[0] = Agent { noise, earned: 0.0, ..pair[0] };
+            pair[1] = Agent { noise: noise.map(|x| -x), earned: 0.0, ..pair[1] };
         }
     }
 }

@@ -17,7 +17,11 @@ pub struct Options {
 
 impl Options {
     pub fn parse(mut arguments: impl Iterator<Item = OsString>) -> Result<Self> {
-        let mut options = Self { workers: 4, steps: 3000, out: PathBuf::new(), worker: None };
+        // More workers than cores would mostly wait for one.
+        let workers =
+            std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4));
+        let mut options =
+            Self { workers: workers as u64, steps: 3000, out: PathBuf::new(), worker: None };
         while let Some(flag) = arguments.next() {
             let flag = flag.to_string_lossy();
             let mut value = || arguments.next().ok_or(format!("{flag} needs a value\n{USAGE}"));

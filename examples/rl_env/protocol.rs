@@ -23,9 +23,9 @@ pub struct Observations {
 
 #[derive(Message)]
 pub struct Action {
-    /// The motor's effort, from -1 to 1.
-    #[prost(float, tag = "1")]
-    pub push: f32,
+    /// Each motor's effort, from -1 to 1. A cart has one.
+    #[prost(float, repeated, tag = "1")]
+    pub motors: Vec<f32>,
 }
 
 #[derive(Message)]
@@ -41,23 +41,25 @@ pub struct Actions {
 pub struct Port(pub IpcBytesSender, pub IpcBytesReceiver);
 
 impl Port {
-    pub fn put(&self, message: &impl Message) -> Result<()> {
-        send(&self.0, &encode(message))
+    /// Sends the message that `build` makes.
+    pub fn put<M: Message>(&self, build: impl FnOnce() -> M) -> Result<()> {
+        send(&self.0, &encode(build))
     }
 
-    pub fn get<M: Message + Default>(&self) -> Result<M> {
-        decode(&receive(&self.1)?)
+    /// Waits for a message, and returns what `unpack` makes of it.
+    pub fn get<M: Message + Default, T>(&self, unpack: impl FnOnce(M) -> T) -> Result<T> {
+        decode(&receive(&self.1)?, unpack)
     }
 }
 
 #[timed(name = "encode")]
-fn encode(message: &impl Message) -> Vec<u8> {
-    message.encode_to_vec()
+fn encode<M: Message>(build: impl FnOnce() -> M) -> Vec<u8> {
+    build().encode_to_vec()
 }
 
 #[timed(name = "decode")]
-fn decode<M: Message + Default>(bytes: &[u8]) -> Result<M> {
-    Ok(M::decode(bytes)?)
+fn decode<M: Message + Default, T>(bytes: &[u8], unpack: impl FnOnce(M) -> T) -> Result<T> {
+    Ok(unpack(M::decode(bytes)?))
 }
 
 #[timed(name = "send")]

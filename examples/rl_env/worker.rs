@@ -9,7 +9,7 @@ use crate::cart_pole::CartPole;
 use crate::protocol::{Actions, Observation, Observations, Port};
 
 /// The environments in one worker.
-pub const BATCH: usize = 512;
+pub const BATCH: usize = 1024;
 
 pub fn run(server: &str, seed: u64, steps: u64) -> Result<()> {
     let (to_worker, from_trainer) = ipc::bytes_channel()?;
@@ -17,34 +17,38 @@ pub fn run(server: &str, seed: u64, steps: u64) -> Result<()> {
     IpcSender::connect(server.into())?.send((to_worker, from_worker))?;
     let trainer = Port(to_trainer, from_trainer);
 
-    let mut batch = Batch { poles: Vec::new(), rng: Rng::with_seed(seed) };
+    let mut batch =
+        Batch { poles: Vec::new(), rewards: vec![0.0; BATCH], rng: Rng::with_seed(seed) };
     batch.restart();
-    trainer.put(&batch.observe(&[0.0; BATCH]))?;
+    trainer.put(|| batch.observations())?;
     for _ in 0..steps {
-        let observations = batch.step(&trainer.get()?);
-        trainer.put(&observations)?;
+        let (pushes, restart) = trainer.get(|Actions { agents, restart }| {
+            let pushes = agents.iter().map(|action| action.motors.iter().sum());
+            (pushes.collect::<Vec<f32>>(), restart)
+        })?;
+        batch.step(&pushes, restart);
+        trainer.put(|| batch.observations())?;
     }
     Ok(())
 }
 
 struct Batch {
     poles: Vec<CartPole>,
+    /// Of the last step.
+    rewards: Vec<f32>,
     rng: Rng,
 }
 
-#[timed]
 impl Batch {
-    fn step(&mut self, actions: &Actions) -> Observations {
-        let rewards = self.physics(actions);
-        if actions.restart {
+    #[timed(name = "step")]
+    fn step(&mut self, pushes: &[f32], restart: bool) {
+        for ((pole, reward), &push) in self.poles.iter_mut().zip(&mut self.rewards).zip(pushes) {
+            *reward = pole.advance(push);
+        }
+        if restart {
+            let _restart = timertree::scope("restart");
             self.restart();
         }
-        self.observe(&rewards)
-    }
-
-    fn physics(&mut self, actions: &Actions) -> Vec<f32> {
-        let pushed = self.poles.iter_mut().zip(&actions.agents);
-        pushed.map(|(pole, action)| pole.advance(action.push)).collect()
     }
 
     /// Neighbours start alike, because the learner compares them.
@@ -52,12 +56,10 @@ impl Batch {
         self.poles = (0..BATCH / 2).flat_map(|_| [CartPole::new(&mut self.rng); 2]).collect();
     }
 
-    fn observe(&self, rewards: &[f32]) -> Observations {
-        let agents = self.poles.iter().zip(rewards);
-        let observe = |(pole, &reward): (&CartPole, _)| Observation {
-            sensors: pole.sensors().into(),
-            reward,
-        };
-        Observations { agents: agents.map(observe).collect() }
+    fn observations(&self) -> Observations {
+        let agents = self.poles.iter().zip(&self.rewards);
+        let agents =
+            agents.map(|(pole, &reward)| Observation { sensors: pole.sensors().into(), reward });
+        Observations { agents: agents.collect() }
     }
 }
