@@ -9,7 +9,7 @@ pub use crate::format::load::{locate, read_json};
 pub use crate::format::names::printable;
 pub use crate::format::view::{Sort, View};
 pub use crate::profile::combine::Combiner;
-pub use crate::record::{claim_root, enter, enter_sampled, flags, timed_future};
+pub use crate::record::{TypeOf, claim_root, enter, enter_sampled, flags, timed_future};
 pub use crate::sys::clock::FakeClock;
 #[cfg(feature = "diff")]
 pub use crate::{
@@ -18,9 +18,3 @@ pub use crate::{
 };
 #[cfg(feature = "ipc")]
 pub use crate::{ipc::decode_reports, lifecycle::run};
-
-/// Lets `#[timed]` name the type of an async block.
-#[inline(always)]
-pub fn nothing<T>() -> Option<T> {
-    None
-}

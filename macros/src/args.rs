@@ -1,5 +1,7 @@
 //! The attribute's arguments.
 
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::{Error, Ident, LitInt, LitStr, Token};
@@ -32,6 +34,14 @@ impl Args {
             }
             _ => false,
         })
+    }
+}
+
+impl ToTokens for Args {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        let (name, sample) = (self.name.iter(), self.sample.iter());
+        let (skip, wait) = (self.skip.then(|| quote!(skip,)), self.wait.then(|| quote!(wait,)));
+        tokens.extend(quote!(#(name = #name,)* #(sample = #sample,)* #skip #wait));
     }
 }
 

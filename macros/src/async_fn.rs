@@ -1,8 +1,8 @@
 //! Moves the body of an `async fn` into a block that can be timed, with nothing else changed.
 
-use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Group, Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{FnArg, Pat, PatType, ReturnType, Signature};
+use syn::{FnArg, Pat, PatType, Signature};
 
 use crate::body::{regroup, split_head};
 use crate::library;
@@ -15,27 +15,31 @@ pub fn timed_body(
     let arguments: TokenStream = signature.inputs.iter_mut().enumerate().map(move_in).collect();
     let (attributes, rest) = split_head(body.stream(), false);
     let (items, rest) = split_head(rest, true);
-    let output = nameable_output(&signature.output);
-    let (private, hinted, typed) = (library::private(), output.iter(), output.iter());
-    // An async block takes its type from its first `return`. This one is never taken, and lets the
-    // user's coerce, and `?` convert, as they do in a function.
-    let hint = quote_spanned! {Span::mixed_site()=>
-        #(if let ::core::option::Option::Some(__output) = #private::nothing::<#hinted>() {
+    let private = library::private();
+    // An async block takes its type from its first `return`. This one is never taken. It gives the
+    // block the function's type, so that the user's code coerces and infers as it would there.
+    let never_return = quote_spanned! {Span::mixed_site()=>
+        if let ::core::option::Option::Some(__output) = __type.nothing() {
             return __output;
-        })*
-        let () = ();
+        };
     };
     // The body is a statement of its own, so that its temporaries are dropped before the arguments.
-    let block = regroup(body, quote!(#items #hint #rest));
+    let block = regroup(body, quote!(#items #never_return #rest));
     let future = wrap(quote_spanned! {Span::mixed_site()=>
         async move {
             #arguments
-            let __output #(: #typed)* = #block;
+            #[allow(unreachable_code)]
+            let __output = #private::TypeOf::same(&__type, #block);
             #[allow(unreachable_code)]
             __output
         }
     });
-    quote!(#attributes #future.await)
+    quote_spanned! {Span::mixed_site()=>
+        #attributes
+        let __type = #private::TypeOf::new();
+        #never_return
+        #future.await
+    }
 }
 
 /// Binds an argument anew inside the block, as the compiler does for an `async fn`. So each is
@@ -62,43 +66,4 @@ fn move_in((position, argument): (usize, &mut FnArg)) -> TokenStream {
     let name = Ident::new(&format!("__argument{position}"), Span::mixed_site());
     **pat = Pat::Verbatim(name.to_token_stream());
     quote!(#(#attrs)* let mut #name = #name; #(#attrs)* let #pattern = #name;)
-}
-
-/// The return type as it can be written inside the body. `!` cannot, and needs no hint.
-fn nameable_output(output: &ReturnType) -> Option<TokenStream> {
-    let output = match output {
-        ReturnType::Default => quote!(()),
-        ReturnType::Type(_, output) => without_impl_trait(output.to_token_stream()),
-    };
-    (output.to_string() != "!").then_some(output)
-}
-
-/// Turns each `impl Trait` into `_`.
-fn without_impl_trait(tokens: TokenStream) -> TokenStream {
-    let mut output = Vec::new();
-    // While bounds are passed over, the number of `<` that are open in them.
-    let mut bounds: Option<usize> = None;
-    let mut previous = ' ';
-    for token in tokens {
-        let mark = if let TokenTree::Punct(punct) = &token { punct.as_char() } else { ' ' };
-        let is_arrow = std::mem::replace(&mut previous, mark) == '-';
-        bounds = match (bounds, mark) {
-            (Some(open), '<') => Some(open + 1),
-            (Some(open), '>') if !is_arrow => open.checked_sub(1),
-            (Some(0), ',' | ';') => None,
-            (bounds, _) => bounds,
-        };
-        match token {
-            _ if bounds.is_some() => {}
-            TokenTree::Ident(word) if word == "impl" => {
-                bounds = Some(0);
-                output.push(Ident::new("_", Span::call_site()).into());
-            }
-            TokenTree::Group(group) => {
-                output.push(regroup(&group, without_impl_trait(group.stream())).into())
-            }
-            token => output.push(token),
-        }
-    }
-    output.into_iter().collect()
 }

@@ -46,29 +46,29 @@ fn is_word(token: &TokenTree, word: &str) -> bool {
     matches!(token, TokenTree::Ident(ident) if ident == word)
 }
 
-/// How many tokens at the end of `tokens` are an async block.
-fn async_block_len(tokens: &[TokenTree]) -> Option<usize> {
-    let (TokenTree::Group(block), before) = tokens.split_last()? else { return None };
-    let len = 2 + usize::from(is_word(before.last()?, "move"));
-    let is_async = is_word(&tokens[tokens.len().checked_sub(len)?], "async");
-    (is_async && block.delimiter() == Delimiter::Brace).then_some(len)
+fn is_async_block(tokens: &[TokenTree]) -> bool {
+    let [first, between @ .., TokenTree::Group(block)] = tokens else { return false };
+    is_word(first, "async")
+        && between.iter().all(|token| is_word(token, "move"))
+        && block.delimiter() == Delimiter::Brace
 }
 
-/// If the body ends in `async { … }` or `Box::pin(async { … })`, as `#[async_trait]` makes it,
-/// gives the body with that block wrapped.
+/// If the body is nothing but `async { … }` or `Box::pin(async { … })`, as `#[async_trait]` makes
+/// it, gives the body with that block wrapped.
 pub fn wrap_returned_future(
-    body: TokenStream,
+    body: &TokenStream,
     wrap: impl FnOnce(TokenStream) -> TokenStream,
 ) -> Option<TokenStream> {
-    let mut tokens: Vec<TokenTree> = body.into_iter().collect();
-    if let Some(len) = async_block_len(&tokens) {
-        let block = tokens.split_off(tokens.len() - len);
-        tokens.extend(wrap(block.into_iter().collect()));
-        return Some(tokens.into_iter().collect());
+    let mut tokens: Vec<TokenTree> = body.clone().into_iter().collect();
+    if is_async_block(&tokens) {
+        return Some(wrap(body.clone()));
     }
-    let [.., name, _, _, pin, TokenTree::Group(arguments)] = &mut tokens[..] else { return None };
-    let inner: Vec<TokenTree> = arguments.stream().into_iter().collect();
-    if !is_word(name, "Box") || !is_word(pin, "pin") || async_block_len(&inner)? != inner.len() {
+    let [path @ .., TokenTree::Group(arguments)] = &mut tokens[..] else { return None };
+    let path: String = path.iter().map(ToString::to_string).collect();
+    let is_pin = path == "Box::pin"
+        || ["std::boxed::Box::pin", "alloc::boxed::Box::pin"]
+            .contains(&path.trim_start_matches(':'));
+    if !is_pin || !is_async_block(&arguments.stream().into_iter().collect::<Vec<_>>()) {
         return None;
     }
     *arguments = regroup(arguments, wrap(arguments.stream()));

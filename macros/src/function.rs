@@ -53,14 +53,15 @@ impl Function {
         let body = if self.signature.asyncness.is_some() {
             async_fn::timed_body(&mut self.signature, &self.body, wrap)
         } else {
-            wrap_returned_future(self.body.stream(), wrap).unwrap_or_else(|| {
+            let (head, rest) = split_head(self.body.stream(), true);
+            let rest = wrap_returned_future(&rest, wrap).unwrap_or_else(|| {
                 let enter = match args.sample {
                     Some(one_in @ 2..) => quote!(#private::enter_sampled(#site, #one_in)),
                     _ => quote!(#private::enter(#site)),
                 };
-                let (head, rest) = split_head(self.body.stream(), true);
-                quote_spanned!(Span::mixed_site()=> #head let __timertree_scope = #enter; #rest)
-            })
+                quote_spanned!(Span::mixed_site()=> let __timertree_scope = #enter; #rest)
+            });
+            quote!(#head #rest)
         };
         self.body = regroup(&self.body, body);
         self

@@ -5,11 +5,13 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::discouraged::Speculative;
 use syn::parse::{Parse, ParseStream, Parser};
-use syn::{Attribute, ImplItem, Token};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, ImplItem, Meta, Token, parse_quote};
 
 use crate::args::Args;
 use crate::body::{regroup, tokens_of};
 use crate::function::{Function, braces};
+use crate::library;
 
 pub struct ImplBlock {
     header: TokenStream,
@@ -55,14 +57,32 @@ fn timed_items(input: ParseStream<'_>, args: &Args) -> syn::Result<TokenStream> 
     Ok(items)
 }
 
-fn timed_method(method: Function, args: &Args) -> Function {
-    let is_timed = |attribute: &Attribute| {
-        attribute.path().segments.last().is_some_and(|segment| segment.ident == "timed")
-    };
-    // A method's own attribute, `skip` or any other, expands by itself.
-    if method.signature.constness.is_some() || method.attributes.iter().any(is_timed) {
+fn is_timed(meta: &Meta) -> bool {
+    meta.path().segments.last().is_some_and(|segment| segment.ident == "timed")
+}
+
+/// When an attribute is, or turns into, `#[timed]`.
+fn condition_of(attribute: &Attribute) -> Option<TokenStream> {
+    if is_timed(&attribute.meta) {
+        return Some(quote!(all()));
+    }
+    let list = attribute.meta.require_list().ok().filter(|list| list.path.is_ident("cfg_attr"))?;
+    let parts = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
+    parts.iter().skip(1).any(is_timed).then(|| parts[0].to_token_stream())
+}
+
+fn timed_method(mut method: Function, args: &Args) -> Function {
+    if method.signature.constness.is_some() {
         return method;
     }
     let name = args.name.as_ref().map(|name| format!("{name}::{}", method.signature.ident.unraw()));
-    method.timed(&Args { name, ..args.clone() })
+    let args = Args { name, ..args.clone() };
+    let own: Vec<_> = method.attributes.iter().filter_map(condition_of).collect();
+    if own.is_empty() {
+        return method.timed(&args);
+    }
+    // A method's own attribute, `skip` or any other, stands in place of the block's.
+    let library = library::path();
+    method.attributes.push(parse_quote!(#[cfg_attr(not(any(#(#own),*)), #library::timed(#args))]));
+    method
 }

@@ -6,12 +6,17 @@ use std::sync::OnceLock;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 
-/// The path of the library's hidden module.
-pub fn private() -> TokenStream {
+pub fn path() -> TokenStream {
     static NAME: OnceLock<Option<String>> = OnceLock::new();
     let name = NAME.get_or_init(renamed).as_deref().unwrap_or("timertree");
     let name = Ident::new(name, Span::call_site());
-    quote!(::#name::__private)
+    quote!(::#name)
+}
+
+/// The path of the library's hidden module.
+pub fn private() -> TokenStream {
+    let library = path();
+    quote!(#library::__private)
 }
 
 /// A macro runs inside the compiler, whose `--extern name=file` arguments tell of a renamed

@@ -46,7 +46,7 @@ impl Ledger {
 
     /// Adds one node's numbers, but not its spread. With a `worker`, they are that worker's share.
     #[inline]
-    pub fn add(&mut self, shape: &Shape, to: Target, stats: &Stats, worker: Option<WorkerId>) {
+    pub fn add(&mut self, to: Target, stats: &Stats, worker: Option<WorkerId>) {
         let own = self.at(to.id);
         if to.is_inside {
             own.count = own.count.saturating_add(stats.count);
@@ -55,25 +55,28 @@ impl Ledger {
         }
         own.add(stats);
         if let Some(worker) = worker {
-            self.add_share(shape, to.id, Share { worker, total: stats.total, count: stats.count });
+            self.add_share(to.id, Share { worker, total: stats.total, count: stats.count }, false);
         }
     }
 
     /// Adds a worker's time to its group. It counts once, however often it reports.
-    pub fn add_to_group(&mut self, shape: &Shape, to: Target, total: u64, worker: WorkerId) {
-        self.add(shape, to, &Stats { total, count: 1, ..Stats::default() }, Some(worker));
+    pub fn add_to_group(&mut self, to: Target, total: u64, worker: WorkerId) {
+        self.add(to, &Stats { total, count: 1, ..Stats::default() }, None);
+        if !to.is_inside {
+            self.add_share(to.id, Share { worker, total, count: 1 }, true);
+        }
     }
 
-    /// The share's numbers must be in the node already.
+    /// The share's numbers must be in the node already. If the node `counts_workers`, one that it
+    /// knows is taken out of the count again.
     #[inline]
-    fn add_share(&mut self, shape: &Shape, id: NodeId, mut share: Share) {
+    fn add_share(&mut self, id: NodeId, mut share: Share, counts_workers: bool) {
         let Some(Some(stats)) = self.stats.get_mut(id as usize) else { return };
         let spread = stats.spread.get_or_insert_default();
         let place = spread.shares.binary_search_by_key(&share.worker, |share| share.worker);
         let is_in_rest =
             place.is_err() && spread.rest.workers > 0 && self.roster.is_folded(share.worker);
-        if (place.is_ok() || is_in_rest) && shape.path(id).group.is_some_and(Group::counts_workers)
-        {
+        if (place.is_ok() || is_in_rest) && counts_workers {
             stats.count = stats.count.saturating_sub(std::mem::take(&mut share.count));
         }
         match place {
@@ -110,7 +113,7 @@ impl Ledger {
         let owner = shape.path(top.id).group.map(|_| id);
         if owner.is_some() {
             self.enlist(id, worker);
-            self.add_to_group(shape, top, profile.root().stats().total, id);
+            self.add_to_group(top, profile.root().stats().total, id);
         }
         for (&inner_id, inner) in &profile.workers {
             let name = || format!("{}/{}", worker.name, inner.name).into();
@@ -119,7 +122,7 @@ impl Ledger {
         }
         for (node, &to) in profile.nodes().zip(targets).skip(usize::from(owner.is_some())) {
             let stats = node.stats();
-            self.add(shape, to, stats, owner.filter(|_| !node.is_parallel()));
+            self.add(to, stats, owner.filter(|_| !node.is_parallel()));
             if let Some(spread) = stats.spread.as_deref().filter(|_| !to.is_inside) {
                 self.add_spread(shape, to.id, spread, id);
             }
@@ -135,8 +138,13 @@ impl Ledger {
     }
 
     fn add_spread(&mut self, shape: &Shape, id: NodeId, spread: &Spread, outer: WorkerId) {
+        let counts_workers = shape.path(id).group.is_some_and(Group::counts_workers);
         for share in &spread.shares {
-            self.add_share(shape, id, Share { worker: mix(outer, share.worker), ..*share });
+            self.add_share(
+                id,
+                Share { worker: mix(outer, share.worker), ..*share },
+                counts_workers,
+            );
         }
         let own = self.spread_at(id);
         own.rest.add(&spread.rest);

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{self, Poll};
 
@@ -73,6 +74,27 @@ impl<F> Timed<F> {
 #[inline]
 pub fn timed_future<F: Future>(name: &'static str, flags: u8, future: F) -> Timed<F> {
     Timed::new(future, name.into(), flags & flags::OF_SCOPES, None)
+}
+
+/// Lets `#[timed]` carry a function's return type, which it cannot always name, into an async block.
+pub struct TypeOf<T>(PhantomData<fn(T) -> T>);
+
+impl<T> TypeOf<T> {
+    #[inline(always)]
+    #[allow(clippy::new_without_default)]
+    pub fn new() -> Self {
+        Self(PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn nothing(&self) -> Option<T> {
+        None
+    }
+
+    #[inline(always)]
+    pub fn same(&self, value: T) -> T {
+        value
+    }
 }
 
 /// Ends a poll, also one that panics.

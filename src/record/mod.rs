@@ -19,7 +19,7 @@ mod values;
 
 pub use capture::capture;
 pub use context::{Context, context};
-pub use future::{Timed, TimedFuture, timed_future};
+pub use future::{Timed, TimedFuture, TypeOf, timed_future};
 pub use lock::TimedLock;
 pub use process::claim_root;
 pub(crate) use process::{is_enabled, process_id, set_enabled, set_job};
@@ -33,5 +33,8 @@ pub(crate) const IS_BUILT_IN: bool = !cfg!(feature = "off");
 /// The most scopes on one path. Deeper ones fold into an overflow node.
 const MAX_DEPTH: u16 = 256;
 
-/// The most nodes in the trees of all live threads, and in the process's profile.
+/// The most nodes in one thread's tree, and in the process's profile.
 const MAX_NODES: usize = 100_000;
+
+/// The most nodes in the trees of all live threads, each of which has its own copy of a path.
+const MAX_LIVE_NODES: usize = 1_000_000;

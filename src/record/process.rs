@@ -10,6 +10,8 @@ use crate::profile::mix;
 use crate::sys::clock::{self, Reading};
 use crate::sys::{fork, host};
 
+const SWITCH: &std::ffi::CStr = c"TIMERTREE";
+
 /// True before `init` too, which sends the first scope down the path that calls `init`.
 static ENABLED: AtomicBool = AtomicBool::new(true);
 static ID: AtomicU64 = AtomicU64::new(0);
@@ -30,20 +32,25 @@ pub(super) struct Birth {
 
 pub(super) fn init() {
     static ONCE: Once = Once::new();
+    let mut is_first = false;
     ONCE.call_once(|| {
         let earlier = clock::choose();
-        host::with_variable(c"TIMERTREE", read_switch);
+        let is_off = host::with_variable(SWITCH, |value| value.eq_ignore_ascii_case(b"off"));
+        ENABLED.store(!is_off, Relaxed);
         fork::on_fork_in_child(begin_forked_child);
         BIRTH[0].store(earlier.ticks, Relaxed);
         BIRTH[1].store(earlier.nanos, Relaxed);
         begin();
+        is_first = true;
     });
+    // Not in the `Once`, for which a thread that holds standard error may be waiting.
+    if is_first {
+        host::with_variable(SWITCH, check_switch);
+    }
 }
 
-fn read_switch(value: &[u8]) {
-    if value.eq_ignore_ascii_case(b"off") {
-        ENABLED.store(false, Relaxed);
-    } else if !value.is_empty() && !value.eq_ignore_ascii_case(b"on") {
+fn check_switch(value: &[u8]) {
+    if ![&b""[..], b"on", b"off"].iter().any(|valid| value.eq_ignore_ascii_case(valid)) {
         let value = value.escape_ascii();
         crate::warn(format_args!(
             "TIMERTREE is \"{value}\", not \"on\" or \"off\"; recording is on"

@@ -52,8 +52,27 @@ async fn one_line(x: u8) -> u8 { x }
 
 #[timed]
 fn by_hand(x: u8) -> Pin<Box<dyn Future<Output = u8>>> {
-    let y = x + 1;
-    Box::pin(async move { one_line(y).await })
+    Box::pin(async move { one_line(x + 1).await })
+}
+
+#[timed]
+async fn closure() -> impl Fn(&str) -> usize {
+    |text: &str| text.len()
+}
+
+#[timed]
+fn prepares(early: bool) -> Pin<Box<dyn Future<Output = ()>>> {
+    drop(timertree::scope("prepare"));
+    if early {
+        return Box::pin(async {});
+    }
+    Box::pin(async {})
+}
+
+#[test]
+fn a_function_that_works_before_it_returns_a_future_is_timed_as_a_function() {
+    let run = || [true, false].into_iter().for_each(|early| block_on(prepares(early)));
+    assert_eq!(recorded(run), ["asynchronous::prepares 2", "asynchronous::prepares/prepare 2"]);
 }
 
 macro_rules! make {
@@ -74,6 +93,7 @@ fn signatures_and_bodies_of_every_shape_work() {
         assert_eq!(nested_impl(|x| x + 1).await.0(1), 2);
         assert_eq!(*borrowed(&mut [1, 2], 0).await, 2);
         assert!(std::panic::catch_unwind(|| block_on(never(0))).is_err());
+        assert_eq!(closure().await("abc"), 3);
         assert_eq!(by_hand(1).await, 2);
         assert_eq!(made((1, made_plain(2).await)).await.to_string(), "3");
     };
@@ -83,6 +103,7 @@ fn signatures_and_bodies_of_every_shape_work() {
         "boxed/asynchronous::one_line 1",
         "by_hand 1",
         "by_hand/asynchronous::one_line 1",
+        "closure 1",
         "fallible 2",
         "made 1",
         "made_plain 1",

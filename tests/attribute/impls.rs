@@ -23,6 +23,7 @@ impl<T: Copy> Env<T, { 1 + 1 }> {
     fn step(&mut self) -> T {
         self.observe();
         self.hidden();
+        self.hidden_if();
         self.0
     }
 
@@ -31,6 +32,12 @@ impl<T: Copy> Env<T, { 1 + 1 }> {
 
     #[timed(skip)]
     fn hidden(&self) {}
+
+    #[cfg_attr(test, timed(skip))]
+    fn hidden_if(&self) {}
+
+    #[cfg_attr(not(test), timed(skip))]
+    fn shown_unless(&self) {}
 
     #[cfg(any())]
     fn absent(&self) {
@@ -47,9 +54,10 @@ fn an_impl_times_each_method_once_but_for_const_and_skip() {
     let run = || {
         let mut env = Env::new(5);
         assert_eq!(env.step(), 5);
+        env.shown_unless();
         assert_eq!(block_on(Rc::new(env).shared()), 3);
     };
-    let paths = ["shared 1", "step 1", "step/look 1"];
+    let paths = ["shared 1", "shown_unless 1", "step 1", "step/look 1"];
     assert_eq!(recorded(run), paths.map(|path| format!("impls::Env<_, {{ 1 + 1 }}>::{path}")));
 }
 

@@ -51,3 +51,13 @@ fn a_counter_that_is_off_for_one_reading_gives_no_enormous_time() {
         assert_eq!(numbers(&profile, &["glitched"]), (1, MILLISECOND.into()));
     });
 }
+
+#[test]
+fn a_step_takes_nothing_from_calls_that_ended_before_it() {
+    on_fake_clock(|clock| {
+        work(clock, "before", 10_000 * MILLISECOND);
+        std::thread::spawn(|| drop(scope("short"))).join().unwrap();
+        clock.step(1 << 55);
+        assert_eq!(numbers(&snapshot(), &["before"]), (1, (10_000 * MILLISECOND).into()));
+    });
+}

@@ -60,6 +60,7 @@ fn a_million_names_fold_into_an_overflow_node_with_their_time() {
         assert_eq!(profile.root().children().count(), 100_001);
         assert_eq!(numbers(&profile, &["(overflow)"]), (900_000, 1_800_000));
         assert_eq!(profile.root().self_time().as_nanos(), 0);
+        assert_eq!(counts(&capture(|| drop(scope("late"))).1), ["(overflow) 1"]);
     });
 }
 
@@ -108,5 +109,21 @@ fn gauges_counters_and_metadata_have_caps_and_count_what_they_drop() {
         assert_eq!(incidents(&profile, "dropped_values"), 100_000);
         assert_eq!(incidents(&profile, "dropped_metadata"), 500);
         assert!(profile.gauge("gauge 0").is_some() && profile.counter("counter 0").is_some());
+    });
+}
+
+#[test]
+fn many_threads_on_the_same_paths_reach_no_limit() {
+    alone(|| {
+        let all_live = std::sync::Barrier::new(64);
+        let run = || {
+            (0..2000).for_each(|i| drop(scope(format!("{i}"))));
+            all_live.wait();
+        };
+        std::thread::scope(|threads| (0..64).for_each(|_| drop(threads.spawn(run))));
+        let profile = snapshot();
+        let counts: Vec<_> =
+            profile.find(&["threads"]).unwrap().children().map(|n| n.count()).collect();
+        assert_eq!(counts, [64; 2000]);
     });
 }

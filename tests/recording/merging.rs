@@ -59,6 +59,13 @@ fn a_profile_rides_in_any_serde_format() {
 }
 
 #[test]
+fn the_serde_form_of_version_1_still_opens() {
+    let bytes = include_bytes!("../fixtures/serde-1.postcard");
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/FIXTURE");
+    assert_eq!(postcard::from_bytes::<Profile>(bytes).unwrap(), Profile::load(file).unwrap());
+}
+
+#[test]
 fn a_newer_or_damaged_serde_form_is_a_clear_error() {
     let error = |text| serde_json::from_str::<Profile>(text).unwrap_err().to_string();
     assert!(error("[2,[0]]").contains("has version 2, and this build reads 1"));

@@ -120,6 +120,64 @@ fn a_group_is_not_subtracted_from_its_parent_also_on_the_same_thread() {
 }
 
 #[test]
+fn a_thread_that_comes_back_to_its_own_group_counts_its_time_once() {
+    fn split(context: &timertree::Context, leaf: &(dyn Fn() + Sync), levels: u32) {
+        let _group = context.enter("pool");
+        let _split = scope("split");
+        match levels.checked_sub(1) {
+            Some(below) => {
+                rayon::join(|| split(context, leaf, below), || split(context, leaf, below));
+            }
+            None => leaf(),
+        }
+    }
+    on_fake_clock(|clock| {
+        let context = context();
+        pool(1).install(|| split(&context, &|| work(clock, "leaf", 10), 3));
+        let profile = snapshot();
+        assert_eq!(numbers(&profile, &["pool"]), (15, 80));
+        assert_eq!(numbers(&profile, &["pool", "split"]), (15, 80));
+        assert_eq!(numbers(&profile, &["pool", "split", "leaf"]), (8, 80));
+    });
+}
+
+#[test]
+fn a_context_may_have_the_name_of_its_threads() {
+    alone(|| {
+        let context = context();
+        let run = move || {
+            for _ in 0..10 {
+                (0..10).for_each(|_| drop(context.enter("worker")));
+                drop(snapshot());
+            }
+        };
+        Builder::new().name("worker-1".into()).spawn(run).unwrap().join().unwrap();
+        assert_eq!(counts(&snapshot()), ["worker 100"]);
+    });
+}
+
+#[test]
+fn a_capture_leaves_out_a_job_from_elsewhere() {
+    let elsewhere = context();
+    let ((), profile) = capture(|| {
+        let _stolen = elsewhere.enter("stolen");
+        timertree::add_counter("stolen", 1);
+    });
+    assert_eq!((profile.root().children().count(), profile.counter("stolen")), (0, None));
+}
+
+#[test]
+fn a_capture_may_hold_the_start_of_a_recording() {
+    crate::alone::alone_with(&[], || {
+        let ((), profile) = capture(|| {
+            let _recording = timertree::start();
+            drop(scope("step"));
+        });
+        assert_eq!(counts(&profile), ["step 1"]);
+    });
+}
+
+#[test]
 fn captures_at_the_same_time_each_see_only_their_own() {
     let barrier = Barrier::new(8);
     let test = |calls: u64| {
@@ -165,6 +223,15 @@ fn a_context_that_outlives_its_capture_stays_out_of_the_next() {
     let (stale, _) = capture(context);
     let ((), profile) = capture(|| drop(stale.enter("stale")));
     assert_eq!(counts(&profile), [""; 0]);
+
+    let _still_open = stale.enter("stale");
+    drop(stale);
+    let (ask, asked) = std::sync::mpsc::sync_channel(0);
+    let next = std::thread::spawn(move || capture(|| (0..2).for_each(|_| ask.send(()).unwrap())).1);
+    asked.recv().unwrap();
+    timertree::add_counter("stale", 1);
+    asked.recv().unwrap();
+    assert_eq!(next.join().unwrap().counter("stale"), None);
 }
 
 /// Runs `record` on another thread again and again, while `check` looks at snapshots.

@@ -1,8 +1,5 @@
 //! The process's ledgers. All that is recorded is posted to each that is open.
 
-use std::sync::{Arc, Weak};
-
-use crate::profile::NodeId;
 use crate::profile::ledger::Ledger;
 use crate::profile::shape::{Shape, Target};
 use crate::profile::stats::Group;
@@ -10,17 +7,8 @@ use crate::record::MAX_NODES;
 use crate::record::place::{CaptureSlot, Place, Step};
 use crate::record::thread::Identity;
 
-/// While one lives, its capture's number, and those of the captures around it, stay taken.
-pub struct Lease {
-    pub(super) slot: CaptureSlot,
-    pub(super) _outer: Option<Arc<Lease>>,
-}
-
 pub struct CaptureBook {
-    pub lease: Weak<Lease>,
     pub outer: Option<CaptureSlot>,
-    /// The node at which it began.
-    pub top: NodeId,
     /// `None` once it has ended.
     pub ledger: Option<Ledger>,
 }

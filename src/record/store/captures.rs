@@ -2,49 +2,60 @@
 
 use std::sync::Arc;
 
-use super::books::{CaptureBook, Lease};
+use super::books::CaptureBook;
 use super::{Store, shared};
 use crate::profile::ledger::Ledger;
 use crate::profile::{Profile, ROOT};
 use crate::record::place::{CaptureSlot, Place};
 use crate::sys::clock;
 
-pub struct Capture {
-    lease: Arc<Lease>,
-    start: u64,
-    wall_start: u64,
+/// While one lives, its capture's number, and those of the captures around it, stay taken.
+pub struct Lease {
+    slot: CaptureSlot,
+    _outer: Option<Arc<Lease>>,
 }
 
 /// A hold on the number of a capture, if that is still taken.
 pub fn lease(slot: CaptureSlot) -> Option<Arc<Lease>> {
-    shared().store.lock().book(slot)?.lease.upgrade()
+    shared().leases.lock().get(slot as usize)?.upgrade()
+}
+
+pub struct Capture {
+    lease: Arc<Lease>,
+    place: Arc<Place>,
+    start: u64,
+    wall_start: u64,
 }
 
 impl Store {
-    fn book(&mut self, slot: CaptureSlot) -> Option<&mut CaptureBook> {
-        self.books.captures.get_mut(slot as usize)
+    fn end_capture(&mut self, slot: CaptureSlot) -> Option<Ledger> {
+        self.books.captures.get_mut(slot as usize)?.ledger.take()
+    }
+}
+
+fn put<T>(list: &mut Vec<T>, at: usize, value: T) {
+    match list.get_mut(at) {
+        Some(old) => *old = value,
+        None => list.push(value),
     }
 }
 
 impl Capture {
-    pub fn begin(place: &Place) -> Self {
+    pub fn begin(place: Arc<Place>) -> Self {
         let outer = place.capture.and_then(lease);
         let mut store = shared().store.lock();
-        // What an earlier capture of the same number left unread must not count for this one.
+        let is_unleased = |slot: &usize| lease(*slot as CaptureSlot).is_none();
+        let unleased: Vec<usize> = (0..store.books.captures.len()).filter(is_unleased).collect();
+        // What an earlier capture of the same number left unread, or open, must not count for this one.
         store.harvest();
-        let top = store.books.locate(place).id;
-        let books = &mut store.books.captures;
-        let free = books.iter().position(|book| book.lease.strong_count() == 0);
-        let slot = free.unwrap_or(books.len());
+        let is_closed = |slot: &usize| !store.open.captures.contains(&(*slot as CaptureSlot));
+        let slot = unleased.into_iter().find(is_closed).unwrap_or(store.books.captures.len());
         let lease = Arc::new(Lease { slot: slot as CaptureSlot, _outer: outer });
-        let ledger = Some(Ledger::default());
-        let book = CaptureBook { lease: Arc::downgrade(&lease), outer: place.capture, top, ledger };
-        match books.get_mut(slot) {
-            Some(old) => *old = book,
-            None => books.push(book),
-        }
+        put(&mut shared().leases.lock(), slot, Arc::downgrade(&lease));
+        let book = CaptureBook { outer: place.capture, ledger: Some(Ledger::default()) };
+        put(&mut store.books.captures, slot, book);
         drop(store);
-        Self { lease, wall_start: clock::wall_nanos(), start: clock::ticks() }
+        Self { lease, place, wall_start: clock::wall_nanos(), start: clock::ticks() }
     }
 
     pub fn slot(&self) -> CaptureSlot {
@@ -55,8 +66,8 @@ impl Capture {
         let ticks = clock::ticks().saturating_sub(self.start);
         let mut store = shared().store.lock();
         store.harvest();
-        let book = store.book(self.slot()).and_then(|book| Some((book.top, book.ledger.take()?)));
-        let (top, mut ledger) = book.unwrap_or_default();
+        let top = store.books.locate(&self.place).id;
+        let mut ledger = store.end_capture(self.slot()).unwrap_or_default();
         let mut profile = ledger.drain(&store.books.shape, top, &[]);
         let root = profile.stats_mut(ROOT);
         (root.total, root.count) = (store.rate.call(ticks), 1);
@@ -67,8 +78,6 @@ impl Capture {
 
 impl Drop for Capture {
     fn drop(&mut self) {
-        if let Some(book) = shared().store.lock().book(self.slot()) {
-            book.ledger = None;
-        }
+        shared().store.lock().end_capture(self.slot());
     }
 }

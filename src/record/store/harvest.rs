@@ -2,7 +2,7 @@
 
 use super::books::Books;
 use super::open_calls::OpenCalls;
-use super::rate::Rate;
+use super::rate::{Mark, Rate};
 use crate::profile::shape::Target;
 use crate::profile::spread::{State, Worker, WorkerId};
 use crate::profile::stats::Stats;
@@ -14,10 +14,13 @@ use crate::record::thread::{Calls, Change, Kind, Reader};
 /// Where a node of the thread's tree is posted.
 #[derive(Clone, Copy)]
 struct Route {
+    parent: u32,
     target: Target,
     capture: Option<CaptureSlot>,
     part: Part,
     is_parallel: bool,
+    /// It is a mount, or lies below one.
+    is_mounted: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,15 +42,24 @@ pub struct Harvester {
     root_thread: u64,
     id: WorkerId,
     worker: Worker,
+    /// No later than when it last ran, or its thread began.
+    last_run: Mark,
 }
 
 impl Harvester {
-    pub fn new(reader: Reader) -> Self {
+    pub fn new(reader: Reader, last_run: Mark) -> Self {
         let thread = reader.identity();
         let id = mix(process::process_id(), thread.id);
         let worker =
             Worker { name: thread.worker_name().into(), state: State::Open, continued: false };
-        Self { reader, routes: Vec::new(), root_thread: process::root_thread(), id, worker }
+        Self {
+            reader,
+            routes: Vec::new(),
+            root_thread: process::root_thread(),
+            id,
+            worker,
+            last_run,
+        }
     }
 
     pub fn has_ended(&self) -> bool {
@@ -62,7 +74,9 @@ impl Harvester {
         self.routes.reserve(len - self.routes.len());
         for index in self.routes.len()..len {
             let (parent, kind) = self.reader.describe(index);
-            let (target, capture, part) = match (kind, self.routes.get(parent)) {
+            let is_mounted = matches!(kind, Kind::Mount(_))
+                || self.routes.get(parent).is_some_and(|above| above.is_mounted);
+            let (mut target, capture, part) = match (kind, self.routes.get(parent)) {
                 (Kind::Root, _) | (_, None) => {
                     (books.locate_thread(self.reader.identity()), None, Part::Top)
                 }
@@ -74,9 +88,19 @@ impl Harvester {
                     (books.shape.child(above.target, &name, None), above.capture, part)
                 }
             };
-            let is_parallel = books.shape.is_parallel(target.id);
-            self.routes.push(Route { target, capture, part, is_parallel });
+            target.is_inside |= is_mounted && self.is_open_at(parent, target, capture);
+            let (parent, is_parallel) = (parent as u32, books.shape.is_parallel(target.id));
+            self.routes.push(Route { parent, target, capture, part, is_parallel, is_mounted });
         }
+    }
+
+    /// Whether the node at `index`, or one above it, stands for the same path. A thread comes back to
+    /// a path when it steals a job like the one it is in. As in recursion, the time counts once.
+    fn is_open_at(&self, index: usize, target: Target, capture: Option<CaptureSlot>) -> bool {
+        let above = |route: &&Route| self.routes.get(route.parent as usize);
+        std::iter::successors(self.routes.get(index), above)
+            .take_while(|route| route.part != Part::Top)
+            .any(|route| route.target.id == target.id && route.capture == capture)
     }
 
     /// Returns whether the thread has more to come. `calls` is only room to work in.
@@ -89,6 +113,7 @@ impl Harvester {
     ) -> bool {
         let has_ended = self.has_ended();
         self.find_routes(books);
+        let most = rate.most_since(std::mem::replace(&mut self.last_run, rate.mark()));
         let (id, mut is_enlisted, mut own_time) = (self.id, false, None);
         self.worker.state = if has_ended { State::Ended } else { State::Open };
         // Children are read first, so that an open parent has at least their time. Values are read
@@ -106,18 +131,19 @@ impl Harvester {
                     books.post(capture, |ledger, _| ledger.add_counter(name, sum, updates));
                 }
                 Some(Change::Calls(calls)) => {
-                    let stats = to_stats(calls, rate);
+                    let stats = to_stats(calls, rate, most);
                     let worker = route.is_parallel.then_some(id);
                     let enlist = route.is_parallel && (!is_enlisted || capture.is_some());
                     is_enlisted |= enlist;
-                    books.post(capture, |ledger, shape| {
+                    books.post(capture, |ledger, _| {
                         if enlist {
                             ledger.enlist(id, &self.worker);
                         }
-                        ledger.add(shape, target, &stats, worker);
+                        ledger.add(target, &stats, worker);
                     });
                     if calls.is_open {
                         open.local.push(target.id);
+                        open.captures.extend(capture);
                     }
                     if calls.suspended != 0 {
                         open.add_suspended(target.id, calls.suspended);
@@ -130,7 +156,7 @@ impl Harvester {
         }
         let group = self.routes.first().map(|top| top.target).filter(|top| top.id != ROOT);
         if let Some((group, total)) = group.zip(own_time) {
-            books.post(None, |ledger, shape| ledger.add_to_group(shape, group, total, id));
+            books.post(None, |ledger, _| ledger.add_to_group(group, total, id));
         }
         self.worker.continued |= is_enlisted;
         if has_ended && self.worker.continued {
@@ -144,9 +170,9 @@ impl Harvester {
 }
 
 #[inline]
-fn to_stats(calls: &Calls, rate: &Rate) -> Stats {
+fn to_stats(calls: &Calls, rate: &Rate, most: u64) -> Stats {
     let mut stats = Stats {
-        total: rate.total(calls.total),
+        total: rate.call(calls.total).min(most),
         count: calls.count,
         nested: calls.nested,
         elapsed: rate.calls(calls.elapsed, calls.count),

@@ -10,10 +10,11 @@ mod open_calls;
 mod rate;
 mod workers;
 
+use std::sync::Weak;
+
 use parking_lot::Mutex;
 
-pub(super) use books::Lease;
-pub(super) use captures::{Capture, lease};
+pub(super) use captures::{Capture, Lease, lease};
 pub(crate) use workers::{absorb, expect_worker, merge, note_reported};
 
 use super::thread::{self, Calls, Reader};
@@ -30,7 +31,8 @@ use rate::Rate;
 
 pub(super) struct Shared {
     store: Mutex<Store>,
-    /// Has its own lock, so that setting it never waits for a harvest.
+    /// These have their own locks, so that using them never waits for a harvest.
+    leases: Mutex<Vec<Weak<Lease>>>,
     pub metadata: Mutex<metadata::Entries>,
 }
 
@@ -63,7 +65,7 @@ pub(super) fn shared() -> &'static Shared {
             takes: [0; 2],
             since: birth.wall_nanos,
         };
-        Shared { store: Mutex::new(store), metadata: Mutex::default() }
+        Shared { store: Mutex::new(store), leases: Mutex::default(), metadata: Mutex::default() }
     })
 }
 
@@ -75,6 +77,7 @@ pub(super) fn forget() {
 impl Store {
     fn harvest(&mut self) {
         self.open.local.clear();
+        self.open.captures.clear();
         self.harvest_where(|_| true);
         let (incidents, lap) = (thread::take_incidents(), self.rate.lap());
         self.books.post_to_all(|ledger, _| ledger.incidents.add(&incidents));
@@ -85,10 +88,11 @@ impl Store {
     }
 
     fn harvest_where(&mut self, is_wanted: impl Fn(&Harvester) -> bool) {
+        let last_round = self.rate.mark();
         if self.rate.update() {
             thread::note(Incident::ClockSteps);
         }
-        self.threads.extend(Reader::arrivals().map(Harvester::new));
+        self.threads.extend(Reader::arrivals().map(|reader| Harvester::new(reader, last_round)));
         let Self { books, open, rate, calls, .. } = self;
         self.threads
             .retain_mut(|thread| !is_wanted(thread) || thread.run(books, open, rate, calls));

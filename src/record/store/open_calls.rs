@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::profile::NodeId;
 use crate::profile::spread::WorkerId;
+use crate::record::place::CaptureSlot;
 
 /// Past this many workers, the open calls of all so far are taken as final.
 const MAX_WORKERS: usize = 4096;
@@ -12,6 +13,8 @@ const MAX_WORKERS: usize = 4096;
 pub struct OpenCalls {
     /// On this process's threads, as last read.
     pub local: Vec<NodeId>,
+    /// The captures that those belong to.
+    pub captures: Vec<CaptureSlot>,
     /// Futures that wait for their next poll.
     suspended: FxHashMap<NodeId, i64>,
     /// In each worker's newest report, with that report's number.

@@ -17,14 +17,22 @@ const READING_ERROR: u64 = 2000;
 /// The clocks are compared at least this often, if a profile is made as often.
 const COMPARE_EVERY: u64 = 1_000_000;
 
+/// A moment, for [`Rate::most_since`].
+#[derive(Clone, Copy)]
+pub struct Mark {
+    nanos: u64,
+    steps: u64,
+}
+
 pub struct Rate {
     /// Nanoseconds to the tick, times `ONE`.
     scale: u64,
     /// The stretches over which both clocks agreed, added up.
     measured: Reading,
     compared: Reading,
-    /// If the clocks disagreed when last compared, the nanoseconds of that stretch.
-    step: Option<u64>,
+    /// How often the clocks have disagreed, and whether they did when last compared.
+    steps: u64,
+    has_just_stepped: bool,
     born: u64,
     /// The process's age when it was last looked up, with room for an error in the rate.
     age: Cell<u64>,
@@ -40,7 +48,8 @@ impl Rate {
             scale: ONE as u64,
             measured: Reading::default(),
             compared: birth.reading,
-            step: None,
+            steps: 0,
+            has_just_stepped: false,
             born: birth.reading.nanos,
             age: Cell::new(0),
             lap_start: birth.reading.ticks,
@@ -62,18 +71,19 @@ impl Rate {
     /// Begins a round of conversions. Returns whether the counter has stepped since the last one.
     pub fn update(&mut self) -> bool {
         let since = self.nanos(clock::ticks().wrapping_sub(self.compared.ticks));
-        if self.step.is_none() && since < COMPARE_EVERY.min(self.measured.nanos / 8) {
+        if !self.has_just_stepped && since < COMPARE_EVERY.min(self.measured.nanos / 8) {
             return false;
         }
         let now = clock::read();
         let last = std::mem::replace(&mut self.compared, now);
         if self.agrees(last, now) {
-            self.step = None;
+            self.has_just_stepped = false;
             self.learn(last, now);
             return false;
         }
         let stretch = now.nanos.saturating_sub(last.nanos);
-        if self.step.replace(stretch).is_some() && stretch > COMPARE_EVERY {
+        self.steps += 1;
+        if std::mem::replace(&mut self.has_just_stepped, true) && stretch > COMPARE_EVERY {
             // Twice in a row, it is the rate that is wrong.
             self.measured = Reading::default();
             self.learn(last, now);
@@ -117,10 +127,17 @@ impl Rate {
         self.calls(ticks, 1)
     }
 
-    /// What one thread's node gained in this round.
-    #[inline]
-    pub fn total(&self, ticks: u64) -> u64 {
-        self.call(ticks).min(self.step.unwrap_or(u64::MAX))
+    pub fn mark(&self) -> Mark {
+        Mark { nanos: self.compared.nanos, steps: self.steps }
+    }
+
+    /// The most that a thread's node can have gained since `mark`, if the counter has stepped since.
+    pub fn most_since(&self, mark: Mark) -> u64 {
+        if mark.steps == self.steps {
+            u64::MAX
+        } else {
+            clock::read().nanos.saturating_sub(mark.nanos)
+        }
     }
 
     /// The process's time since the last call.

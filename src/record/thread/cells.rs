@@ -14,10 +14,11 @@ use crate::sys::clock;
 fn cell(name: &str, role: Role) -> Option<&'static Node> {
     let local = local();
     // Which scope is open does not matter, but which capture it belongs to does.
-    let parent = local.recording()?.upwards().find(|node| match node.key.role() {
-        Role::Mount => node.place.get().is_some_and(|place| place.capture.is_some()),
-        role => matches!(role, Role::Capture | Role::Root),
-    })?;
+    let mut above = local.recording()?.upwards();
+    let nearest =
+        above.find(|node| matches!(node.key.role(), Role::Mount | Role::Capture | Role::Root))?;
+    let is_captured = nearest.key.role() != Role::Mount || nearest.place.get()?.capture.is_some();
+    let parent = if is_captured { nearest } else { above.last()? };
     let key = Key::of_text(name, role, 0);
     let cell = local.find(parent, key, Some(name)).or_else(|| {
         (name.len() <= MAX_VALUE_NAME).then_some(())?;

@@ -20,8 +20,9 @@ pub struct Identity {
 impl Identity {
     pub(super) fn of_this_thread() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        let thread = std::thread::current();
-        let text = thread.name().unwrap_or_default();
+        // It panics in a C library's destructor that runs after `std` is done with the thread.
+        let thread = std::panic::catch_unwind(std::thread::current);
+        let text = thread.as_ref().ok().and_then(|thread| thread.name()).unwrap_or_default();
         let len = text.floor_char_boundary(NAME_BYTES);
         let mut name = [0; NAME_BYTES];
         name[..len].copy_from_slice(&text.as_bytes()[..len]);

@@ -12,7 +12,7 @@ use super::children::Children;
 use super::node::{Node, Role};
 use crate::profile::incidents::{Incident, Incidents};
 use crate::profile::shape::NAME_BYTES_PER_NODE;
-use crate::record::MAX_NODES;
+use crate::record::{MAX_LIVE_NODES, MAX_NODES};
 
 /// Trees that the reader has not adopted yet.
 static ARRIVALS: AtomicPtr<Tree> = AtomicPtr::new(ptr::null_mut());
@@ -72,13 +72,14 @@ impl Tree {
     /// Takes a node's part of the process's limits. Returns false if there is not that much left.
     pub fn claim(&self, role: Role, name: &str) -> bool {
         let limit = match role {
-            Role::Root | Role::Overflow => return true,
+            Role::Root | Role::Overflow | Role::Capture => return true,
             Role::Gauge | Role::Counter => 1,
             _ => 0,
         };
         let cost = 1 + name.len() / NAME_BYTES_PER_NODE;
-        let add = |used| Some(used + cost).filter(|&used| used <= MAX_NODES);
-        let fits = USED[limit].try_update(Relaxed, Relaxed, add).is_ok();
+        let add = |used| Some(used + cost).filter(|&used| used <= MAX_LIVE_NODES);
+        let fits = self.used[limit].get() + cost <= MAX_NODES
+            && USED[limit].try_update(Relaxed, Relaxed, add).is_ok();
         self.used[limit].update(|used| if fits { used + cost } else { used });
         fits
     }
