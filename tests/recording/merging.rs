@@ -61,7 +61,7 @@ fn a_profile_rides_in_any_serde_format() {
 #[test]
 fn the_serde_form_of_version_1_still_opens() {
     let bytes = include_bytes!("../fixtures/serde-1.postcard");
-    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/FIXTURE");
+    let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.json");
     assert_eq!(postcard::from_bytes::<Profile>(bytes).unwrap(), Profile::load(file).unwrap());
 }
 
