@@ -27,7 +27,7 @@ enum Fill {
 }
 
 fn main() -> Outcome {
-    let log = write_log(800);
+    let log = write_log(450);
     let variants = [("one-by-one", Fill::OneByOne), ("bulk", Fill::Bulk)];
     compare::main(variants, None, |how| convert(how, &log))
 }

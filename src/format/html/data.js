@@ -105,9 +105,12 @@ function kindOf(path) {
   return path.lane === root ? "main" : "parallel";
 }
 
-/** @param {Path} path @returns {number} The total, or the elapsed time of an async wait. */
+/**
+ * The total; the elapsed time of an async wait; the children's time if the timer stored none.
+ * @param {Path} path @returns {number}
+ */
 function shownTime(path) {
-  return path.wait ? Math.max(path.total, path.elapsed ?? 0) : path.total;
+  return (path.wait ? Math.max(path.total, path.elapsed ?? 0) : path.total) || path.span;
 }
 
 /** @param {Path} path @returns {number} Its part of the main thread, or of its group. */

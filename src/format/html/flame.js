@@ -5,6 +5,7 @@ const NARROWEST_PIXELS = 2;
 const LABELLED_PIXELS = 28;
 const LANE_GAP_PIXELS = 6;
 const MOST_FRAMES = 3000;
+const CALLERS_IN_VIEW = 3;
 
 const flame = {
   /** Groups stay under the scope that started them, and not in lanes of their own. */
@@ -49,6 +50,8 @@ function layOutFlame() {
 function zoom(path) {
   flame.zoomed = path && flame.widths[path.id] > 0 ? path : null;
   drawFlame();
+  const top = flame.frames.get(flame.zoomed ?? root)?.offsetTop ?? 0;
+  byId("flame").scrollTop = top - CALLERS_IN_VIEW * FRAME_HEIGHT;
 }
 
 /** @returns {void} */

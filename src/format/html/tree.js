@@ -7,7 +7,7 @@ const FIRST_ROWS = 200;
 /** @type {{title: string, key: (path: Path) => number, cell: (path: Path) => Node | string}[]} */
 const COLUMNS = [
   { title: "Name", key: () => 0, cell: nameCell },
-  { title: "Total", key: shownTime, cell: (path) => estimate(path) + duration(shownTime(path)) },
+  { title: "Total", key: shownTime, cell: totalCell },
   { title: "Self", key: (path) => path.self, cell: (path) => estimate(path) + duration(path.self) },
   { title: "Share", key: shareOf, cell: shareCell },
   { title: "Calls", key: (path) => path.count, cell: (path) => amount(path.count) },
@@ -35,6 +35,12 @@ const tree = {
 /** @param {Path} path @returns {string} */
 function estimate(path) {
   return path.sampled ? "~" : "";
+}
+
+/** @param {Path} path @returns {string} In brackets if it is the children's. */
+function totalCell(path) {
+  const total = estimate(path) + duration(shownTime(path));
+  return path.total === 0 && path.span > 0 ? `(${total})` : total;
 }
 
 /** @param {Path} path @returns {Node} */

@@ -19,7 +19,7 @@ const TAIL_MATTERS: f64 = 0.1;
 const HANDOVER: u64 = 1_000_000;
 
 /// A scope is too short below this many times the timer's cost.
-const SHORT_RATIO: u64 = 10;
+const SHORT_RATIO: u64 = 5;
 /// The calls that it must have, and the share of its lane that their cost must be.
 const SHORT_CALLS: u64 = 1000;
 const SHORT_MATTERS: f64 = 0.01;
