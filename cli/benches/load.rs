@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::process::{Command, ExitCode};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use timertree::__private::{Format, View};
 use timertree::Profile;
@@ -82,8 +82,11 @@ fn work(task: &str, path: &str) -> io::Result<()> {
         Format::Text.write(&profile, &View::default(), &mut BufWriter::new(io::sink()))?;
         std::mem::forget(profile);
     }
-    let seconds = start.elapsed().as_secs_f64();
-    // Only Linux tells the peak this way.
+    // Linux tells the time on the processor, which other programs do not disturb, and the peak.
+    let on_cpu = std::fs::read_to_string("/proc/self/schedstat").unwrap_or_default();
+    let nanos =
+        on_cpu.split(' ').next().and_then(|nanos| nanos.parse().ok()).filter(|&nanos| nanos > 0);
+    let seconds = nanos.map_or(start.elapsed(), Duration::from_nanos).as_secs_f64();
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let peak =
         status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));

@@ -36,7 +36,7 @@ pub(crate) fn label(name: &str) -> Cow<'_, str> {
 
 /// The short form of each name in a set: `sim::env::Env::step` is `Env::step`, unless another
 /// name ends in that too.
-pub(crate) struct ShortNames<'a>(FxHashMap<&'a str, String>);
+pub(crate) struct ShortNames<'a>(FxHashMap<&'a str, Cow<'a, str>>);
 
 impl<'a> ShortNames<'a> {
     pub fn of(profile: &'a Profile) -> Self {
@@ -46,31 +46,39 @@ impl<'a> ShortNames<'a> {
     /// `names` may hold repeats.
     pub fn new(names: impl Iterator<Item = &'a str>) -> Self {
         let (qualified, bare): (Vec<&str>, Vec<&str>) = names.partition(|name| name.contains("::"));
-        let mut paths = FxHashMap::default();
+        let mut short = FxHashMap::default();
+        let mut open = Vec::new();
         for name in qualified {
-            paths.entry(name).or_insert_with(|| as_path(name));
+            short.entry(name).or_insert_with(|| {
+                open.extend(as_path(name).map(|path| (name, path)));
+                Cow::from(name)
+            });
         }
-        let mut is_shared = FxHashMap::default();
-        for suffix in paths.values().flatten().flat_map(|path| suffixes(path)) {
-            is_shared.entry(suffix).and_modify(|is_shared| *is_shared = true).or_insert(false);
+        // Each round tries one more segment, for the names whose shorter suffix was shared.
+        for segments in 0..MAX_SEGMENTS {
+            let mut uses = FxHashMap::with_capacity_and_hasher(open.len(), Default::default());
+            for suffix in open.iter().filter_map(|(_, path)| suffixes(path).nth(segments)) {
+                *uses.entry(suffix).or_insert(0u32) += 1;
+            }
+            for name in bare.iter().filter(|_| segments == 0) {
+                uses.entry(name).and_modify(|uses| *uses += 1);
+            }
+            let mut shared = Vec::new();
+            for (name, path) in &open {
+                match suffixes(path).nth(segments) {
+                    Some(suffix) if uses[suffix] > 1 => shared.push((*name, path.clone())),
+                    Some(suffix) => drop(short.insert(name, with_type(path, suffix.len()))),
+                    None => {}
+                }
+            }
+            open = shared;
         }
-        for name in bare {
-            is_shared.entry(name).and_modify(|is_shared| *is_shared = true);
-        }
-        let shortest = |path: &str| {
-            let is_method =
-                suffixes(path).nth(1).is_some_and(|s| s.starts_with(char::is_uppercase));
-            let mut candidates = suffixes(path).skip(usize::from(is_method));
-            candidates.find(|suffix| !is_shared[suffix]).map(str::to_owned)
-        };
-        let short =
-            paths.iter().filter_map(|(&name, path)| Some((name, shortest(path.as_ref()?)?)));
-        Self(short.collect())
+        Self(short)
     }
 
     /// The short name, as printable text that is never blank.
     pub fn get<'s>(&'s self, name: &'s str) -> Cow<'s, str> {
-        label(self.0.get(name).map_or(name, String::as_str))
+        label(self.0.get(name).map_or(name, |short| short))
     }
 }
 
@@ -81,6 +89,16 @@ fn as_path(name: &str) -> Option<Cow<'_, str>> {
         !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '#')
     };
     (!name.ends_with('>') && path.split("::").all(is_word)).then_some(path)
+}
+
+/// The last `len` bytes of `path`, and at least the type too if it is a method.
+fn with_type<'a>(path: &Cow<'a, str>, len: usize) -> Cow<'a, str> {
+    let method = suffixes(path).nth(1).filter(|suffix| suffix.starts_with(char::is_uppercase));
+    let start = path.len() - method.map_or(0, str::len).max(len);
+    match path {
+        Cow::Borrowed(path) => path[start..].into(),
+        Cow::Owned(path) => path[start..].to_owned().into(),
+    }
 }
 
 /// `c`, `b::c` and `a::b::c`.

@@ -24,6 +24,7 @@ fn each_fault_has_its_place_and_cause() {
         (step(r#""total": NaN, "count": 1"#), "the time NaN is not a finite JSON number"),
         (step(r#""total": 1e11, "count": 1"#), "the time 1e11 is too large"),
         (step(r#""total": "1", "count": 1"#), "expected a time in seconds, found a string"),
+        (step(r#""total": null, "count": 1"#), "expected a time in seconds, found null"),
         (step(r#""total": 1, "count": 2.5"#), "the count 2.5 is not a whole number"),
         (step(r#""total": 1, "total": 2"#), r#""total" appears twice"#),
         (step(r#""total": 1"#), r#"inside "step": the timer has no "count""#),

@@ -48,6 +48,12 @@ fn lists_and_csharp_give_what_objects_give() {
 }
 
 #[test]
+fn a_null_in_a_gauge_is_not_made_up() {
+    let gauge = parse(PYTHON.replace("-Infinity", "null")).gauge("Agent.Reward.mean").unwrap();
+    assert!(gauge.min().is_nan() && gauge.value() == 0.5);
+}
+
+#[test]
 fn encodings_and_spellings_do_not_matter() {
     let text = PYTHON.replace("\"step\"", "\"stép😀\"");
     let utf16 =

@@ -58,6 +58,7 @@ impl<'a> Cursor<'a> {
             ["<<<<<<<", "=======", ">>>>>>>", "|||||||"].iter().any(|mark| rest.starts_with(mark));
         let cause = rest.chars().next().map(|found| match found {
             _ if is_conflict => "found a git conflict marker; resolve the merge first".into(),
+            _ if rest.starts_with("null") => format!("expected {wanted}, found null"),
             '"' => format!("expected {wanted}, found a string"),
             _ => format!("expected {wanted}, found `{found}`"),
         });

@@ -84,7 +84,7 @@ impl<'a> Reader<'a> {
         while let Some(top) = self.open.last_mut() {
             match top.among_children {
                 None => match self.json.key()? {
-                    Some(_) if self.json.null() => {}
+                    Some(key) if key != "total" && key != "count" && self.json.null() => {}
                     Some(key) => self.member(&key)?,
                     None => self.leave()?,
                 },

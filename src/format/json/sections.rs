@@ -67,15 +67,17 @@ impl<'a> Sections<'a> {
         Ok(())
     }
 
+    /// A number that is absent is NaN, which many tools write as `null`.
     fn gauge(&mut self, json: &mut Cursor<'a>, mut name: Option<Cow<'a, str>>) -> Parsed {
         let at = json.place();
-        let (mut value, mut min, mut max, mut count, mut stamp) = (f64::NAN, None, None, 1, 0);
+        let (mut value, mut min, mut max, mut count, mut stamp) =
+            (f64::NAN, f64::NAN, f64::NAN, 1, 0);
         json.object(|json, key| {
             match &*key {
                 "name" if name.is_none() => name = Some(json.string()?),
                 "value" => value = json.float()?,
-                "min" => min = Some(json.float()?),
-                "max" => max = Some(json.float()?),
+                "min" => min = json.float()?,
+                "max" => max = json.float()?,
                 "count" => count = json.count()?,
                 "time" => stamp = json.nanos()?,
                 _ => drop(json.skip()?),
@@ -83,7 +85,6 @@ impl<'a> Sections<'a> {
             Ok(())
         })?;
         let name = name.ok_or_else(|| Fault::new(at, "the gauge has no \"name\""))?;
-        let (min, max) = (min.unwrap_or(value), max.unwrap_or(value));
         self.gauges.insert(name.into(), Gauge { value, min, max, count, stamp });
         Ok(())
     }

@@ -61,7 +61,9 @@ fn the_largest_numbers_are_exact() {
     let mut profile = tree(u64::MAX, &[("a", u64::MAX - 1, 1)]);
     profile.stats_mut(ROOT).count = u64::MAX;
     profile.origin.process = u64::MAX;
-    assert_eq!(round_trip(&profile)["origin"]["process"], "ffffffffffffffff");
+    let json = text(&profile);
+    assert!(read(json.as_bytes()).unwrap() == profile);
+    assert!(json.contains(r#""process": "ffffffffffffffff""#));
 }
 
 #[test]

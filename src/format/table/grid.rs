@@ -130,7 +130,7 @@ impl Grid {
         room: usize,
         cells: impl Iterator<Item = &'a str>,
     ) -> String {
-        let pad = |line: &mut String, spaces| line.extend(std::iter::repeat_n(' ', spaces));
+        let pad = |line: &mut String, spaces| (0..spaces).for_each(|_| line.push(' '));
         let mut owed = room.saturating_sub(width(&line));
         line.reserve(160);
         for ((cell, &widest), column) in cells.zip(&self.widths).zip(self.columns) {
@@ -185,7 +185,9 @@ impl Page<'_> {
 }
 
 fn width(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.width() }
+    // Most text is ASCII, units, lines and bars, which need no look-up.
+    let one_column = |c| matches!(c, ' '..='~' | 'µ' | '─'..='▓').then_some(1);
+    text.chars().map(one_column).sum::<Option<usize>>().unwrap_or_else(|| text.width())
 }
 
 /// The tree's lines. If they are not all there or take too much room, the depth is a number.

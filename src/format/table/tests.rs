@@ -45,7 +45,7 @@ fn options_choose_and_order_the_rows() {
     assert_eq!(names(View { depth: Some(1), ..View::default() }), "rac");
     assert_eq!(names(View { min_percent: 10.0, ..View::default() }), "raba");
     assert_eq!(names(View { focus: Some("b".into()), ..View::default() }), "bab");
-    assert_eq!(names(View { flat: true, sort: Some(Sort::Calls), ..View::default() }), "abcr");
+    assert_eq!(names(View { flat: true, sort: Some(Sort::Total), ..View::default() }), "rabc");
     assert_eq!(names(View { flat: true, sort: Some(Sort::Name), ..View::default() }), "abcr");
     assert!(
         table(&recursive(), &View { depth: Some(1), ..View::default() })
