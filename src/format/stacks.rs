@@ -16,6 +16,7 @@ pub(super) struct Frame<'a> {
     /// The nanoseconds that no frame above it covers.
     pub own: u64,
     /// What to divide its times by: its group's workers, or 1.
+    #[cfg_attr(not(any(feature = "flamegraph", feature = "pprof")), expect(dead_code))]
     pub divisor: u64,
     /// What follows the name, such as ` [4 workers, from train]`.
     pub note: String,
