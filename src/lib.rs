@@ -11,6 +11,7 @@ mod format;
 mod ipc;
 mod lifecycle;
 mod profile;
+#[cfg_attr(not(feature = "ipc"), allow(dead_code, unused_imports, reason = "a part serves `ipc`"))]
 mod record;
 mod sys;
 mod warn;

@@ -1,5 +1,6 @@
 //! Without the `ipc` feature no process is a worker, and no worker reports.
 
+use std::convert::Infallible;
 use std::process::Command;
 
 use super::{Patience, Terms};
@@ -16,8 +17,8 @@ pub(crate) fn reset() {
     crate::record::store::reset();
 }
 
-pub(crate) enum Link {}
-pub(crate) enum Reporter {}
+pub(crate) struct Link(Infallible);
+pub(crate) struct Reporter(Infallible);
 
 impl Link {
     pub fn to_parent() -> Result<Option<Self>, Error> {
@@ -25,20 +26,20 @@ impl Link {
     }
 
     pub fn terms(&self) -> &Terms {
-        match *self {}
+        match self.0 {}
     }
 
     pub fn name(&self) -> String {
-        match *self {}
+        match self.0 {}
     }
 
     pub fn report(self, _: &Terms, _: impl Fn(Option<&str>) + Send + Sync + 'static) -> Reporter {
-        match self {}
+        match self.0 {}
     }
 }
 
 impl Reporter {
     pub fn finish(self) -> bool {
-        match self {}
+        match self.0 {}
     }
 }

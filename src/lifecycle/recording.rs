@@ -8,10 +8,8 @@ use crate::{Error, Profile};
 /// `process::exit` and a panic do the same. In the child of a `fork` it is inert.
 ///
 /// ```
-/// fn main() {
-///     let _recording = timertree::start(); // `let _ =` would end it at once
-///     let _train = timertree::scope("train");
-/// }
+/// let _recording = timertree::start(); // `let _ =` would end it at once
+/// let _train = timertree::scope("train");
 /// ```
 #[derive(Debug)]
 #[must_use = "the recording ends when this is dropped"]
