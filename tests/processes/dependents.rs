@@ -15,7 +15,10 @@ const PROGRAM: &str = r#"
 use timertree::{Config, TimedCommand, timed};
 
 #[timed]
-fn step() {}
+fn step() {
+    // Long enough to be a frame in the flamegraph.
+    std::thread::sleep(std::time::Duration::from_millis(2));
+}
 
 fn main() {
     let _recording = Config::new().output("timers.json").output("timers.svg").start();

@@ -7,6 +7,7 @@
 
 mod actor;
 mod job;
+mod remote;
 
 mod dependents;
 mod endings;
