@@ -61,6 +61,7 @@ fn the_table_shows_every_kind_of_mark() {
         "lock [wait]",
         "fetch [async wait, 1.00 ms busy]",
         "~1.00 s",
+        "270%",
         "3 processes, 8.20 s – 9.80 s each, slowest env#2; 4 expected, 3 reported; 1 lost (env#1)",
         "1 still running (env#2)",
         "~5.00 s – 9.00 s",
@@ -70,7 +71,8 @@ fn the_table_shows_every_kind_of_mark() {
     for mark in marks {
         assert!(table.contains(mark), "no {mark} in\n{table}");
     }
-    assert!(parse(PYTHON).to_string().contains("(60.0 s)"));
+    let table = parse(PYTHON).to_string();
+    assert!(table.contains("(60.0 s)") && table.contains(" 20× "), "{table}");
 }
 
 #[test]

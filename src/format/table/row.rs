@@ -87,7 +87,10 @@ impl Row<'_> {
         [
             if self.is_borrowed() { format!("({})", time(self.total)) } else { time(self.total) },
             time(self.own),
-            percent(self.share.0, self.share.1),
+            match self.share.0.checked_div(self.share.1) {
+                Some(times @ 10..) => format!("{}×", count(times)),
+                _ => percent(self.share.0, self.share.1),
+            },
             count(self.stats.count),
             self.mean().map(time).unwrap_or_default(),
             self.stats.durations.quantile(0.95).map(time).unwrap_or_default(),
