@@ -20,11 +20,22 @@ pub struct Arena {
     chunk: Cell<*mut Chunk>,
     used: Cell<usize>,
     size: Cell<usize>,
+    /// In all chunks.
+    bytes: Cell<usize>,
 }
 
 impl Arena {
     pub fn new() -> Self {
-        Self { chunk: Cell::new(ptr::null_mut()), used: Cell::new(0), size: Cell::new(0) }
+        Self {
+            chunk: Cell::new(ptr::null_mut()),
+            used: Cell::new(0),
+            size: Cell::new(0),
+            bytes: Cell::new(0),
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes.get()
     }
 
     /// `None` if the system has no memory left.
@@ -41,6 +52,7 @@ impl Arena {
             self.chunk.set(chunk.as_ptr());
             self.used.set(size_of::<Chunk>());
             self.size.set(size);
+            self.bytes.update(|bytes| bytes + size);
         }
         let at = self.used.replace(self.used.get() + bytes);
         NonNull::new(self.chunk.get().cast::<u8>().wrapping_add(at))

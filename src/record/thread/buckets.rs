@@ -17,8 +17,9 @@ const STEP_BITS: u32 = 4;
 const PAGE: usize = 1 << STEP_BITS;
 const PAGES: usize = 64;
 
-/// A node gets its directory after this many samples.
+/// A node gets its directory after this many samples, or after `u16::MAX` in a tree that is large.
 const SELDOM: u16 = 200;
+const LARGE_TREE_BYTES: usize = 2 << 20;
 
 pub struct Bucket {
     count: AtomicU64,
@@ -87,13 +88,15 @@ impl Buckets {
     #[inline(never)]
     pub fn add(&self, ticks: u64, samples: &Cell<u16>, arena: &Arena) -> Option<&AtomicU64> {
         let bucket = bucket_of(Some(ticks).filter(|&ticks| ticks != NO_SAMPLE)?);
-        if samples.get() < SELDOM {
+        let is_first_page = ptr::eq(self.directory(), &NO_PAGES);
+        let seldom = if arena.bytes() < LARGE_TREE_BYTES { SELDOM } else { u16::MAX };
+        if is_first_page && samples.get() < seldom {
             samples.set(samples.get() + 1);
             return Some(
                 &self.single(bucket).or_else(|| self.push(bucket, 1, arena)?.first())?.count,
             );
         }
-        if ptr::eq(self.directory(), &NO_PAGES) {
+        if is_first_page {
             let directory = arena.slice(PAGES, |_| AtomicPtr::<Page>::default())?;
             self.directory.store(directory.as_ptr().cast_mut().cast(), Release);
         }

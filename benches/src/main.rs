@@ -1,0 +1,44 @@
+//! Measures timertree against the bare clock, its peers and its own targets.
+//!
+//! With no arguments it runs every section; otherwise those that are named. Each measurement is a
+//! fresh process of this program.
+
+mod builds;
+mod exchange;
+mod footprint;
+#[cfg(feature = "peers")]
+mod peers;
+mod rounds;
+mod scopes;
+mod shapes;
+mod timers;
+
+/// Prints a section's results, or in a child process makes one of its measurements.
+struct Section {
+    name: &'static str,
+    report: fn(),
+    measure: fn(&[&str]) -> Vec<f64>,
+}
+
+const SECTIONS: [Section; 4] = [
+    Section { name: "scopes", report: scopes::report, measure: scopes::measure },
+    Section { name: "exchange", report: exchange::report, measure: exchange::measure },
+    Section { name: "footprint", report: footprint::report, measure: footprint::measure },
+    Section { name: "builds", report: builds::report, measure: |_| Vec::new() },
+];
+
+fn section(name: &str) -> &'static Section {
+    SECTIONS.iter().find(|section| section.name == name).unwrap_or_else(|| {
+        eprintln!("error: the sections are {:?}, not {name:?}", SECTIONS.map(|s| s.name));
+        std::process::exit(2)
+    })
+}
+
+fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match &arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [rounds::CHILD, name, case @ ..] => rounds::print(&(section(name).measure)(case)),
+        [] => SECTIONS.iter().for_each(|section| (section.report)()),
+        names => names.iter().for_each(|name| (section(name).report)()),
+    }
+}

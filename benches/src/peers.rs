@@ -1,0 +1,201 @@
+//! Other profilers, each used as its docs advise, up to a tree or table of aggregated times.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use crate::shapes;
+use crate::timers::{Finish, Timer};
+
+/// Defines a macro for `shapes!` from the statement that opens a peer's scope.
+macro_rules! timed_by {
+    ($d:tt $function:ident, $name:ident, $($open:tt)*) => {
+        macro_rules! $function {
+            ($d $name:ident $d body:block) => {
+                #[inline(never)]
+                fn $d $name() {
+                    $($open)*;
+                    $d body
+                }
+            };
+        }
+    };
+}
+
+timed_by!($ profi_fn, name, profi::prof!(stringify!($name)));
+timed_by!($ coarse_prof_fn, name, coarse_prof::profile!(stringify!($name)));
+timed_by!($ puffin_fn, name, puffin::profile_scope!(stringify!($name)));
+timed_by!($ fastrace_fn, name, let _span = fastrace::local::LocalSpan::enter_with_local_parent(stringify!($name)));
+timed_by!($ tracing_fn, name, let _span = tracing::info_span!(stringify!($name)).entered());
+
+macro_rules! hotpath_fn {
+    ($name:ident $body:block) => {
+        #[inline(never)]
+        #[hotpath::measure]
+        fn $name() $body
+    };
+}
+
+pub const PEERS: [Timer; 6] = [
+    Timer { name: "profi", shapes: shapes!(profi_fn), begin: profi, frame: |work| work() },
+    Timer {
+        name: ONE_THREAD,
+        shapes: shapes!(coarse_prof_fn),
+        begin: coarse_prof,
+        frame: |work| work(),
+    },
+    Timer { name: "puffin", shapes: shapes!(puffin_fn), begin: puffin, frame: puffin_frame },
+    Timer { name: "hotpath", shapes: shapes!(hotpath_fn), begin: hotpath, frame: |work| work() },
+    Timer {
+        name: "fastrace",
+        shapes: shapes!(fastrace_fn),
+        begin: fastrace,
+        frame: fastrace_trace,
+    },
+    Timer {
+        name: "tracing-flame",
+        shapes: shapes!(tracing_fn),
+        begin: tracing_flame,
+        frame: |work| work(),
+    },
+];
+
+/// The peer that reports only the calling thread.
+pub const ONE_THREAD: &str = "coarse-prof";
+
+/// For peers that hand over their scopes piece by piece.
+static REPORTED: AtomicU64 = AtomicU64::new(0);
+
+fn is_shape(name: &str) -> bool {
+    name == "leaf"
+        || name.starts_with("level_")
+        || name.len() == 2 && name.ends_with(|c: char| c.is_ascii_digit())
+}
+
+/// Sums the cell that `count` picks in each row of a table that is about one of our functions.
+fn sum_rows(table: &[u8], count: fn(&[&str]) -> Option<f64>) -> f64 {
+    let row = |line: &str| {
+        let cells: Vec<_> = line
+            .split(|c: char| !c.is_ascii_graphic() || c == '|')
+            .filter(|cell| !cell.is_empty())
+            .collect();
+        is_shape(cells.first()?.trim_end_matches(':').rsplit("::").next()?)
+            .then(|| count(&cells))?
+    };
+    String::from_utf8_lossy(table).lines().filter_map(row).sum()
+}
+
+fn profi() -> Finish {
+    Box::new(|| {
+        let mut table = Vec::new();
+        {
+            profi::print_on_exit!(to = &mut table);
+        }
+        sum_rows(&table, |cells| cells.last()?.parse().ok()) as u64
+    })
+}
+
+/// It reports a rate, not a count, so this is only close.
+fn coarse_prof() -> Finish {
+    coarse_prof::reset();
+    let start = std::time::Instant::now();
+    Box::new(move || {
+        let (mut table, seconds) = (Vec::new(), start.elapsed().as_secs_f64());
+        coarse_prof::write(&mut table).expect("a vector takes any bytes");
+        let rate = |cells: &[&str]| cells.last()?.strip_suffix("Hz")?.parse().ok();
+        (sum_rows(&table, rate) * seconds) as u64
+    })
+}
+
+fn puffin() -> Finish {
+    fn pieces(scope: &puffin::MergeScope<'_>) -> u64 {
+        scope.num_pieces as u64 + scope.children.iter().map(pieces).sum::<u64>()
+    }
+    let names = Mutex::new(puffin::ScopeCollection::default());
+    puffin::set_scopes_on(true);
+    puffin::GlobalProfiler::lock().add_sink(Box::new(move |frame| {
+        let mut names = names.lock().expect("no panic");
+        frame.scope_delta.iter().for_each(|scope| drop(names.insert(scope.clone())));
+        let frames = [frame.unpacked().ok().expect("it was never packed")];
+        for thread in frames[0].thread_streams.keys() {
+            let merged =
+                puffin::merge_scopes_for_thread(&names, &frames, thread).expect("a valid stream");
+            // Less the frame's own scope.
+            REPORTED.fetch_add(
+                merged.iter().flat_map(|frame| &frame.children).map(pieces).sum(),
+                Relaxed,
+            );
+        }
+    }));
+    Box::new(|| REPORTED.load(Relaxed))
+}
+
+fn puffin_frame(work: &dyn Fn()) {
+    {
+        puffin::profile_scope!("frame");
+        work();
+    }
+    puffin::GlobalProfiler::lock().new_frame();
+}
+
+fn hotpath() -> Finish {
+    let path = std::env::temp_dir().join(format!("hotpath-{}.txt", std::process::id()));
+    let guard = hotpath::HotpathGuardBuilder::new("main").limit(100).output_path(&path);
+    let guard = guard.sections(vec![hotpath::Section::FunctionsTiming]).build();
+    Box::new(move || {
+        drop(guard);
+        let table = std::fs::read(&path).expect("hotpath's report");
+        std::fs::remove_file(path).expect("it was just read");
+        sum_rows(&table, |cells| cells.get(1)?.replace(',', "").parse().ok()) as u64
+    })
+}
+
+fn fastrace() -> Finish {
+    /// Sums by name, which is less work than a tree.
+    #[derive(Default)]
+    struct Totals(HashMap<std::borrow::Cow<'static, str>, u64>);
+    impl fastrace::collector::Reporter for Totals {
+        fn report(&mut self, spans: Vec<fastrace::collector::SpanRecord>) {
+            let spans = spans.into_iter().filter(|span| span.name != "trace");
+            let count =
+                spans.map(|span| *self.0.entry(span.name).or_default() += span.duration_ns).count();
+            REPORTED.fetch_add(count as u64, Relaxed);
+        }
+    }
+    fastrace::set_reporter(Totals::default(), fastrace::collector::Config::default());
+    Box::new(|| {
+        fastrace::flush();
+        REPORTED.load(Relaxed)
+    })
+}
+
+fn fastrace_trace(work: &dyn Fn()) {
+    let root = fastrace::Span::root("trace", fastrace::collector::SpanContext::random());
+    let _parent = root.set_local_parent();
+    work();
+}
+
+fn tracing_flame() -> Finish {
+    use tracing_subscriber::prelude::*;
+    /// Counts the folded lines in place of a file, which only favours the peer.
+    struct Lines(Arc<AtomicU64>);
+    impl Write for Lines {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            self.0.fetch_add(bytes.iter().filter(|&&byte| byte == b'\n').count() as u64, Relaxed);
+            Ok(bytes.len())
+        }
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let lines = Arc::new(AtomicU64::new(0));
+    let layer = tracing_flame::FlameLayer::new(std::io::BufWriter::new(Lines(lines.clone())));
+    let guard = layer.flush_on_drop();
+    tracing_subscriber::registry().with(layer).init();
+    Box::new(move || {
+        drop(guard);
+        // It writes a line as a span is entered, and one as it is left.
+        lines.load(Relaxed) / 2
+    })
+}

@@ -1,0 +1,158 @@
+//! The cost of one scope, as a ratio to two raw reads of the clock.
+//!
+//! A process alternates frames of the timer with frames of the bare clock in the same shape. The
+//! timer's time includes its aggregation, and its reported count is checked against the true one.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+#[cfg(feature = "peers")]
+use crate::peers::{ONE_THREAD, PEERS};
+use crate::rounds::{ROUNDS, Spread, in_child};
+use crate::shapes::{SCOPES, Shapes};
+use crate::timers::{CLOCK, SCOPE_TIMERS, Timer, VARIANTS};
+
+#[cfg(not(feature = "peers"))]
+const PEERS: [Timer; 0] = [];
+#[cfg(not(feature = "peers"))]
+const ONE_THREAD: &str = "";
+
+const CASES: [&str; 4] = ["one leaf", "depth 8", "64 siblings", "2 threads"];
+const WATCHED: &str = "snapshot every 10 ms";
+
+/// Fewer scopes than fastrace keeps in one trace.
+const CALLS_A_FRAME: u64 = 128;
+const PEER_FRAMES: u64 = 128;
+/// Enough for dozens of snapshots.
+const OWN_FRAMES: u64 = 1024;
+
+fn shape(shapes: Shapes, case: &str) -> fn() {
+    match case {
+        "depth 8" => shapes.depth_8,
+        "64 siblings" => shapes.siblings_64,
+        _ => shapes.leaf,
+    }
+}
+
+/// The seconds of the timer and of the clock.
+fn alternate(timer: &Timer, case: &str, frames: u64) -> [f64; 2] {
+    let time = |frame: fn(&dyn Fn()), shape: fn()| {
+        let start = Instant::now();
+        frame(&|| (0..CALLS_A_FRAME).for_each(|_| shape()));
+        start.elapsed().as_secs_f64()
+    };
+    let pair =
+        |_| [time(timer.frame, shape(timer.shapes, case)), time(|work| work(), shape(CLOCK, case))];
+    (0..frames).map(pair).fold([0.0; 2], |[a, b], [c, d]| [a + c, b + d])
+}
+
+/// Nanoseconds a scope for the timer and for the clock, and the share of calls that it reported.
+pub fn measure(arguments: &[&str]) -> Vec<f64> {
+    let [name, case, rest @ ..] = arguments else { panic!("expected a timer and a case") };
+    let timers = SCOPE_TIMERS.into_iter().chain(PEERS).map(|timer| (timer, 1));
+    let (timer, per_call) =
+        timers.chain(VARIANTS).find(|(timer, _)| timer.name == *name).expect("a timer");
+    let frames = if PEERS.iter().any(|peer| peer.name == *name) { PEER_FRAMES } else { OWN_FRAMES };
+    let threads = if *case == "2 threads" { 2 } else { 1 };
+
+    let finish = (timer.begin)();
+    let is_done = AtomicBool::new(false);
+    let [mut seconds, clock_seconds] = std::thread::scope(|scope| {
+        if rest == [WATCHED] {
+            scope.spawn(|| {
+                while !is_done.load(Relaxed) {
+                    drop(timertree::snapshot());
+                    std::thread::sleep(Duration::from_millis(10));
+                }
+            });
+        }
+        let other = (threads == 2).then(|| scope.spawn(|| alternate(&timer, case, frames)));
+        let [a, b] = alternate(&timer, case, frames);
+        let [c, d] = other.map_or([0.0; 2], |other| other.join().expect("no panic"));
+        is_done.store(true, Relaxed);
+        [a + c, b + d]
+    });
+    let start = Instant::now();
+    let reported = finish();
+    seconds += start.elapsed().as_secs_f64();
+
+    let scopes = threads * frames * CALLS_A_FRAME * SCOPES;
+    let calls = scopes.checked_div(per_call).unwrap_or(0);
+    let share = if reported == calls { 1.0 } else { reported as f64 / calls as f64 };
+    vec![seconds * 1e9 / scopes as f64, clock_seconds * 1e9 / scopes as f64, share]
+}
+
+struct Row {
+    timer: &'static str,
+    is_watched: bool,
+    cases: &'static [&'static str],
+    /// For each case, what `measure` gave in each round.
+    results: [Vec<Vec<f64>>; CASES.len()],
+}
+
+impl Row {
+    fn new(timer: &Timer, is_watched: bool, cases: usize) -> Self {
+        let cases = &CASES[..if timer.name == ONE_THREAD { 3 } else { cases }];
+        Self { timer: timer.name, is_watched, cases, results: Default::default() }
+    }
+
+    fn ratio(&self, case: usize) -> Spread {
+        self.results[case].iter().map(|result| result[0] / result[1]).collect()
+    }
+
+    fn print(&self) {
+        let watched = if self.is_watched { format!(", {WATCHED}") } else { String::new() };
+        print!("{:42}", format!("{}{watched}", self.timer));
+        (0..self.cases.len()).for_each(|case| print!("{:23}", self.ratio(case)));
+        let shares: Spread = self.results.iter().flatten().map(|result| result[2]).collect();
+        if shares.low != 1.0 || shares.high != 1.0 {
+            print!("share of calls reported: {shares:.4}");
+        }
+        println!();
+    }
+}
+
+pub fn report() {
+    let own = [false, true]
+        .into_iter()
+        .flat_map(|watched| SCOPE_TIMERS.map(|t| Row::new(&t, watched, 4)));
+    let mut rows: Vec<Row> =
+        own.chain(VARIANTS.map(|(timer, _)| Row::new(&timer, false, 1))).collect();
+    let own = rows.len();
+    rows.extend(PEERS.map(|timer| Row::new(&timer, false, 4)));
+    for _ in 0..ROUNDS {
+        for row in &mut rows {
+            for (case, results) in row.cases.iter().zip(&mut row.results) {
+                let arguments = ["scopes", row.timer, case, WATCHED];
+                results.push(in_child(&arguments[..3 + usize::from(row.is_watched)]));
+            }
+        }
+    }
+
+    let clock: Spread = rows[0].results[0].iter().map(|result| result[1]).collect();
+    println!("One scope as a ratio to two raw clock reads, which take {clock:.1} ns.");
+    println!(
+        "Median (lowest–highest) of {ROUNDS} processes. Counts were exact unless it says otherwise.\n"
+    );
+    println!("{:42}{}", "", CASES.map(|case| format!("{case:23}")).concat());
+    rows.iter().for_each(Row::print);
+    if rows.len() > own {
+        print!("{:42}", "the best peer, over our slower way");
+        for case in 0..CASES.len() {
+            let medians = |rows: &[Row]| -> Spread {
+                rows.iter()
+                    .filter(|row| case < row.cases.len())
+                    .map(|row| row.ratio(case).median)
+                    .collect()
+            };
+            print!(
+                "{:<23.2}",
+                medians(&rows[own..]).low / medians(&rows[..SCOPE_TIMERS.len()]).high
+            );
+        }
+        println!();
+    }
+    println!();
+    let is_exact = |row: &Row| row.results.iter().flatten().all(|result| result[2] == 1.0);
+    assert!(rows[..own].iter().all(is_exact), "timertree reported a wrong count");
+}
