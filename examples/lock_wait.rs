@@ -15,9 +15,9 @@ const THREADS: u64 = 2;
 /// The table has `ROWS` embeddings of `WIDTH` numbers. An input is the mean of `LOOKUPS` of them.
 const ROWS: usize = 2048;
 const WIDTH: usize = 64;
-const LOOKUPS: usize = 128;
+const LOOKUPS: usize = 256;
 const BATCH: usize = 256;
-const LAYERS: usize = 4;
+const LAYERS: usize = 2;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Lock {

@@ -140,7 +140,7 @@ function duration(nanos) {
   if (nanos === undefined) return "";
   if (nanos < 999.5) return nanos === 0 ? "0" : `${Math.round(nanos)} ns`;
   /** @type {[size: number, limit: number, name: string][]} */
-  const units = [[1e3, 999.5, "µs"], [1e6, 999.5, "ms"], [1e9, 999.5, "s"], [6e10, 99.95, "min"]];
+  const units = [[1e3, 999.5, "µs"], [1e6, 999.5, "ms"], [1e9, 9999.5, "s"]];
   const [size, , name] = units.find(([size, limit]) => nanos / size < limit) ?? [3.6e12, 0, "h"];
   return `${digits(nanos / size)} ${name}`;
 }
