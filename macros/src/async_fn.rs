@@ -2,7 +2,7 @@
 
 use proc_macro2::{Group, Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{FnArg, Pat, PatType, Signature};
+use syn::{FnArg, Pat, PatType, ReturnType, Signature};
 
 use crate::body::{regroup, split_head};
 use crate::library;
@@ -14,7 +14,11 @@ pub fn timed_body(
 ) -> TokenStream {
     let arguments: TokenStream = signature.inputs.iter_mut().enumerate().map(move_in).collect();
     let (attributes, rest) = split_head(body.stream(), false);
-    let (items, rest) = split_head(rest, true);
+    if matches!(&signature.output, ReturnType::Type(_, output) if output.to_token_stream().to_string() == "!")
+    {
+        let future = wrap(quote!(async move { #arguments { #rest } }));
+        return quote!(#attributes #future.await);
+    }
     let private = library::private();
     // An async block takes its type from its first `return`. This one is never taken. It gives the
     // block the function's type, so that the user's code coerces and infers as it would there.
@@ -23,15 +27,13 @@ pub fn timed_body(
             return __output;
         };
     };
-    // The body is a statement of its own, so that its temporaries are dropped before the arguments.
-    let block = regroup(body, quote!(#items #never_return #rest));
+    // As an `else`, the body drops its temporaries before the arguments, and may diverge.
+    let block = regroup(body, rest);
     let future = wrap(quote_spanned! {Span::mixed_site()=>
         async move {
             #arguments
-            #[allow(unreachable_code)]
-            let __output = #private::TypeOf::same(&__type, #block);
-            #[allow(unreachable_code)]
-            __output
+            #never_return
+            if let ::core::option::Option::Some(__output) = __type.nothing() { __output } else #block
         }
     });
     quote_spanned! {Span::mixed_site()=>
@@ -53,17 +55,19 @@ fn move_in((position, argument): (usize, &mut FnArg)) -> TokenStream {
         }
     };
     let pattern = pat.to_token_stream();
-    if let Pat::Ident(binding) = &mut **pat
-        && binding.by_ref.is_none()
-        && binding.subpat.is_none()
-    {
-        binding.mutability = None;
-        let mut name = binding.ident.clone();
-        // Lints about the use of a name pass over this one, whose span is the macro's.
-        name.set_span(name.span().located_at(Span::call_site()));
-        return quote!(#(#attrs)* let #pattern = #name;);
-    }
     let name = Ident::new(&format!("__argument{position}"), Span::mixed_site());
+    let rebind = match &mut **pat {
+        Pat::Ident(binding) if binding.by_ref.is_none() && binding.subpat.is_none() => {
+            let own = binding.ident.clone();
+            if !own.to_string().starts_with('_') {
+                binding.mutability = None;
+                return quote!(#(#attrs)* let #pattern = #own;);
+            }
+            // Clippy minds both using `_name` and binding it to a mere variable.
+            quote!(#(#attrs)* let #pattern = ::core::convert::identity(#name);)
+        }
+        _ => quote!(#(#attrs)* let mut #name = #name; #(#attrs)* let #pattern = #name;),
+    };
     **pat = Pat::Verbatim(name.to_token_stream());
-    quote!(#(#attrs)* let mut #name = #name; #(#attrs)* let #pattern = #name;)
+    rebind
 }

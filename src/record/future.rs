@@ -80,20 +80,17 @@ pub fn timed_future<F: Future>(name: &'static str, flags: u8, future: F) -> Time
 pub struct TypeOf<T>(PhantomData<fn(T) -> T>);
 
 impl<T> TypeOf<T> {
+    /// The type is inferred.
     #[inline(always)]
     #[allow(clippy::new_without_default)]
     pub fn new() -> Self {
         Self(PhantomData)
     }
 
+    /// Always `None`.
     #[inline(always)]
     pub fn nothing(&self) -> Option<T> {
         None
-    }
-
-    #[inline(always)]
-    pub fn same(&self, value: T) -> T {
-        value
     }
 }
 

@@ -1,4 +1,4 @@
-#![deny(dead_code, unused_variables, unused_mut)]
+#![deny(dead_code, unreachable_code, unused_variables, unused_mut)]
 
 use timertree::timed;
 
@@ -7,7 +7,8 @@ fn never_called() {}
 
 #[timed]
 async fn careless(unused: u8, mut unchanged: u8) -> u8 {
-    unchanged
+    return unchanged;
+    0
 }
 
 fn main() {
