@@ -1,17 +1,9 @@
 # Installs what the tests in cli/tests/answers need beyond Rust: Chromium, a driver for it, and
 # SciPy. Source it from the top of the checkout; it is safe to repeat.
 
-missing=
-for need in chromium:chromium node:nodejs npm:npm python3:python3; do
-    command -v "${need%:*}" >/dev/null || missing="$missing ${need#*:}"
-done
-python3 -m pip --version >/dev/null 2>&1 || missing="$missing python3-pip"
-if [ -n "$missing" ]; then
-    apt-get update -qq
-    # shellcheck disable=SC2086 # one word for each package
-    DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing
-fi
-unset missing need
+source .ci/install.sh
+need_commands chromium:chromium node:nodejs npm:npm python3:python3
+python3 -m pip --version >/dev/null 2>&1 || install_packages python3-pip
 
 if [ ! -d target/answers/python/scipy ]; then
     python3 -m pip install --quiet --target target/answers/python scipy==1.17.1
