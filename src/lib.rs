@@ -1,4 +1,44 @@
-//! Hierarchical timers across threads and processes.
+//! Hierarchical timers across threads and processes, cheap enough to leave on in production.
+//!
+//! ```
+//! use timertree::timed;
+//!
+//! #[timed]
+//! fn step() {
+//!     let _encode = timertree::scope("encode");
+//! }
+//!
+//! let recording = timertree::start();
+//! (0..1000).for_each(|_| step());
+//! let profile = recording.finish()?;
+//! assert_eq!(profile.find(&["step", "encode"]).unwrap().count(), 1000);
+//! println!("{profile}");
+//! # Ok::<(), timertree::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | time code | [`#[timed]`](timed), [`scope`], [`wait`], [`TimedFuture`], [`TimedLock`] |
+//! | keep values | [`set_gauge`], [`add_counter`], [`set_metadata`] |
+//! | hang other threads' work under its caller | [`context`] |
+//! | collect from worker processes | [`TimedCommand`], or [`take`] and [`merge`] by hand |
+//! | write files at shutdown | [`Config`], [`start`], [`Recording`] |
+//! | read the numbers | [`snapshot`], [`capture`], [`Profile`], [`Node`] |
+//! | pause, or drop a warm-up | [`set_enabled`], [`reset`] |
+//!
+//! # Features
+//!
+//! | Feature | Gives |
+//! |---|---|
+//! | `ipc` (default) | Workers that report to their parent by themselves. |
+//! | `flamegraph` (default) | The `.svg` output, through inferno, whose licence is CDDL-1.0. |
+//! | `diff` (default) | `Diff`, which compares runs. |
+//! | `pprof` | The `.pb.gz` output. |
+//! | `parking_lot_0_12` | [`TimedLock`] for the locks of parking_lot 0.12. |
+//! | `off` | Compiles all recording away. Only the final binary should set it. |
+//!
+//! A library depends on timertree without default features, and leaves [`start`], [`take`] and
+//! [`reset`] to the program.
 
 #![deny(unsafe_code)]
 
@@ -29,3 +69,8 @@ pub use record::{add_counter, capture, context, scope, set_gauge, wait};
 pub use timertree_macros::timed;
 
 use warn::warn;
+
+/// Runs the examples in the manual.
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/guide.md"))]
+struct Manual;

@@ -2,12 +2,11 @@
 
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::time::Instant;
 
-use crate::rounds::Spread;
+use crate::rounds::{ROUNDS, Spread};
 
-const PAIRS: usize = 21;
 const CLEAN_BUILDS: usize = 3;
 
 fn here() -> &'static Path {
@@ -23,7 +22,9 @@ fn run(command: &mut Command) -> (String, f64) {
 }
 
 fn cargo(folder: &Path, arguments: &[&str]) -> f64 {
-    run(Command::new(env!("CARGO")).args(arguments).current_dir(folder)).1
+    // A dependency from git or a registry is not built incrementally, though one from a path is.
+    let mut cargo = Command::new(env!("CARGO"));
+    run(cargo.args(arguments).current_dir(folder).env("CARGO_INCREMENTAL", "0")).1
 }
 
 fn build_rl_env(name: &str, features: &str) -> PathBuf {
@@ -35,22 +36,34 @@ fn build_rl_env(name: &str, features: &str) -> PathBuf {
     target.join(name)
 }
 
+/// The CPU seconds of all children that have been waited for, and of theirs.
+fn cpu_of_children() -> f64 {
+    // SAFETY: all zeros are a valid `rusage`, and it is valid to write.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    [usage.ru_utime, usage.ru_stime].iter().map(|t| t.tv_sec as f64 + t.tv_usec as f64 / 1e6).sum()
+}
+
+/// Runs one after the other differ by far more than 1% on a shared machine. So both builds run at
+/// the same time on one core, where they meet the same noise, and their CPU times are compared.
 fn rl_env() {
     let programs = [build_rl_env("on", ""), build_rl_env("off", "off")];
-    let time =
-        |program: &Path| run(Command::new(program).arg("--out").arg(here().join("target/out"))).1;
-    let pair = |round: usize| {
-        let mut seconds = [0.0; 2];
-        // Each goes first in turn.
-        for side in [round % 2, 1 - round % 2] {
-            seconds[side] = time(&programs[side]);
-        }
-        (seconds[0] / seconds[1] - 1.0) * 100.0
+    let spawn = |program: &PathBuf| {
+        let mut command = Command::new("taskset");
+        command.args(["-c", "0"]).arg(program).args(["--workers", "2", "--out"]);
+        command.arg(here().join("target/out")).stdout(Stdio::null()).spawn().expect("it starts")
     };
-    let slower: Spread = (0..PAIRS).map(pair).collect();
-    println!(
-        "rl_env with its outputs, against the off feature: {slower:.1}% slower in {PAIRS} pairs"
-    );
+    let cpu = |mut child: Child| {
+        let before = cpu_of_children();
+        assert!(child.wait().expect("it was started").success());
+        cpu_of_children() - before
+    };
+    let pairs = (0..ROUNDS).map(|_| programs.each_ref().map(spawn).map(cpu));
+    let more: Spread = pairs.map(|[on, off]| (on / off - 1.0) * 100.0).collect();
+    println!("rl_env with its outputs takes {more}% more CPU than with the off feature");
 }
 
 fn empty_crate(name: &str, dependencies: &str) -> PathBuf {

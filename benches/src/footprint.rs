@@ -74,9 +74,12 @@ fn accuracy() -> Vec<f64> {
     }
     spin(Duration::ZERO);
     drop(timertree::take());
-    let by_os = spin(Duration::from_millis(1)).as_secs_f64();
+    // The OS clock is read just inside the scope and just outside, so the truth lies between.
+    let start = Instant::now();
+    let inside = spin(Duration::from_millis(1)).as_secs_f64();
+    let outside = start.elapsed().as_secs_f64();
     let total = timertree::take().find(&["spin"]).expect("it was timed").total().as_secs_f64();
-    vec![(total / by_os - 1.0).abs() * 100.0]
+    [inside, total.clamp(inside, outside)].map(|by_os| (total / by_os - 1.0).abs() * 100.0).into()
 }
 
 /// The error in percent of the total of a million sampled calls, whose length has a period of 64.
@@ -122,6 +125,11 @@ pub fn report() {
             mib[0], mib[1]
         );
     }
-    println!("error of a 1 ms scope: {:.3}% in {STARTS} processes", spread("accuracy", STARTS));
+    let errors: Vec<_> = (0..STARTS).map(|_| once(&["accuracy"])).collect();
+    let [inside, bracket] = [0, 1].map(|i| errors.iter().map(|error| error[i]).collect::<Spread>());
+    println!(
+        "a 1 ms scope differs from the OS clock inside it by {inside:.3}% in {STARTS} processes,"
+    );
+    println!("  and lies beyond the OS clock inside and outside it by {bracket:.3}%");
     println!("error of a sampled total: {:.2}%\n", spread("sampling", ROUNDS));
 }
