@@ -47,7 +47,13 @@ pub fn run(mut command: Command, outputs: Vec<PathBuf>) -> Result<i32, Error> {
 
     let status = child.wait();
     *running.lock() = None;
-    session::end(Ending::Drop)?;
+    let profile = session::end(Ending::Drop)?;
+    if profile.is_some_and(|profile| profile.workers.is_empty()) {
+        let program = program.display();
+        crate::warn(format_args!(
+            "no process of {program} reported; each must call `timertree::start`"
+        ));
+    }
     Ok(exit_code(status.map_err(failure)?))
 }
 

@@ -35,6 +35,14 @@ fn run_collects_from_every_process_and_passes_on_the_status() {
 }
 
 #[test]
+fn run_warns_if_no_process_reports() {
+    let dir = folder();
+    let output = timertree(&dir, "run -o out.json -- true").output().unwrap();
+    assert!(output.status.success());
+    assert!(String::from_utf8_lossy(&output.stderr).contains("no process of true reported"));
+}
+
+#[test]
 fn run_passes_a_signal_on_and_ends_by_it() {
     let dir = folder();
     let mut command = timertree(&dir, "run -o out.json -- sh -c");

@@ -113,9 +113,14 @@ function shownTime(path) {
   return (path.wait ? Math.max(path.total, path.elapsed ?? 0) : path.total) || path.span;
 }
 
-/** @param {Path} path @returns {number} Its part of the main thread, or of its group. */
+/** @param {Path} path @returns {Path} Its group; the root for a group itself, and outside one. */
+function wholeOf(path) {
+  return path.lane === path ? root : path.lane;
+}
+
+/** @param {Path} path @returns {number} */
 function shareOf(path) {
-  return path.lane.span > 0 ? path.span / path.lane.span : 0;
+  return wholeOf(path).span > 0 ? path.span / wholeOf(path).span : 0;
 }
 
 /** @param {Path} group @returns {string} */

@@ -103,7 +103,7 @@ function frameOf(path, labelled, isAbove) {
   const frame = make("div", `frame ${kindOf(path)}`, labelled ? label : "");
   frame.classList.toggle("above", isAbove);
   frame.classList.toggle("match", state.fits?.[path.name] ?? false);
-  frame.title = `${label}\n${duration(path.span)}, ${percent(shareOf(path))} of ${nameOf(path.lane)}`;
+  frame.title = `${label}\n${duration(path.span)}, ${percent(shareOf(path))} of ${nameOf(wholeOf(path))}`;
   frame.onclick = () => {
     zoom(path === flame.zoomed ? null : path);
     select(path);

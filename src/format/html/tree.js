@@ -11,11 +11,11 @@ const COLUMNS = [
   { title: "Self", key: (path) => path.self, cell: (path) => estimate(path) + duration(path.self) },
   { title: "Share", key: shareOf, cell: shareCell },
   { title: "Calls", key: (path) => path.count, cell: (path) => amount(path.count) },
-  { title: "Mean", key: (path) => path.mean ?? -1, cell: (path) => duration(path.mean) },
+  { title: "Mean", key: (path) => path.mean ?? -1, cell: (path) => estimate(path) + duration(path.mean) },
   {
     title: "p95",
     key: (path) => path.calls?.quantiles[2] ?? -1,
-    cell: (path) => duration(path.calls?.quantiles[2]),
+    cell: (path) => estimate(path) + duration(path.calls?.quantiles[2]),
   },
 ];
 

@@ -68,7 +68,7 @@ impl Legend {
         let parallel = match view.flat {
             true => "Parallel times are summed over workers, and their shares are of all groups.",
             false => {
-                "In a parallel group, times are summed over workers and shares are of the group."
+                "In a parallel group, times are summed over workers and shares are of the group, whose own share is of the root."
             }
         };
         let sentences = [
