@@ -8,7 +8,7 @@ use loom::sync::{Arc, atomic};
 mod tally;
 
 use atomic::{AtomicU64, Ordering::Acquire};
-use tally::{Advance, NO_SAMPLE, Tally, View, bump};
+use tally::{Advance, NO_SAMPLE, Tally, UNTIMED, View, bump};
 
 /// Each call's start and duration.
 const CALLS: [(u64, u64); 2] = [(100, 1), (200, 2)];
@@ -43,6 +43,42 @@ fn a_view_is_always_a_state_that_the_writer_was_in() {
         writer.join().unwrap();
         assert_eq!(tally.view(), states[4]);
     });
+}
+
+#[test]
+fn a_view_holds_no_untimed_call_before_it_has_ended() {
+    fn close_timed(tally: &Tally, duration: u64, untimed: u64) {
+        tally.set_last(duration);
+        tally.close_for(tally.token(), untimed);
+    }
+    const fn view(closes: u64, total: u64, open_since: Option<u64>) -> View {
+        View { closes, total, open_since }
+    }
+    /// What the writer does, and the view after it.
+    type Step = (fn(&Tally), View);
+    const STEPS: [Step; 7] = [
+        (|tally| _ = tally.open(|| 100), view(0, 0, Some(100))),
+        (|tally| close_timed(tally, 5, 1), view(1, 5, None)),
+        (|tally| assert!(tally.open_untimed().is_some()), view(1, 5, Some(UNTIMED))),
+        (|tally| tally.close_untimed(tally.token()), view(2, 10, None)),
+        (|tally| _ = tally.open(|| 200), view(2, 10, Some(200))),
+        (|tally| close_timed(tally, 7, 3), view(3, 17, None)),
+        (|tally| assert!(tally.open_untimed().is_some()), view(3, 17, Some(UNTIMED))),
+    ];
+    // All steps at once have too many interleavings, so the reader meets each two in turn.
+    for done in 1..STEPS.len() - 1 {
+        model(move || {
+            let run = |steps: &[Step], tally: &Tally| steps.iter().for_each(|step| step.0(tally));
+            let tally = Arc::new(Tally::new());
+            run(&STEPS[..done], &tally);
+            let shared = tally.clone();
+            let writer = loom::thread::spawn(move || run(&STEPS[done..done + 2], &shared));
+            let seen = tally.view();
+            assert!(STEPS[done - 1..done + 2].iter().any(|step| step.1 == seen), "torn: {seen:?}");
+            writer.join().unwrap();
+            assert_eq!(tally.view(), STEPS[done + 1].1);
+        });
+    }
 }
 
 #[test]

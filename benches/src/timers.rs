@@ -74,6 +74,16 @@ macro_rules! sampled {
     };
 }
 
+macro_rules! untimed {
+    ($name:ident $body:block) => {
+        #[inline(never)]
+        fn $name() {
+            black_box(());
+            $body
+        }
+    };
+}
+
 const ATTRIBUTE: Shapes = shapes!(attribute);
 
 fn calls(node: Node<'_>) -> u64 {
@@ -109,7 +119,7 @@ pub const SCOPE_TIMERS: [Timer; 2] =
     [ours("#[timed]", ATTRIBUTE), ours("scope(\"literal\")", shapes!(literal))];
 
 /// Each with the scopes or polls that make one reported call; 0 if none is reported.
-pub const VARIANTS: [(Timer, u64); 5] = [
+pub const VARIANTS: [(Timer, u64); 6] = [
     (ours("#[timed(sample = 64)]", shapes!(sampled)), 1),
     (
         Timer {
@@ -121,6 +131,7 @@ pub const VARIANTS: [(Timer, u64); 5] = [
         },
         0,
     ),
+    (ours("no timer: the call alone", shapes!(untimed)), 0),
     (ours("poll, 1 a future", Shapes { leaf: || (0..SCOPES).for_each(|_| polls(1)), ..CLOCK }), 1),
     (
         ours(

@@ -1,7 +1,7 @@
 //! `#[timed(sample = N)]`.
 
 use timertree::__private::FakeClock;
-use timertree::{capture, snapshot, timed};
+use timertree::{capture, snapshot, take, timed};
 
 use crate::tree::counts;
 use crate::{json, numbers, on_fake_clock};
@@ -43,6 +43,16 @@ fn a_slow_first_call_does_not_stand_for_others() {
     on_fake_clock(|clock| {
         (0..100).for_each(|call| sampled(clock, if call == 0 { 1_000_000 } else { 10 }));
         assert_eq!(numbers(&snapshot(), &["sampled"]), (100, 1_000_990));
+    });
+}
+
+#[test]
+fn each_take_holds_the_calls_since_the_last_and_no_others() {
+    on_fake_clock(|clock| {
+        for calls in 1..200 {
+            (0..calls).for_each(|_| sampled(clock, 10));
+            assert_eq!(numbers(&take(), &["sampled"]), (calls, 10 * u128::from(calls)));
+        }
     });
 }
 

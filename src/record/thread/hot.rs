@@ -7,7 +7,7 @@ use std::hint::black_box;
 use super::local::{Local, local};
 use super::node::{Key, Node, Role, none};
 use super::slow;
-use super::tally::{Tally, UNTIMED};
+use super::tally::Tally;
 use crate::record::IS_BUILT_IN;
 use crate::record::process::may_record;
 use crate::sys::clock;
@@ -86,8 +86,9 @@ fn leave<InUsersCrate>(guard: Guard) {
 /// Opens a call without reading the clock, if it is not the node's turn to be timed.
 #[inline(always)]
 pub(super) fn open_untimed(local: &Local, node: &'static Node) -> Option<Guard> {
-    node.countdown.set(node.countdown.get().checked_sub(1)?);
-    Some(open(local, node, || UNTIMED))
+    let token = node.tally.open_untimed()?;
+    local.current.set(node);
+    Some(Guard { node, token })
 }
 
 /// With the parent at hand, a loop of short calls does not wait for one lookup to start the next.
@@ -112,7 +113,7 @@ pub fn enter_sampled(name: &'static str, flags: u8, one_in: u32) -> SampledGuard
     }
 }
 
-/// A call that was not timed is taken to be as long as the last one that was.
+/// A call that was not timed is in the total already, as long as the last one that was.
 #[inline(always)]
 pub fn exit_sampled(SampledGuard { guard, parent }: SampledGuard) {
     if guard.is_inert() {
@@ -126,7 +127,7 @@ pub fn exit_sampled(SampledGuard { guard, parent }: SampledGuard) {
     std::ptr::from_ref(node.parent).expose_provenance();
     // SAFETY: it is the node's parent, whose address was just compared and exposed.
     local.current.set(unsafe { &*std::ptr::with_exposed_provenance(copy) });
-    node.tally.close(guard.token, node.tally.last());
+    node.tally.close_untimed(guard.token);
 }
 
 /// The ticks that one scope costs in this build, from a few microseconds of trying it.

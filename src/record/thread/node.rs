@@ -87,8 +87,8 @@ pub struct Node {
     pub key: Key,
     pub tally: Tally,
     pub buckets: Buckets,
-    /// For a sampled node, the calls to let pass before the next one is timed.
-    pub countdown: Cell<u32>,
+    /// For a sampled node, the calls to let pass after the one that is being timed.
+    pub gap: Cell<u32>,
     /// The calls that are nested in the open one.
     pub open_nested: Cell<u32>,
     /// The nested calls that have ended.
@@ -139,7 +139,7 @@ impl Node {
             key,
             tally,
             buckets: Buckets::new(),
-            countdown: Cell::new(0),
+            gap: Cell::new(0),
             open_nested: Cell::new(0),
             nested: AtomicU64::new(0),
             futures: Futures {

@@ -125,7 +125,7 @@ pub fn enter_sampled(name: &'static str, flags: u8, one_in: u32) -> Guard {
         // that a few calls, or a cold first one, do not stand for many.
         let mean = (node.tally.token() / 32 + 1).min(one_in.clamp(1, u32::MAX / 2).into());
         local.random.update(|random| mix(random, 1));
-        node.countdown.set((((local.random.get() >> 32) * (2 * mean - 1)) >> 32) as u32);
+        node.gap.set((((local.random.get() >> 32) * (2 * mean - 1)) >> 32) as u32);
     }
     slowly(open(local, found))
 }
@@ -185,10 +185,16 @@ fn end_forgotten_nested(node: &Node) {
 
 fn close(local: &Local, node: &'static Node, now: u64) {
     local.current.set(node.parent);
-    let ticks = match node.tally.start() {
-        UNTIMED => node.tally.last(),
-        start if node.key.flags() & flags::FUTURE != 0 => forwards(now.wrapping_sub(start)),
-        start => node.sample(now.wrapping_sub(start)),
-    };
-    node.tally.close(node.tally.token(), ticks);
+    let (token, start) = (node.tally.token(), node.tally.start());
+    let ticks = now.wrapping_sub(start);
+    if start == UNTIMED {
+        node.tally.close_untimed(token);
+    } else if node.key.flags() & flags::FUTURE != 0 {
+        node.tally.close(token, forwards(ticks));
+    } else if node.key.flags() & flags::SAMPLED != 0 {
+        node.sample(ticks);
+        node.tally.close_for(token, node.gap.get().into());
+    } else {
+        node.tally.close(token, node.sample(ticks));
+    }
 }

@@ -31,6 +31,9 @@ pub struct Tally {
     max: AtomicU64,
     /// The latest sample, which is in no bucket yet.
     last: AtomicU64,
+    /// For a sampled node, the `state` at which the next call is timed. The total holds the calls
+    /// until then in advance, so that they have only `state` to write.
+    next_timed: AtomicU64,
 }
 
 /// A whole view of a tally.
@@ -53,6 +56,7 @@ impl Tally {
             min: AtomicU64::new(u64::MAX),
             max: AtomicU64::new(0),
             last: AtomicU64::new(NO_SAMPLE),
+            next_timed: AtomicU64::new(0),
         }
     }
 
@@ -97,6 +101,31 @@ impl Tally {
     #[inline(always)]
     pub fn close(&self, token: u64, duration: u64) {
         self.close_with(token, |total| total.wrapping_add(duration));
+    }
+
+    /// Closes a timed call, whose duration is `last`, and lets it stand for the next `untimed` ones.
+    pub fn close_for(&self, token: u64, untimed: u64) {
+        let in_use = (token >> 1 & 1) as usize;
+        let all = self.last().wrapping_mul(1 + untimed);
+        let total = self.totals[in_use].load(Relaxed).wrapping_add(all);
+        self.next_timed.store(token + OPEN + 2 * untimed, Release);
+        self.close_with(token, |_| total);
+        // The untimed calls switch copies too.
+        self.totals[in_use].store(total, Release);
+        self.start.store(UNTIMED, Release);
+    }
+
+    /// Opens a call for which an earlier one stands, if there is one, and returns its token.
+    #[inline(always)]
+    pub fn open_untimed(&self) -> Option<u64> {
+        let state = Some(self.token()).filter(|&state| state < self.next_timed.load(Relaxed))?;
+        self.state.store(state + OPEN, Release);
+        Some(state + OPEN)
+    }
+
+    #[inline(always)]
+    pub fn close_untimed(&self, token: u64) {
+        self.state.store(token + OPEN, Release);
     }
 
     #[inline(always)]
@@ -144,14 +173,26 @@ impl Tally {
             let version = self.version();
             let total = self.totals[(version >> 1 & 1) as usize].load(Relaxed);
             let start = self.start.load(Relaxed);
+            // A call that is being timed may have set `next_timed` and `last`, but not the total.
+            let is_timing = version & OPEN != 0 && start != UNTIMED;
+            let total = total.wrapping_sub(if is_timing { 0 } else { self.in_advance(version) });
             fence(Acquire);
             let is_whole = self.version() == version;
             tries += 1;
-            // Giving up leaves a true total of a later moment, and nothing counted twice.
+            // Giving up leaves no more than the true total of a later moment: nothing counts twice.
             if is_whole || tries == MAX_TRIES {
                 let open_since = (is_whole && version & OPEN != 0).then_some(start);
                 return View { closes: version >> 1, total, open_since };
             }
+        }
+    }
+
+    /// What the total holds for untimed calls that have not ended yet.
+    #[inline]
+    fn in_advance(&self, version: u64) -> u64 {
+        match (self.next_timed.load(Relaxed) >> 1).saturating_sub(version >> 1) {
+            0 => 0,
+            calls => self.last.load(Relaxed).wrapping_mul(calls),
         }
     }
 
