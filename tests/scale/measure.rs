@@ -24,15 +24,16 @@ pub fn main() {
             std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
             steps();
         }
-        Some("start") => start_once(Config::new()),
-        Some("start-all") => start_once(Config::new().output(OUTPUT).finish_on_signal()),
+        Some("unheard-worker") => unheard_worker(),
+        Some("start") => start_once(),
         Some("start-cost") => start_cost(),
         Some("worker-cost") => worker_cost(),
         Some("at-once") => at_once(256),
         Some("in-turn") => in_turn(),
+        Some("stopped") => stopped(),
         _ => {
             let folder = tempfile::tempdir().unwrap();
-            for part in ["start-cost", "worker-cost", "at-once", "in-turn"] {
+            for part in ["start-cost", "worker-cost", "at-once", "in-turn", "stopped"] {
                 assert!(this(part).current_dir(&folder).status().unwrap().success());
             }
         }
@@ -66,9 +67,9 @@ fn cpu_time() -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
-fn start_once(config: Config) {
+fn start_once() {
     let before = cpu_time();
-    let _recording = config.start();
+    let _recording = timertree::start();
     drop(scope("first"));
     // The background threads have their part in it.
     std::thread::sleep(Duration::from_millis(5));
@@ -76,18 +77,17 @@ fn start_once(config: Config) {
 }
 
 fn start_cost() {
-    let cost = |command: &mut Command| {
-        let nanos = String::from_utf8(command.output().unwrap().stdout).unwrap();
-        Duration::from_nanos(nanos.parse().unwrap())
+    let cost = |_| {
+        let output = this("start").timed_worker("env").output().unwrap();
+        Duration::from_nanos(String::from_utf8(output.stdout).unwrap().parse().unwrap())
     };
-    println!("CPU time of start() and the first scope, in µs (best, median, p95, worst of 200)");
-    let show = |label, command: &mut Command| {
-        println!("  {label}: {:?}", spread((0..200).map(|_| cost(command)).collect()));
-    };
-    show("the default", &mut this("start"));
-    show("with a JSON output and signals", &mut this("start-all"));
-    let _recording = Config::new().output(OUTPUT).start();
-    show("in a worker", this("start").timed_worker("env"));
+    println!("a worker's start() and first scope, in µs of CPU (best, median, p95, worst of 200)");
+    for (label, config) in
+        [("by default", Config::new()), ("with signals", Config::new().finish_on_signal())]
+    {
+        let _recording = config.output(OUTPUT).start();
+        println!("  {label}: {:?}", spread((0..200).map(cost).collect()));
+    }
 }
 
 fn worker_cost() {
@@ -161,4 +161,31 @@ fn in_turn() {
             println!("  after {workers:>5}: {}, {size} kB of JSON", footprint());
         }
     }
+}
+
+/// Flush intervals for which the parent is stopped: far more than a socket holds reports.
+const UNHEARD: u64 = 5000;
+const QUICK_FLUSH: Duration = Duration::from_millis(1);
+
+fn stopped() {
+    let recording = Config::new().output(OUTPUT).flush_every(QUICK_FLUSH).start();
+    println!("a worker whose parent is stopped");
+    assert!(this("unheard-worker").timed_worker("env").status().unwrap().success());
+    assert_exact(&recording.finish().unwrap(), 1, UNHEARD * STEPS);
+}
+
+fn unheard_worker() {
+    let _recording = timertree::start();
+    let parent = std::os::unix::process::parent_id() as i32;
+    // SAFETY: it touches no memory.
+    let signal = |signal| assert_eq!(unsafe { libc::kill(parent, signal) }, 0);
+    signal(libc::SIGSTOP);
+    for flushes in 1..=UNHEARD {
+        steps();
+        std::thread::sleep(QUICK_FLUSH);
+        if matches!(flushes, 500 | UNHEARD) {
+            println!("  after {flushes:>4} flush intervals: {}", footprint());
+        }
+    }
+    signal(libc::SIGCONT);
 }

@@ -24,6 +24,7 @@ use super::findings::{findings, words::Words};
 use super::names::{ShortNames, label};
 use super::units::{number, plural};
 use super::view::View;
+use crate::profile::stats::Group;
 use crate::profile::{OVERFLOW, Profile};
 use grid::{Column, DIM, Grid, Label, Page};
 use row::Row;
@@ -95,7 +96,7 @@ pub(super) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::
     }
     table.grid.write(&mut page)?;
 
-    if profile.nodes().len() == 1 {
+    if profile.nodes().skip(1).all(|node| node.group() == Some(Group::Process)) {
         page.paragraph("", ("", ""), NOTHING_RECORDED)?;
     }
     if table.hidden > 0 {

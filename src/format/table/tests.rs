@@ -57,10 +57,19 @@ fn options_choose_and_order_the_rows() {
 fn a_small_scope_stays_if_it_started_a_large_group() {
     let mut profile = tree(1000, &[("spawn", 1, 1), ("tiny", 1, 1)]);
     let spawn = profile.find(&["spawn"]).unwrap().id();
-    let group = Some(crate::profile::stats::Group::Unknown);
+    let group = Some(Group::Unknown);
     profile.push(spawn, "pool", group, Stats { total: 4000, count: 1, ..Stats::default() });
     let rows = rows(&profile, &View { min_percent: 5.0, ..View::default() });
     assert_eq!(rows[2..], ["└ pool [parallel] 4.00 µs 4.00 µs 400% 1 4.00 µs"]);
+}
+
+#[test]
+fn workers_that_timed_nothing_are_no_scopes() {
+    let mut profile = Profile::default();
+    let group = profile.push(ROOT, "env", Some(Group::Process), Stats::default());
+    assert!(table(&profile, &View::default()).contains(NOTHING_RECORDED));
+    profile.push(group, "step", None, Stats::default());
+    assert!(!table(&profile, &View::default()).contains(NOTHING_RECORDED));
 }
 
 #[test]
