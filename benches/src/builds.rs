@@ -1,70 +1,13 @@
-//! What needs builds of its own: a whole program with and without recording, build time, and code size.
+//! What timertree adds to a build: time, and code.
 
 use std::hint::black_box;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::time::Instant;
+use std::path::PathBuf;
+use std::process::Command;
 
-use crate::rounds::{ROUNDS, Spread};
+use crate::rounds::Spread;
+use crate::tools::{cargo, here, run};
 
 const CLEAN_BUILDS: usize = 3;
-
-fn here() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-}
-
-/// The command's output and its seconds.
-fn run(command: &mut Command) -> (String, f64) {
-    let start = Instant::now();
-    let output = command.output().expect("the command starts");
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
-    (String::from_utf8_lossy(&output.stdout).into(), start.elapsed().as_secs_f64())
-}
-
-fn cargo(folder: &Path, arguments: &[&str]) -> f64 {
-    // A dependency from git or a registry is not built incrementally, though one from a path is.
-    let mut cargo = Command::new(env!("CARGO"));
-    run(cargo.args(arguments).current_dir(folder).env("CARGO_INCREMENTAL", "0")).1
-}
-
-fn build_rl_env(name: &str, features: &str) -> PathBuf {
-    let target = here().join("target/rl_env");
-    let build =
-        ["build", "--release", "--example", "rl_env", "--features", features, "--target-dir"];
-    cargo(&here().join(".."), &[&build[..], &[&target.to_string_lossy()]].concat());
-    std::fs::copy(target.join("release/examples/rl_env"), target.join(name)).expect("it was built");
-    target.join(name)
-}
-
-/// The CPU seconds of all children that have been waited for, and of theirs.
-fn cpu_of_children() -> f64 {
-    // SAFETY: all zeros are a valid `rusage`, and it is valid to write.
-    let usage = unsafe {
-        let mut usage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
-        usage
-    };
-    [usage.ru_utime, usage.ru_stime].iter().map(|t| t.tv_sec as f64 + t.tv_usec as f64 / 1e6).sum()
-}
-
-/// Runs one after the other differ by far more than 1% on a shared machine. So both builds run at
-/// the same time on one core, where they meet the same noise, and their CPU times are compared.
-fn rl_env() {
-    let programs = [build_rl_env("on", ""), build_rl_env("off", "off")];
-    let spawn = |program: &PathBuf| {
-        let mut command = Command::new("taskset");
-        command.args(["-c", "0"]).arg(program).args(["--workers", "2", "--out"]);
-        command.arg(here().join("target/out")).stdout(Stdio::null()).spawn().expect("it starts")
-    };
-    let cpu = |mut child: Child| {
-        let before = cpu_of_children();
-        assert!(child.wait().expect("it was started").success());
-        cpu_of_children() - before
-    };
-    let pairs = (0..ROUNDS).map(|_| programs.each_ref().map(spawn).map(cpu));
-    let more: Spread = pairs.map(|[on, off]| (on / off - 1.0) * 100.0).collect();
-    println!("rl_env with its outputs takes {more}% more CPU than with the off feature");
-}
 
 fn empty_crate(name: &str, dependencies: &str) -> PathBuf {
     let folder = here().join("target/weight").join(name);
@@ -135,7 +78,6 @@ fn code_size() {
 }
 
 pub fn report() {
-    rl_env();
     weight();
     code_size();
 }

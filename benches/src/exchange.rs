@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use timertree::{Profile, scope};
 
 use crate::rounds::{ROUNDS, Spread, in_child, numbers_from};
+use crate::tools::here;
 
 /// Nodes are a parent and this many children, again and again.
 const FAMILY: usize = 10;
@@ -68,9 +69,8 @@ fn install(folder: &Path) {
 }
 
 pub fn report() {
-    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let packages = here.join("target/python");
-    let messages = here.join("target/messages");
+    let packages = here().join("target/python");
+    let messages = here().join("target/messages");
     install(&packages);
     println!(
         "take, serialize, deserialize and merge, against pickle, unpickle, merge and reset.\n"
@@ -78,7 +78,7 @@ pub fn report() {
     for nodes in ["10", "1000"] {
         let round = |_| {
             let mut python = Command::new("python3");
-            python.arg(here.join("exchange.py")).arg(nodes).env("PYTHONPATH", &packages);
+            python.arg(here().join("exchange.py")).arg(nodes).env("PYTHONPATH", &packages);
             let side = |side| in_child(&["exchange", side, nodes, &messages.to_string_lossy()])[0];
             (side("worker") + side("parent"), numbers_from(&mut python)[0])
         };

@@ -8,10 +8,12 @@ mod exchange;
 mod footprint;
 #[cfg(feature = "peers")]
 mod peers;
+mod program;
 mod rounds;
 mod scopes;
 mod shapes;
 mod timers;
+mod tools;
 
 /// Prints a section's results, or in a child process makes one of its measurements.
 struct Section {
@@ -20,10 +22,11 @@ struct Section {
     measure: fn(&[&str]) -> Vec<f64>,
 }
 
-const SECTIONS: [Section; 4] = [
+const SECTIONS: [Section; 5] = [
     Section { name: "scopes", report: scopes::report, measure: scopes::measure },
     Section { name: "exchange", report: exchange::report, measure: exchange::measure },
     Section { name: "footprint", report: footprint::report, measure: footprint::measure },
+    Section { name: "program", report: program::report, measure: |_| Vec::new() },
     Section { name: "builds", report: builds::report, measure: |_| Vec::new() },
 ];
 

@@ -1,0 +1,46 @@
+//! What recording costs a whole program: `rl_env`, against its build with the `off` feature.
+
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use crate::rounds::{ROUNDS, Spread};
+use crate::tools::{cargo, here};
+
+fn build_rl_env(name: &str, features: &str) -> PathBuf {
+    let target = here().join("target/rl_env");
+    let build =
+        ["build", "--release", "--example", "rl_env", "--features", features, "--target-dir"];
+    cargo(&here().join(".."), &[&build[..], &[&target.to_string_lossy()]].concat());
+    std::fs::copy(target.join("release/examples/rl_env"), target.join(name)).expect("it was built");
+    target.join(name)
+}
+
+/// The CPU seconds of all children that have been waited for, and of theirs.
+fn cpu_of_children() -> f64 {
+    // SAFETY: all zeros are a valid `rusage`, and it is valid to write.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    [usage.ru_utime, usage.ru_stime].iter().map(|t| t.tv_sec as f64 + t.tv_usec as f64 / 1e6).sum()
+}
+
+/// Runs one after the other differ by far more than 1% on a shared machine. So both builds run at
+/// the same time on one core, where they meet the same noise, and their CPU times are compared.
+pub fn report() {
+    let programs = [build_rl_env("on", ""), build_rl_env("off", "off")];
+    let spawn = |program: &PathBuf| {
+        let mut command = Command::new("taskset");
+        command.args(["-c", "0"]).arg(program).args(["--workers", "2", "--out"]);
+        command.arg(here().join("target/out")).stdout(Stdio::null()).spawn().expect("it starts")
+    };
+    let cpu = |mut child: Child| {
+        let before = cpu_of_children();
+        assert!(child.wait().expect("it was started").success());
+        cpu_of_children() - before
+    };
+    let pairs = (0..ROUNDS).map(|_| programs.each_ref().map(spawn).map(cpu));
+    let more: Spread = pairs.map(|[on, off]| (on / off - 1.0) * 100.0).collect();
+    println!("rl_env with its outputs takes {more}% more CPU than with the off feature");
+}

@@ -1,0 +1,23 @@
+//! Runs cargo and other commands.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+pub fn here() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// The command's output and its seconds.
+pub fn run(command: &mut Command) -> (String, f64) {
+    let start = Instant::now();
+    let output = command.output().expect("the command starts");
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    (String::from_utf8_lossy(&output.stdout).into(), start.elapsed().as_secs_f64())
+}
+
+pub fn cargo(folder: &Path, arguments: &[&str]) -> f64 {
+    // A dependency from git or a registry is not built incrementally, though one from a path is.
+    let mut cargo = Command::new(env!("CARGO"));
+    run(cargo.args(arguments).current_dir(folder).env("CARGO_INCREMENTAL", "0")).1
+}
