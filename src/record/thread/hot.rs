@@ -98,18 +98,25 @@ pub struct SampledGuard {
     parent: *const Node,
 }
 
+impl SampledGuard {
+    /// It is closed by `slow`.
+    #[inline(always)]
+    fn without_parent(guard: Guard) -> Self {
+        Self { guard, parent: std::ptr::null() }
+    }
+}
+
 #[inline(always)]
 pub fn enter_sampled(name: &'static str, flags: u8, one_in: u32) -> SampledGuard {
     if !may_record() {
-        return SampledGuard { guard: Guard::INERT, parent: std::ptr::null() };
+        return SampledGuard::without_parent(Guard::INERT);
     }
     let local = local();
     let parent = local.current.get();
     let node = local.hot_slots.get().find_at_once(parent, Key::of_static(name, flags));
-    let guard = node.and_then(|node| open_untimed(local, node));
-    SampledGuard {
-        guard: guard.unwrap_or_else(|| slow::enter_sampled(name, flags, one_in)),
-        parent,
+    match node.and_then(|node| open_untimed(local, node)) {
+        Some(guard) => SampledGuard { guard, parent },
+        None => SampledGuard::without_parent(slow::enter_sampled(name, flags, one_in)),
     }
 }
 
