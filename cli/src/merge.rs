@@ -36,7 +36,7 @@ pub fn run(args: &Args) -> Outcome {
     let mut progress = Progress { drawn: None };
     for (done, file) in args.files.iter().enumerate() {
         progress.draw(done, args.files.len());
-        combiner.add(&streams::load(file)?, None);
+        combiner.add(&streams::load(file)?);
     }
     drop(progress);
     args.output.write(&combiner.finish(), &View::default())?;

@@ -35,13 +35,12 @@ impl Combiner {
         Self { shape, ledger, group: None, metadata: Metadata::default(), added: 0 }
     }
 
-    /// Adds a profile as a worker or run. Unless `name` is given, its rank or position names it.
-    pub fn add(&mut self, profile: &Profile, name: Option<&str>) {
+    /// Adds a profile as a worker or run. Its rank names it, or else its position.
+    pub fn add(&mut self, profile: &Profile) {
         let group = self.group.as_deref();
-        let name = match (name, group.and(profile.metadata(key::RANK))) {
-            (Some(name), _) => name.into(),
-            (None, Some(rank)) => format!("{}#{rank}", group.unwrap_or_default()),
-            (None, None) => format!("{}#{}", group.unwrap_or("run"), self.added),
+        let name = match group.zip(profile.metadata(key::RANK)) {
+            Some((group, rank)) => format!("{group}#{rank}"),
+            None => format!("{}#{}", group.unwrap_or("run"), self.added),
         };
         let worker = Worker { name: name.into(), state: State::Ended, continued: false };
         let mut top = Target::ROOT;
@@ -103,7 +102,7 @@ impl Profile {
     pub fn parallel(group: &str, profiles: impl IntoIterator<Item = impl Borrow<Self>>) -> Self {
         let mut combiner = Combiner::parallel(group);
         for profile in profiles {
-            combiner.add(profile.borrow(), None);
+            combiner.add(profile.borrow());
         }
         combiner.finish()
     }

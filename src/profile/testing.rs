@@ -49,7 +49,7 @@ pub(crate) fn random(rng: &mut Rng, levels: u32) -> Profile {
         let mut combiner = Combiner::parallel("ranks");
         for _ in 0..rng.usize(1..4) {
             let below = rng.u32(..levels);
-            combiner.add(&random(rng, below), None);
+            combiner.add(&random(rng, below));
         }
         combiner.finish()
     };

@@ -28,7 +28,7 @@ fn numbers(profile: &Profile) -> String {
 
 fn in_sequence<'a>(profiles: impl IntoIterator<Item = &'a Profile>) -> Profile {
     let mut combiner = Combiner::sequential();
-    profiles.into_iter().for_each(|profile| combiner.add(profile, None));
+    profiles.into_iter().for_each(|profile| combiner.add(profile));
     combiner.finish()
 }
 

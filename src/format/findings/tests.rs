@@ -310,10 +310,14 @@ fn a_group_from_ml_agents_gets_no_number_of_workers() {
 fn any_profile_gets_a_few_printable_sentences_that_do_not_depend_on_its_order() {
     let mut rng = Rng::with_seed(2);
     for _ in 0..300 {
-        let parts = [random(&mut rng, 2), random(&mut rng, 1)];
+        let mut parts = [random(&mut rng, 2), random(&mut rng, 1)];
+        // A rank keeps a part's name the same in either order.
+        for (part, rank) in parts.iter_mut().zip(["0", "1"]) {
+            part.metadata = part.metadata.iter().chain([(key::RANK, rank)]).collect();
+        }
         let [forwards, backwards] = [[0, 1], [1, 0]].map(|order| {
             let mut all = Combiner::parallel("job");
-            order.iter().for_each(|&at| all.add(&parts[at], Some(["a", "b"][at])));
+            order.iter().for_each(|&at| all.add(&parts[at]));
             sentences(&all.finish())
         });
         assert_eq!(forwards, backwards);

@@ -70,7 +70,7 @@ fn the_largest_numbers_are_exact() {
 fn a_group_has_the_keys_that_scripts_rely_on() {
     let mut combiner = Combiner::parallel("env");
     for seconds in [1, 3] {
-        combiner.add(&tree(4_000_000_000, &[("step", seconds * 1_000_000_000, 2)]), None);
+        combiner.add(&tree(4_000_000_000, &[("step", seconds * 1_000_000_000, 2)]));
     }
     let json = round_trip(&combiner.finish());
     let group = &json["children"]["env"];
