@@ -13,6 +13,10 @@ use tally::{Advance, NO_SAMPLE, Tally, UNTIMED, View, bump};
 /// Each call's start and duration.
 const CALLS: [(u64, u64); 2] = [(100, 1), (200, 2)];
 
+const fn view(closes: u64, total: u64, open_since: Option<u64>) -> View {
+    View { closes, total, open_since }
+}
+
 fn model(check: impl Fn() + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
     builder.preemption_bound = Some(3);
@@ -21,7 +25,6 @@ fn model(check: impl Fn() + Send + Sync + 'static) {
 
 #[test]
 fn a_view_is_always_a_state_that_the_writer_was_in() {
-    let view = |closes, total, open_since| View { closes, total, open_since };
     let states = [
         view(0, 0, None),
         view(0, 0, Some(100)),
@@ -50,9 +53,6 @@ fn a_view_holds_no_untimed_call_before_it_has_ended() {
     fn close_timed(tally: &Tally, duration: u64, untimed: u64) {
         tally.set_last(duration);
         tally.close_for(tally.token(), untimed);
-    }
-    const fn view(closes: u64, total: u64, open_since: Option<u64>) -> View {
-        View { closes, total, open_since }
     }
     /// What the writer does, and the view after it.
     type Step = (fn(&Tally), View);

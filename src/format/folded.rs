@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 
-use super::names::label;
+use super::names::{ShortNames, label};
 use super::stacks::{Line, frames};
 use super::view::View;
 use crate::Profile;
 
 pub(super) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::Result<()> {
     let mut line = Line::default();
-    for frame in frames(profile, view) {
+    for frame in frames(profile, view, &ShortNames::of(profile)) {
         let name = format!("{}{}", label(frame.node.name()), frame.note);
         let stack = line.step(frame.depth, &one_frame(&name));
         if frame.own > 0 {

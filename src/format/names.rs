@@ -34,6 +34,20 @@ pub(crate) fn label(name: &str) -> Cow<'_, str> {
     if text.trim().is_empty() { format!("\"{text}\"").into() } else { text }
 }
 
+/// `text` as the printable content of an XML element.
+#[cfg(any(feature = "diff", feature = "flamegraph"))]
+pub(crate) fn xml(text: &str) -> String {
+    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+/// The first `chars` characters of `text`, and `…` if it has more.
+pub(crate) fn cut(text: &str, chars: usize) -> String {
+    match text.char_indices().nth(chars) {
+        Some((at, _)) => format!("{}…", &text[..at]),
+        None => text.into(),
+    }
+}
+
 /// The short form of each name in a set: `sim::env::Env::step` is `Env::step`, unless another
 /// name ends in that too.
 pub(crate) struct ShortNames<'a>(FxHashMap<&'a str, Cow<'a, str>>);

@@ -7,10 +7,11 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::NOTHING_RECORDED;
-use super::names::label;
+use super::names::{ShortNames, label};
 use super::stacks::frames;
 use super::view::View;
 use crate::Profile;
+use crate::profile::codec::encode::push_varint;
 use crate::profile::metadata::key;
 
 /// The start of the string table. The names of frames follow.
@@ -26,7 +27,7 @@ pub(super) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::
     out.write_all(&header(profile).0)?;
     // One number is a name's place in the string table, its function's id and its location's id.
     let (mut ids, mut stack) = (HashMap::new(), Vec::new());
-    for frame in frames(profile, view) {
+    for frame in frames(profile, view, &ShortNames::of(profile)) {
         let (node, mut part) = (frame.node, Message::default());
         let next = (FIXED.len() + ids.len()) as u64;
         let name = format!("{}{}", label(node.name()), frame.note);
@@ -94,12 +95,7 @@ impl Message {
 
     /// pprof's numbers are signed, so they stop at the largest that it reads as positive.
     fn varint(&mut self, number: u64) {
-        let mut number = number.min(i64::MAX as u64);
-        while number >= 0x80 {
-            self.0.push(number as u8 | 0x80);
-            number >>= 7;
-        }
-        self.0.push(number as u8);
+        push_varint(&mut self.0, number.min(i64::MAX as u64));
     }
 
     fn bytes(&mut self, field: u64, bytes: &[u8]) {

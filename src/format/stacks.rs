@@ -23,8 +23,12 @@ pub(super) struct Frame<'a> {
 }
 
 /// All frames in view, depth first.
-pub(super) fn frames<'a>(profile: &'a Profile, view: &View) -> Vec<Frame<'a>> {
-    let (names, below) = (ShortNames::of(profile), serial_below(profile));
+pub(super) fn frames<'a>(
+    profile: &'a Profile,
+    view: &View,
+    names: &ShortNames<'_>,
+) -> Vec<Frame<'a>> {
+    let below = serial_below(profile);
     let mut frames = Vec::new();
     let mut lanes = VecDeque::from(view.tops(profile));
     let mut labels = HashMap::new();
@@ -43,7 +47,7 @@ pub(super) fn frames<'a>(profile: &'a Profile, view: &View) -> Vec<Frame<'a>> {
                 });
             }
             if let Some(parent) = node.parent().filter(|_| depth == 0) {
-                notes.push(format!("from {}", place(parent, &names)));
+                notes.push(format!("from {}", place(parent, names)));
                 let uses = labels.entry((node.name(), notes.clone())).or_insert(0);
                 *uses += 1;
                 notes.extend((*uses > 1).then(|| format!("no. {uses}")));

@@ -9,7 +9,7 @@ use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{Options, TextTruncateDirection, from_lines};
 
 use super::NOTHING_RECORDED;
-use super::names::{ShortNames, printable};
+use super::names::{ShortNames, cut, printable, xml};
 use super::stacks::{Frame, Line, frames};
 use super::units::duration;
 use super::view::View;
@@ -31,7 +31,8 @@ const KINDS: [(&str, &str, [u8; 3]); 4] = [
 ];
 
 pub(super) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::Result<()> {
-    let (names, frames) = (ShortNames::of(profile), frames(profile, view));
+    let names = ShortNames::of(profile);
+    let frames = frames(profile, view, &names);
     let widths = widths(&frames);
     let tops = frames.iter().zip(&widths).filter(|(frame, _)| frame.depth == 0);
     let whole: u128 = tops.map(|(_, width)| width).sum();
@@ -98,10 +99,8 @@ fn widths(frames: &[Frame<'_>]) -> Vec<u128> {
 
 fn label(frame: &Frame<'_>, names: &ShortNames<'_>) -> String {
     let stats = frame.node.stats();
-    let mut label = format!("{}{}", names.get(frame.node.name()), frame.note);
-    if let Some((end, _)) = label.char_indices().nth(MAX_LABEL_CHARS) {
-        label.replace_range(end.., "…");
-    }
+    let mut label =
+        cut(&format!("{}{}", names.get(frame.node.name()), frame.note), MAX_LABEL_CHARS);
     for (applies, tag) in
         [(stats.shown() > stats.total, " [elapsed]"), (stats.is_sampled, " [estimate]")]
     {
@@ -144,7 +143,7 @@ fn with_units(svg: &str, scale: u128) -> String {
 
 /// inferno has only an error to draw when there is nothing.
 fn write_notice(title: &str, says: &str, out: &mut dyn Write) -> io::Result<()> {
-    let title = title.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let title = xml(title);
     writeln!(
         out,
         r##"<?xml version="1.0" encoding="UTF-8"?>

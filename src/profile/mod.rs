@@ -3,7 +3,7 @@
 //! Nothing here knows of clocks, threads, sockets or files. Times are whole nanoseconds and every
 //! sum saturates, so that adding is exact, associative and commutative.
 
-mod codec;
+pub(crate) mod codec;
 pub(crate) mod combine;
 #[cfg(feature = "diff")]
 pub(crate) mod diff;
@@ -149,6 +149,16 @@ impl Profile {
     /// Every node, the root first and each parent before its children, in no other set order.
     pub(crate) fn nodes(&self) -> impl DoubleEndedIterator<Item = Node<'_>> + ExactSizeIterator {
         (0..self.nodes.len() as NodeId).map(|id| self.node(id))
+    }
+
+    /// By node id, the top of its lane: the nearest group at or above it, or else the root.
+    pub(crate) fn lane_tops(&self) -> Vec<NodeId> {
+        let mut tops = Vec::with_capacity(self.nodes.len());
+        for node in self.nodes() {
+            let parent = node.parent().filter(|_| node.group().is_none());
+            tops.push(parent.map_or(node.id(), |parent| tops[parent.id() as usize]));
+        }
+        tops
     }
 
     /// The top of the tree. Its total is the time that the profile covers.

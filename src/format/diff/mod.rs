@@ -13,7 +13,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::findings::Finding;
-use super::findings::words::{Words, list};
+use super::findings::words::{Words, backticks, list};
 use super::names::ShortNames;
 use super::view::View;
 use crate::profile::diff::{Diff, Gate, PerError};
@@ -159,6 +159,6 @@ impl DiffView {
     }
 
     fn text(&self, diff: &Diff) -> String {
-        blocks::text(&report::blocks(diff, self, |text| format!("`{text}`")))
+        blocks::text(&report::blocks(diff, self, backticks))
     }
 }

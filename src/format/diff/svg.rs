@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use super::numbers::{signed, span, time};
 use super::report::{headline, method};
 use crate::format::findings::words::Words;
-use crate::format::names::{ShortNames, printable};
+use crate::format::names::{ShortNames, xml};
 use crate::format::table::grid::shorten;
 use crate::profile::diff::{Diff, Measure, Status};
 use crate::profile::{Node, NodeId};
@@ -186,8 +186,4 @@ fn legend(out: &mut dyn Write, largest: f64) -> io::Result<()> {
 
 fn text(out: &mut dyn Write, class: &str, x: f64, y: f64, text: &str) -> io::Result<()> {
     writeln!(out, r#"<text class="{class}" x="{x}" y="{y}">{}</text>"#, xml(text))
-}
-
-fn xml(text: &str) -> String {
-    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }

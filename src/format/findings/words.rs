@@ -1,6 +1,6 @@
 //! Users' names and paths inside a sentence: quoted, and of bounded length.
 
-use crate::format::names::{ShortNames, label};
+use crate::format::names::{ShortNames, cut, label};
 use crate::profile::Node;
 
 /// The most characters of one name, of a path beyond its last two names, and of a long path.
@@ -19,16 +19,16 @@ pub(crate) struct Words<'a> {
 
 impl<'a> Words<'a> {
     pub fn plain(names: &'a ShortNames<'a>) -> Self {
-        Self { names, quote: |text| format!("`{text}`") }
+        Self { names, quote: backticks }
     }
 
     /// Any text of the user's, such as the name of a worker.
     pub fn text(&self, text: &str) -> String {
-        (self.quote)(&cut(&label(text)))
+        (self.quote)(&cut(&label(text), NAME_CHARS))
     }
 
     pub fn name(&self, node: Node<'_>) -> String {
-        (self.quote)(&cut(&self.names.get(node.name())))
+        (self.quote)(&cut(&self.names.get(node.name()), NAME_CHARS))
     }
 
     /// The last steps of the path to `node`, such as `` `… > env > step` ``.
@@ -46,7 +46,7 @@ impl<'a> Words<'a> {
         let above = std::iter::successors(node.parent(), Node::parent);
         let (mut steps, mut used) = (Vec::new(), 0);
         for step in std::iter::once(node).chain(above.filter(|step| step.parent().is_some())) {
-            let name = cut(&self.names.get(step.name()));
+            let name = cut(&self.names.get(step.name()), NAME_CHARS);
             used += name.chars().count() + " > ".len();
             if used > chars && steps.len() >= 2 {
                 steps.push("…".into());
@@ -63,11 +63,9 @@ impl<'a> Words<'a> {
     }
 }
 
-fn cut(text: &str) -> String {
-    match text.char_indices().nth(NAME_CHARS) {
-        Some((at, _)) => format!("{}…", &text[..at]),
-        None => text.into(),
-    }
+/// The user's text in a plain sentence.
+pub(crate) fn backticks(text: &str) -> String {
+    format!("`{text}`")
 }
 
 /// `a`, `a and b`, or `a, b and 7 more`, where `items` are the first of `count`.

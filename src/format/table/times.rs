@@ -16,7 +16,7 @@ pub(super) struct Times {
 impl Times {
     pub fn of(profile: &Profile) -> Self {
         let len = profile.nodes().len();
-        let (mut below, mut lanes, mut busy) = (vec![0u64; len], vec![ROOT; len], vec![0; len]);
+        let (mut below, mut busy) = (vec![0u64; len], vec![0; len]);
         for node in profile.nodes().rev() {
             let (id, total) = (node.id() as usize, node.stats().total);
             busy[id] = if total == 0 { below[id] } else { total };
@@ -24,13 +24,7 @@ impl Times {
                 below[parent.id() as usize] = below[parent.id() as usize].saturating_add(busy[id]);
             }
         }
-        for node in profile.nodes() {
-            lanes[node.id() as usize] = match node.parent() {
-                Some(parent) if node.group().is_none() => lanes[parent.id() as usize],
-                _ => node.id(),
-            };
-        }
-        Self { below, lanes, busy }
+        Self { below, lanes: profile.lane_tops(), busy }
     }
 
     pub fn lane(&self, node: Node<'_>) -> NodeId {

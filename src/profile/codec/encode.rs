@@ -5,16 +5,22 @@ use crate::profile::incidents::Incident;
 use crate::profile::spread::Spread;
 use crate::profile::{Node, Profile, ROOT};
 
+/// Appends `number` seven bits at a time, lowest first, as protobuf does.
+#[inline]
+pub(crate) fn push_varint(out: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
 struct Writer(Vec<u8>);
 
 impl Writer {
     #[inline]
-    fn number(&mut self, mut number: u64) {
-        while number >= 0x80 {
-            self.0.push(number as u8 | 0x80);
-            number >>= 7;
-        }
-        self.0.push(number as u8);
+    fn number(&mut self, number: u64) {
+        push_varint(&mut self.0, number);
     }
 
     #[inline]

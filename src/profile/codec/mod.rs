@@ -4,7 +4,7 @@
 //! a list in which each names its parent, so no depth of tree can overflow a stack.
 
 mod decode;
-mod encode;
+pub(crate) mod encode;
 
 /// The layout's version. A new one needs a decoder of its own, beside the old.
 pub(super) const VERSION: u32 = 1;

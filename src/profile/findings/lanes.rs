@@ -61,11 +61,9 @@ pub(super) struct Lanes<'a> {
 impl<'a> Lanes<'a> {
     pub fn of(profile: &'a Profile) -> Self {
         let mut own: Vec<u64> = profile.nodes().map(|node| node.stats().total).collect();
-        let mut tops = Vec::with_capacity(own.len());
+        let tops = profile.lane_tops();
         for node in profile.nodes() {
-            let parent = node.parent().filter(|_| node.group().is_none());
-            tops.push(parent.map_or(node.id(), |parent| tops[parent.id() as usize]));
-            if let Some(parent) = parent {
+            if let Some(parent) = node.parent().filter(|_| node.group().is_none()) {
                 let left = &mut own[parent.id() as usize];
                 *left = left.saturating_sub(node.stats().total);
             }

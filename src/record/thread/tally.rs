@@ -46,6 +46,12 @@ pub struct View {
     pub open_since: Option<u64>,
 }
 
+/// Which of the two totals holds in this `state`.
+#[inline(always)]
+fn copy_in_use(state: u64) -> usize {
+    (state >> 1 & 1) as usize
+}
+
 /// The writer's side.
 impl Tally {
     pub fn new() -> Self {
@@ -93,7 +99,7 @@ impl Tally {
     /// Closes the call of `token`, which has none nested in it, and sets the total anew.
     #[inline(always)]
     pub fn close_with(&self, token: u64, total: impl FnOnce(u64) -> u64) {
-        let in_use = (token >> 1 & 1) as usize;
+        let in_use = copy_in_use(token);
         self.totals[in_use ^ 1].store(total(self.totals[in_use].load(Relaxed)), Release);
         self.state.store(token + OPEN, Release);
     }
@@ -105,7 +111,7 @@ impl Tally {
 
     /// Closes a timed call, whose duration is `last`, and lets it stand for the next `untimed` ones.
     pub fn close_for(&self, token: u64, untimed: u64) {
-        let in_use = (token >> 1 & 1) as usize;
+        let in_use = copy_in_use(token);
         let all = self.last().wrapping_mul(1 + untimed);
         let total = self.totals[in_use].load(Relaxed).wrapping_add(all);
         self.next_timed.store(token + OPEN + 2 * untimed, Release);
@@ -171,7 +177,7 @@ impl Tally {
         let mut tries = 0;
         loop {
             let version = self.version();
-            let total = self.totals[(version >> 1 & 1) as usize].load(Relaxed);
+            let total = self.totals[copy_in_use(version)].load(Relaxed);
             let start = self.start.load(Relaxed);
             // A call that is being timed may have set `next_timed` and `last`, but not the total.
             let is_timing = version & OPEN != 0 && start != UNTIMED;
