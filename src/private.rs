@@ -3,18 +3,18 @@
 
 pub use std::any::type_name_of_val;
 
-pub use crate::format::Format;
-pub use crate::format::atomic::write_file;
-pub use crate::format::load::{locate, read_json};
-pub use crate::format::names::printable;
-pub use crate::format::view::{Sort, View};
-pub use crate::profile::combine::Combiner;
 pub use crate::record::{TypeOf, claim_root, enter, enter_sampled, flags, timed_future};
 pub use crate::sys::clock::FakeClock;
-#[cfg(feature = "diff")]
-pub use crate::{
-    format::diff::{DiffFormat, DiffView},
-    profile::diff::Gate,
-};
 #[cfg(feature = "ipc")]
 pub use crate::{ipc::decode_reports, lifecycle::run};
+pub use timertree_profile::data::combine::Combiner;
+pub use timertree_profile::format::Format;
+pub use timertree_profile::format::atomic::write_file;
+pub use timertree_profile::format::load::{locate, read_json};
+pub use timertree_profile::format::names::printable;
+pub use timertree_profile::format::view::{Sort, View};
+#[cfg(feature = "diff")]
+pub use timertree_profile::{
+    analysis::diff::Gate,
+    format::diff::{DiffFormat, DiffView},
+};

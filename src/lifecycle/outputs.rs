@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::format::Format;
 use crate::{Error, Profile};
+use timertree_profile::format::Format;
 
 const VARIABLE: &str = "TIMERTREE_OUT";
 

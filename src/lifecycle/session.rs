@@ -13,11 +13,11 @@ use super::outputs::{Outputs, file_safe, print_table};
 use super::ranks::Rank;
 use super::saver::Saver;
 use crate::ipc::{self, Link, Patience, Reporter, Terms};
-use crate::profile::metadata::key;
 use crate::record::{self, store};
 use crate::sys::lineage::Lineage;
 use crate::sys::signals::{self, Watch};
 use crate::{Error, Profile};
+use timertree_profile::data::metadata::key;
 
 const DEADLINE_VARIABLE: &str = "TIMERTREE_DEADLINE_MS";
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{IS_BUILT_IN, store, thread};
-use crate::profile::incidents::Incident;
-use crate::profile::metadata::{Metadata, key};
 use crate::sys::{clock, host};
+use timertree_profile::data::incidents::Incident;
+use timertree_profile::data::metadata::{Metadata, key};
 
 /// The most entries, and the most bytes in all of them.
 const MAX_ENTRIES: usize = 1000;

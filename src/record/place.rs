@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::MAX_DEPTH;
 use super::thread::Identity;
-use crate::profile::{OVERFLOW, mix, mix_text};
+use timertree_profile::data::{OVERFLOW, mix, mix_text};
 
 /// The number of a running `capture`. Numbers are used again, so that captures add no new nodes.
 pub(super) type CaptureSlot = u32;

@@ -6,9 +6,9 @@ use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::{IS_BUILT_IN, store, thread};
-use crate::profile::mix;
 use crate::sys::clock::{self, Reading};
 use crate::sys::{fork, host};
+use timertree_profile::data::mix;
 
 const SWITCH: &std::ffi::CStr = c"TIMERTREE";
 

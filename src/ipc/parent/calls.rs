@@ -10,9 +10,9 @@ use rustc_hash::FxHashMap;
 use super::numbers::Numbers;
 use crate::ipc::ticket::Call;
 use crate::ipc::wire::Hello;
-use crate::profile::spread::{State, Worker, WorkerId};
-use crate::profile::{Profile, mix_text};
 use crate::record::{self, Context, store};
+use timertree_profile::data::shares::{State, Worker, WorkerId};
+use timertree_profile::data::{Profile, mix_text};
 
 /// At least so many of the places that were used last are known, and so many groups. The worker of
 /// a forgotten place goes under the scope of `start`.

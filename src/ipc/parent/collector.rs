@@ -15,9 +15,9 @@ use super::handle::{Request, Task};
 use super::peer::{End, Peer};
 use crate::ipc::Terms;
 use crate::ipc::wire::{Down, Fault};
-use crate::profile::incidents::Incident;
 use crate::record::store;
 use crate::sys::socket::{self, Socket};
+use timertree_profile::data::incidents::Incident;
 
 const LISTENER: usize = 0;
 

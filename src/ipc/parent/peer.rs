@@ -8,8 +8,8 @@ use super::calls::Member;
 use crate::Profile;
 use crate::ipc::channel::{Offer, Receiver};
 use crate::ipc::wire::{Decoder, Down, Fault, Orders, Rounds, Up};
-use crate::profile::spread::State;
 use crate::sys::socket::Socket;
+use timertree_profile::data::shares::State;
 
 /// More than a socket holds, so one turn reads all that was there, yet a flood ends its turn.
 const READS_IN_A_TURN: usize = 64;

@@ -146,7 +146,7 @@ pub fn decode_reports(bytes: &[u8]) -> Vec<Profile> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::profile::testing::random;
+    use timertree_profile::data::testing::random;
 
     fn stream(profile: &Profile) -> Vec<u8> {
         let call = Call { place: 1, number: 2, label: "env".into() };

@@ -1,16 +1,16 @@
 //! The process's ledgers. All that is recorded is posted to each that is open.
 
-use crate::profile::ledger::Ledger;
-use crate::profile::shape::{Shape, Target};
-use crate::profile::stats::Group;
 use crate::record::MAX_NODES;
 use crate::record::place::{CaptureSlot, Place, Step};
 use crate::record::thread::Identity;
+use timertree_profile::data::path_table::{PathTable, Target};
+use timertree_profile::data::stats::GroupKind;
+use timertree_profile::data::totals::Totals;
 
 pub struct CaptureBook {
     pub outer: Option<CaptureSlot>,
     /// `None` once it has ended.
-    pub ledger: Option<Ledger>,
+    pub ledger: Option<Totals>,
 }
 
 /// Who takes what is new. Each sees everything once.
@@ -21,17 +21,17 @@ pub enum Taker {
 }
 
 pub struct Books {
-    pub shape: Shape,
+    pub shape: PathTable,
     /// All since the last reset.
-    pub whole: Ledger,
+    pub whole: Totals,
     /// For each taker that has taken before, all since then.
-    pub untaken: [Option<Ledger>; 2],
+    pub untaken: [Option<Totals>; 2],
     pub captures: Vec<CaptureBook>,
 }
 
 impl Books {
     pub fn new() -> Self {
-        let (shape, whole) = (Shape::new(MAX_NODES), Ledger::default());
+        let (shape, whole) = (PathTable::new(MAX_NODES), Totals::default());
         Self { shape, whole, untaken: [None, None], captures: Vec::new() }
     }
 
@@ -40,7 +40,7 @@ impl Books {
     pub fn post(
         &mut self,
         mut capture: Option<CaptureSlot>,
-        mut entry: impl FnMut(&mut Ledger, &Shape),
+        mut entry: impl FnMut(&mut Totals, &PathTable),
     ) {
         entry(&mut self.whole, &self.shape);
         for ledger in self.untaken.iter_mut().flatten() {
@@ -58,7 +58,7 @@ impl Books {
         }
     }
 
-    pub fn post_to_all(&mut self, mut entry: impl FnMut(&mut Ledger, &Shape)) {
+    pub fn post_to_all(&mut self, mut entry: impl FnMut(&mut Totals, &PathTable)) {
         self.post(None, &mut entry);
         for ledger in self.captures.iter_mut().filter_map(|book| book.ledger.as_mut()) {
             entry(ledger, &self.shape);
@@ -70,14 +70,14 @@ impl Books {
         if thread.is_root() {
             return Target::ROOT;
         }
-        self.shape.child(Target::ROOT, thread.group(), Some(Group::Thread))
+        self.shape.child(Target::ROOT, thread.group(), Some(GroupKind::Thread))
     }
 
     pub fn locate(&mut self, place: &Place) -> Target {
         place.steps().fold(Target::ROOT, |above, step| match step {
             Step::Thread(thread) => self.locate_thread(thread),
             Step::Scope(name) => self.shape.child(above, name, None),
-            Step::Group(name) => self.shape.child(above, name, Some(Group::Context)),
+            Step::Group(name) => self.shape.child(above, name, Some(GroupKind::Context)),
             Step::Capture(_) => above,
         })
     }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::books::CaptureBook;
 use super::{Store, shared};
-use crate::profile::ledger::Ledger;
-use crate::profile::{Profile, ROOT};
 use crate::record::place::{CaptureSlot, Place};
 use crate::sys::clock;
+use timertree_profile::data::totals::Totals;
+use timertree_profile::data::{Profile, ROOT};
 
 /// While one lives, its capture's number, and those of the captures around it, stay taken.
 pub struct Lease {
@@ -28,7 +28,7 @@ pub struct Capture {
 }
 
 impl Store {
-    fn end_capture(&mut self, slot: CaptureSlot) -> Option<Ledger> {
+    fn end_capture(&mut self, slot: CaptureSlot) -> Option<Totals> {
         self.books.captures.get_mut(slot as usize)?.ledger.take()
     }
 }
@@ -52,7 +52,7 @@ impl Capture {
         let slot = unleased.into_iter().find(is_closed).unwrap_or(store.books.captures.len());
         let lease = Arc::new(Lease { slot: slot as CaptureSlot, _outer: outer });
         put(&mut shared().leases.lock(), slot, Arc::downgrade(&lease));
-        let book = CaptureBook { outer: place.capture, ledger: Some(Ledger::default()) };
+        let book = CaptureBook { outer: place.capture, ledger: Some(Totals::default()) };
         put(&mut store.books.captures, slot, book);
         drop(store);
         Self { lease, place, wall_start: clock::wall_nanos(), start: clock::ticks() }

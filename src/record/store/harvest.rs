@@ -3,13 +3,13 @@
 use super::books::Books;
 use super::open_calls::OpenCalls;
 use super::rate::{Mark, Rate};
-use crate::profile::shape::Target;
-use crate::profile::spread::{State, Worker, WorkerId};
-use crate::profile::stats::Stats;
-use crate::profile::{ROOT, mix};
 use crate::record::place::CaptureSlot;
 use crate::record::process;
 use crate::record::thread::{Calls, Change, Kind, Reader};
+use timertree_profile::data::path_table::Target;
+use timertree_profile::data::shares::{State, Worker, WorkerId};
+use timertree_profile::data::stats::Stats;
+use timertree_profile::data::{ROOT, mix};
 
 /// Where a node of the thread's tree is posted.
 #[derive(Clone, Copy)]
@@ -133,11 +133,11 @@ impl Harvester {
                 Some(Change::Calls(calls)) => {
                     let stats = to_stats(calls, rate, most);
                     let worker = route.is_parallel.then_some(id);
-                    let enlist = route.is_parallel && (!is_enlisted || capture.is_some());
-                    is_enlisted |= enlist;
+                    let register_worker = route.is_parallel && (!is_enlisted || capture.is_some());
+                    is_enlisted |= register_worker;
                     books.post(capture, |ledger, _| {
-                        if enlist {
-                            ledger.enlist(id, &self.worker);
+                        if register_worker {
+                            ledger.register_worker(id, &self.worker);
                         }
                         ledger.add(target, &stats, worker);
                     });
@@ -161,7 +161,7 @@ impl Harvester {
         self.worker.continued |= is_enlisted;
         if has_ended && self.worker.continued {
             books.post_to_all(|ledger, shape| {
-                ledger.enlist(id, &self.worker);
+                ledger.register_worker(id, &self.worker);
                 ledger.keep_bounded(shape);
             });
         }

@@ -19,15 +19,15 @@ pub(crate) use workers::{absorb, expect_worker, merge, note_reported};
 
 use super::thread::{self, Calls, Reader};
 use super::{IS_BUILT_IN, metadata, process};
-use crate::profile::incidents::Incident;
-use crate::profile::ledger::Ledger;
-use crate::profile::{Origin, Profile, ROOT};
 use crate::sys::clock;
 use crate::sys::fork::PerProcess;
 use books::{Books, Taker};
 use harvest::Harvester;
 use open_calls::OpenCalls;
 use rate::Rate;
+use timertree_profile::data::incidents::Incident;
+use timertree_profile::data::totals::Totals;
+use timertree_profile::data::{Origin, Profile, ROOT};
 
 pub(super) struct Shared {
     store: Mutex<Store>,
@@ -112,7 +112,7 @@ impl Store {
         let mut profile = match &mut untaken[taker as usize] {
             Some(ledger) => ledger.drain(shape, ROOT, &open),
             never_taken => {
-                *never_taken = Some(Ledger::default());
+                *never_taken = Some(Totals::default());
                 whole.profile(shape, &open)
             }
         };
@@ -152,7 +152,7 @@ pub(crate) fn take_unsent() -> Profile {
 pub(crate) fn reset() {
     with_store(|store| {
         store.harvest();
-        store.books.post(None, |ledger, _| *ledger = Ledger::default());
+        store.books.post(None, |ledger, _| *ledger = Totals::default());
         store.open.reset();
         store.since = clock::wall_nanos();
     });

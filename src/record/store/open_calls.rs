@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::profile::NodeId;
-use crate::profile::spread::WorkerId;
 use crate::record::place::CaptureSlot;
+use timertree_profile::data::NodeId;
+use timertree_profile::data::shares::WorkerId;
 
 /// Past this many workers, the open calls of all so far are taken as final.
 const MAX_WORKERS: usize = 4096;

@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use rustc_hash::FxHashMap;
 
 use super::{Store, shared};
-use crate::profile::ledger::open_calls;
-use crate::profile::shape::Target;
-use crate::profile::spread::{Spread, State, Worker, WorkerId};
-use crate::profile::stats::Group;
-use crate::profile::{Profile, mix, mix_text};
 use crate::record::place::Place;
 use crate::record::{Context, process};
+use timertree_profile::data::path_table::Target;
+use timertree_profile::data::shares::{State, Worker, WorkerId, WorkerShares};
+use timertree_profile::data::stats::GroupKind;
+use timertree_profile::data::totals::open_calls;
+use timertree_profile::data::{Profile, mix, mix_text};
 
 /// The most groups that number their workers apart, and the most origins whose names are kept.
 const MAX_NAMES: usize = 16_384;
@@ -60,12 +60,17 @@ impl Names {
 impl Store {
     fn locate_group(&mut self, place: &Arc<Place>, group: &str) -> Target {
         let above = self.books.locate(place);
-        self.books.shape.child(above, group, Some(Group::Process))
+        self.books.shape.child(above, group, Some(GroupKind::Process))
     }
 
-    fn change_group(&mut self, place: &Arc<Place>, group: &str, change: impl Fn(&mut Spread)) {
+    fn change_group(
+        &mut self,
+        place: &Arc<Place>,
+        group: &str,
+        change: impl Fn(&mut WorkerShares),
+    ) {
         let group = self.locate_group(place, group);
-        self.books.post(place.capture, |ledger, _| change(ledger.spread_at(group.id)));
+        self.books.post(place.capture, |ledger, _| change(ledger.shares_at(group.id)));
     }
 
     fn absorb(
@@ -77,7 +82,7 @@ impl Store {
         profile: &Profile,
     ) {
         let top = self.locate_group(place, group);
-        let targets = self.books.shape.graft(top, profile);
+        let targets = self.books.shape.insert_all(top, profile);
         self.books.post(place.capture, |ledger, shape| {
             ledger.add_profile(shape, &targets, profile, (id, worker));
         });

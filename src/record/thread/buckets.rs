@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU64};
 
 use super::arena::Arena;
 use super::tally::NO_SAMPLE;
-use crate::profile::histogram::{log_linear, log_linear_bounds};
+use timertree_profile::data::histogram::{log_linear, log_linear_bounds};
 
 const STEP_BITS: u32 = 4;
 const PAGE: usize = 1 << STEP_BITS;

@@ -7,9 +7,9 @@ use super::local::local;
 use super::node::{Key, Node, Role};
 use super::note;
 use super::tally::Tally;
-use crate::profile::incidents::Incident;
-use crate::profile::ledger::MAX_VALUE_NAME;
 use crate::sys::clock;
+use timertree_profile::data::incidents::Incident;
+use timertree_profile::data::totals::MAX_VALUE_NAME;
 
 fn cell(name: &str, role: Role) -> Option<&'static Node> {
     let local = local();

@@ -7,9 +7,9 @@ use std::sync::atomic::AtomicU64;
 use super::buckets::Buckets;
 use super::local::local;
 use super::tally::{Tally, bump};
-use crate::profile::mix_text;
 use crate::record::function_name::function_name;
 use crate::record::place::Place;
+use timertree_profile::data::mix_text;
 
 /// How a node is timed.
 pub mod flags {

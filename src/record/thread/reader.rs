@@ -248,12 +248,8 @@ impl Seen {
         let (min, max) = tally.take_extremes();
         // A later value of this thread wins, whatever the wall clock does.
         self.total = tally.last().max(self.total.saturating_add(1));
-        Some(Gauge {
-            value: from_ordered(view.total),
-            min: from_ordered(min.map_or(view.total, |min| min.min(view.total))),
-            max: from_ordered(max.map_or(view.total, |max| max.max(view.total))),
-            count,
-            stamp: self.total,
-        })
+        let min = min.map_or(view.total, |min| min.min(view.total));
+        let max = max.map_or(view.total, |max| max.max(view.total));
+        Some(Gauge::new(from_ordered(view.total), [min, max].map(from_ordered), count, self.total))
     }
 }

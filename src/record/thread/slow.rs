@@ -6,11 +6,11 @@ use super::local::{Local, local};
 use super::node::{Key, Node, Role, flags, forwards};
 use super::note;
 use super::tally::{HAS_NESTED, Tally, UNTIMED, bump};
-use crate::profile::incidents::Incident;
-use crate::profile::{OVERFLOW, mix};
 use crate::record::MAX_DEPTH;
 use crate::record::process::may_record;
 use crate::sys::clock;
+use timertree_profile::data::incidents::Incident;
+use timertree_profile::data::{OVERFLOW, mix};
 
 #[derive(Clone, Copy)]
 enum Name<'a> {

@@ -10,9 +10,9 @@ use super::Identity;
 use super::arena::Arena;
 use super::children::Children;
 use super::node::{Node, Role};
-use crate::profile::incidents::{Incident, Incidents};
-use crate::profile::shape::NAME_BYTES_PER_NODE;
 use crate::record::{MAX_LIVE_NODES, MAX_NODES};
+use timertree_profile::data::incidents::{Incident, Incidents};
+use timertree_profile::data::path_table::NAME_BYTES_PER_NODE;
 
 /// Trees that the reader has not adopted yet.
 static ARRIVALS: AtomicPtr<Tree> = AtomicPtr::new(ptr::null_mut());

@@ -1,0 +1,62 @@
+//! How the two sides were run differently, which can explain a change as well as the code can.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::data::metadata::key;
+use crate::data::{Node, NodeId, Profile};
+
+/// The values that the runs have before and after, in rising order.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Difference {
+    Workers {
+        group: NodeId,
+        counts: [Vec<u64>; 2],
+    },
+    /// The workers that died, over all runs of each side.
+    LostWorkers([u64; 2]),
+    Host([Vec<String>; 2]),
+    Build([Vec<String>; 2]),
+}
+
+/// The sizes of one side's groups, where they are known.
+#[derive(Default)]
+pub(super) struct Teams {
+    sizes: BTreeMap<NodeId, BTreeSet<u64>>,
+    lost: u64,
+}
+
+impl Teams {
+    pub fn note(&mut self, path: NodeId, node: Node<'_>) {
+        if let Some(workers) = node.group().and(node.workers()) {
+            self.sizes.entry(path).or_default().insert(workers.count());
+            self.lost = self.lost.saturating_add(workers.lost());
+        }
+    }
+}
+
+/// What is not the same in every run. What one side does not know is no difference.
+pub(super) fn differences(sides: [&[Profile]; 2], teams: &[Teams; 2]) -> Vec<Difference> {
+    let mut found = Vec::new();
+    for (&group, before) in &teams[0].sizes {
+        let after = teams[1].sizes.get(&group).cloned().unwrap_or_default();
+        let counts = unlike([before.clone(), after]);
+        found.extend(counts.map(|counts| Difference::Workers { group, counts }));
+    }
+    let lost = teams.each_ref().map(|side| side.lost);
+    found.extend((lost != [0, 0]).then_some(Difference::LostWorkers(lost)));
+    let values =
+        |key| {
+            unlike(sides.map(|runs| {
+                runs.iter().filter_map(|run| run.metadata(key)).map(Into::into).collect()
+            }))
+        };
+    found.extend(values(key::HOST).map(Difference::Host));
+    found.extend(values(key::BUILD).map(Difference::Build));
+    found
+}
+
+fn unlike<T: Ord>(sides: [BTreeSet<T>; 2]) -> Option<[Vec<T>; 2]> {
+    let is_known = sides.iter().all(|side| !side.is_empty());
+    let is_alike = sides[0] == sides[1] && sides[0].len() == 1;
+    (is_known && !is_alike).then(|| sides.map(Vec::from_iter))
+}

@@ -1,0 +1,80 @@
+//! What a profile lacks: workers that did not report in full, open scopes, and limits reached.
+
+use std::cmp::Reverse;
+
+use super::{Fact, heaviest, innermost};
+use crate::data::incidents::Incident;
+use crate::data::shares::State;
+use crate::data::{Node, OVERFLOW, Profile};
+
+/// The most groups, and the most open scopes, that are told one by one.
+const TOLD: usize = 3;
+
+pub(super) fn find(profile: &Profile) -> Vec<Fact<'_>> {
+    let (mut groups, mut open, mut overflows) = (Vec::new(), Vec::new(), Vec::new());
+    for node in profile.nodes().skip(1) {
+        if node.group().is_some() {
+            groups.extend(Some(node).filter(|&group| !missing_workers(group).is_empty()));
+        } else if is_open(node) {
+            open.push(node);
+        }
+        if node.name() == OVERFLOW {
+            overflows.push(node);
+        }
+    }
+    let untold = groups.len().saturating_sub(TOLD);
+    let mut facts: Vec<_> = longest(groups, TOLD).into_iter().flat_map(missing_workers).collect();
+    facts.extend((untold > 0).then_some(Fact::MoreGroups(untold)));
+
+    let open = innermost(profile, open);
+    if !open.is_empty() {
+        facts.push(Fact::OpenScopes { count: open.len(), nodes: longest(open, TOLD) });
+    }
+    let sum = |of: fn(&Node<'_>) -> u64| overflows.iter().map(of).fold(0, u64::saturating_add);
+    let (calls, total) = (sum(|node| node.count()), sum(|node| node.stats().total));
+    let places = overflows.len();
+    facts.extend(longest(overflows, 1).pop().map(|node| Fact::Overflow {
+        node,
+        places,
+        calls,
+        total,
+    }));
+
+    let incidents = Incident::ALL.map(|kind| (kind, profile.incidents.get(kind)));
+    facts
+        .extend(incidents.into_iter().filter(|pair| pair.1 > 0).map(|(k, n)| Fact::Incident(k, n)));
+    facts
+}
+
+fn longest(nodes: Vec<Node<'_>>, most: usize) -> Vec<Node<'_>> {
+    heaviest(nodes, most, |node| (node.stats().total, Reverse(node.name())))
+}
+
+/// ML-Agents writes an open timer with no calls and no time, above its timed children.
+fn is_open(node: Node<'_>) -> bool {
+    let is_timed = |child: Node<'_>| child.group().is_none() && child.stats().total > 0;
+    node.is_running()
+        || (node.count(), node.stats().total) == (0, 0) && node.children().any(is_timed)
+}
+
+fn missing_workers(group: Node<'_>) -> Vec<Fact<'_>> {
+    let Some(workers) = group.workers() else { return Vec::new() };
+    let named = |state| {
+        let mut names: Vec<&str> = workers.in_state(state).map(|worker| &*worker.name).collect();
+        names.sort_unstable_by_key(|name| (name.len(), *name));
+        names
+    };
+    let mut facts = Vec::new();
+    if workers.lost() > 0 {
+        facts.push(Fact::LostWorkers { group, names: named(State::Lost), count: workers.lost() });
+    }
+    let names = named(State::Running);
+    if !names.is_empty() {
+        facts.push(Fact::RunningWorkers { group, names });
+    }
+    let (expected, reported) = (workers.spread.expected, workers.spread.reported);
+    if reported < expected {
+        facts.push(Fact::SilentWorkers { group, expected, reported });
+    }
+    facts
+}

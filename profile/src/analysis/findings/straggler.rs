@@ -1,0 +1,202 @@
+//! The worker that is slower than the others, and where.
+//!
+//! Workers are compared by working time for each call. Waits are left out, since the fastest worker
+//! waits longest, and so is the number of calls, since a pool gives its fastest thread the most.
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
+
+use super::lanes::{Lane, Lanes};
+use super::{Fact, NOTICEABLE, PER_KIND, heaviest, share};
+use crate::data::shares::Share;
+use crate::data::stats::GroupKind;
+use crate::data::{Node, NodeId, Profile};
+
+/// The share of the run that a straggler must lose.
+const MATTERS: f64 = 0.05;
+/// The share of a usual worker's work that it must lose if there is one other worker.
+const OF_ITS_WORK: f64 = 0.4;
+/// An inner function is named if it explains this much of the time lost.
+const EXPLAINS: f64 = 0.6;
+/// From so many calls on, a single slow one is a hiccup and makes no straggler.
+const MANY_CALLS: u64 = 5;
+
+/// Times are nanoseconds of work.
+pub(crate) struct Straggler<'a> {
+    pub group: Node<'a>,
+    pub node: Node<'a>,
+    pub worker: &'a str,
+    /// The worker's time and the median of the others': for one call, or in all with `calls`.
+    pub time: f64,
+    pub typical: f64,
+    /// If it is slow by making more calls: its own, and the median of the others'.
+    pub calls: Option<(u64, u64)>,
+    /// How many workers it is compared with.
+    pub others: usize,
+    /// What it takes beyond the typical worker, over all of its calls.
+    pub excess: u64,
+    /// Other workers that stand out in the same place.
+    pub also: Vec<&'a str>,
+}
+
+/// One worker's work in one node.
+struct Work<'a> {
+    worker: &'a str,
+    time: f64,
+    calls: u64,
+}
+
+impl Work<'_> {
+    fn per_call(&self) -> f64 {
+        self.time / self.calls as f64
+    }
+}
+
+pub(super) fn find<'a>(profile: &'a Profile, lanes: &Lanes<'a>) -> Vec<Fact<'a>> {
+    if profile.workers.len() < 2 {
+        return Vec::new();
+    }
+    let least = NOTICEABLE.max((lanes.all[0].total as f64 * MATTERS) as u64);
+    let mut by_group: FxHashMap<NodeId, Vec<Straggler<'a>>> = FxHashMap::default();
+    // For nodes whose children are done: each share's time in the waits below.
+    let mut waits: FxHashMap<NodeId, Vec<u64>> = FxHashMap::default();
+    for node in profile.nodes().rev().filter(|node| node.group().is_none()) {
+        let (Some(workers), Some(lane)) = (node.workers(), lanes.holding(node)) else { continue };
+        let shares = &workers.spread.shares;
+        let mut waited = waits.remove(&node.id());
+        if node.is_wait() {
+            waited = Some(shares.iter().map(|share| share.total).collect());
+        } else if shares.len() > 1 && node.stats().total >= least {
+            let work = work(profile, shares, waited.as_deref());
+            if let Some(found) = stands_out(lane.top, node, work, least) {
+                by_group.entry(lane.top.id()).or_default().push(found);
+            }
+        }
+        if let (Some(waited), Some(parent)) = (waited, node.parent()) {
+            pass_up(shares, &waited, parent, &mut waits);
+        }
+    }
+    let found = lanes.all.iter().filter_map(|&lane| {
+        most_telling(by_group.remove(&lane.top.id())?, usual_work(lanes, lane))
+    });
+    let found = heaviest(found, PER_KIND, |found| (found.excess, Reverse(found.worker)));
+    found.into_iter().map(Fact::Straggler).collect()
+}
+
+fn pass_up(
+    shares: &[Share],
+    waited: &[u64],
+    parent: Node<'_>,
+    waits: &mut FxHashMap<NodeId, Vec<u64>>,
+) {
+    let Some(above) = parent.workers().map(|workers| &workers.spread.shares) else { return };
+    let sums = waits.entry(parent.id()).or_insert_with(|| vec![0; above.len()]);
+    for (share, &time) in shares.iter().zip(waited) {
+        if let Ok(at) = above.binary_search_by_key(&share.worker, |share| share.worker) {
+            sums[at] = sums[at].saturating_add(time);
+        }
+    }
+}
+
+fn work<'a>(profile: &'a Profile, shares: &[Share], waited: Option<&[u64]>) -> Vec<Work<'a>> {
+    let each = shares.iter().enumerate().filter_map(|(at, share)| {
+        let time = share.total.saturating_sub(waited.map_or(0, |waited| waited[at]));
+        let worker = &*profile.workers.get(&share.worker)?.name;
+        (time > 0).then_some(Work { worker, time: time as f64, calls: share.count.max(1) })
+    });
+    each.collect()
+}
+
+fn stands_out<'a>(
+    group: Node<'a>,
+    node: Node<'a>,
+    mut work: Vec<Work<'a>>,
+    least: u64,
+) -> Option<Straggler<'a>> {
+    if work.len() < 2 {
+        return None;
+    }
+    slower_calls(group, node, &mut work, least)
+        .or_else(|| more_calls(group, node, &mut work, least))
+}
+
+fn slower_calls<'a>(
+    group: Node<'a>,
+    node: Node<'a>,
+    work: &mut [Work<'a>],
+    least: u64,
+) -> Option<Straggler<'a>> {
+    work.sort_by(|a, b| a.per_call().total_cmp(&b.per_call()).then(b.worker.cmp(a.worker)));
+    let others = work.len() - 1;
+    let typical = work[(others - 1) / 2].per_call().midpoint(work[others / 2].per_call());
+    // The middle half of the others, so that a second straggler does not hide the first.
+    let scatter = work[others - 1 - others / 4].per_call() - work[others / 4].per_call();
+    let plain = (1.5 * typical).max(typical + 3.0 * scatter);
+    let slight = (1.15 * typical).max(typical + 8.0 * scatter);
+    let bar = if others >= 3 { plain.min(slight) } else { plain };
+
+    let longest_call = node.stats().durations.range().map_or(0, |(_, max)| max);
+    let excess = |work: &Work<'_>| (work.time - typical * work.calls as f64) as u64;
+    let is_slow = |work: &&Work<'_>| {
+        let is_hiccup = work.calls >= MANY_CALLS && share(longest_call, excess(work)) > 0.8;
+        work.per_call() >= bar && excess(work) >= least && !is_hiccup
+    };
+    let mut slow = work.iter().rev().filter(is_slow);
+    let first = slow.next()?;
+    let (worker, time, excess) = (first.worker, first.per_call(), excess(first));
+    let also = slow.map(|work| work.worker).collect();
+    Some(Straggler { group, node, worker, time, typical, calls: None, others, excess, also })
+}
+
+/// A process that was dealt far more of the work than any other. Threads take theirs as they can,
+/// and so do the workers of a pool that replaces them.
+fn more_calls<'a>(
+    group: Node<'a>,
+    node: Node<'a>,
+    work: &mut [Work<'a>],
+    least: u64,
+) -> Option<Straggler<'a>> {
+    let team = group.workers().filter(|_| group.group() == Some(GroupKind::Process))?;
+    work.sort_by(|a, b| a.time.total_cmp(&b.time));
+    let (first, rest) = work.split_last()?;
+    let (next, middle) = (rest.last()?, &rest[rest.len() / 2]);
+    let typical = rest[(rest.len() - 1) / 2].time.midpoint(middle.time);
+    let excess = (first.time - typical) as u64;
+    let is_loaded = first.time >= 1.5 * next.time && share(first.calls, next.calls) >= 1.5;
+    let is_steady = team.lost() == 0 && rest[0].time >= 0.5 * next.time;
+    (is_loaded && is_steady && excess >= least).then(|| Straggler {
+        group,
+        node,
+        worker: first.worker,
+        time: first.time,
+        typical,
+        calls: Some((first.calls, middle.calls)),
+        others: rest.len(),
+        excess,
+        also: Vec::new(),
+    })
+}
+
+/// The timed work of a mean worker.
+fn usual_work(lanes: &Lanes<'_>, lane: Lane<'_>) -> f64 {
+    let working = lanes.spots(lane).filter(|spot| !spot.is_untimed && !spot.node.is_wait());
+    working.map(|spot| spot.time as f64).sum::<f64>() / lane.workers().unwrap_or(1) as f64
+}
+
+/// The worst straggler of a group, in the innermost function that explains it.
+///
+/// It must lose a real part of what a worker does in all. The fewer the others, the more easily the
+/// scheduler alone sets one apart, so the larger that part.
+fn most_telling(found: Vec<Straggler<'_>>, usual_work: f64) -> Option<Straggler<'_>> {
+    let worst = found.iter().max_by_key(|found| (found.excess, Reverse(found.worker)))?;
+    let (worker, excess, others) = (worst.worker, worst.excess, worst.others as f64);
+    let without_it = usual_work - excess as f64 / (others + 1.0);
+    if (excess as f64) < without_it * (OF_ITS_WORK / others.sqrt()).max(OF_ITS_WORK / 4.0) {
+        return None;
+    }
+    let telling = found
+        .into_iter()
+        .filter(|found| found.worker == worker && share(found.excess, excess) >= EXPLAINS);
+    telling.max_by_key(|found| (found.node.path().len(), found.excess, Reverse(found.node.name())))
+}

@@ -1,0 +1,109 @@
+//! Whole profiles added up one at a time, side by side or one after another.
+
+use std::borrow::Borrow;
+
+use super::metadata::{Metadata, key};
+use super::path_table::{PathTable, Target};
+use super::shares::{State, Worker};
+use super::stats::GroupKind;
+use super::totals::{Totals, open_calls};
+use super::{Profile, ROOT, mix};
+
+/// The most nodes in a combined profile.
+const MAX_NODES: usize = 10_000_000;
+
+/// Its memory depends on the distinct paths, not on the number of profiles.
+pub struct Combiner {
+    paths: PathTable,
+    totals: Totals,
+    /// The group's name; `None` for profiles in sequence.
+    group: Option<String>,
+    /// What all profiles so far agree on.
+    metadata: Metadata,
+    added: u64,
+}
+
+impl Combiner {
+    /// Makes the profiles the workers of one group under the root.
+    pub fn parallel(group: &str) -> Self {
+        Self { group: Some(group.into()), ..Self::sequential() }
+    }
+
+    /// Adds the profiles path by path, as runs that followed each other.
+    pub fn sequential() -> Self {
+        let (paths, totals) = (PathTable::new(MAX_NODES), Totals::default());
+        Self { paths, totals, group: None, metadata: Metadata::default(), added: 0 }
+    }
+
+    /// Adds a profile as a worker or run. Its rank names it, or else its position.
+    pub fn add(&mut self, profile: &Profile) {
+        let group = self.group.as_deref();
+        let name = match group.zip(profile.metadata(key::RANK)) {
+            Some((group, rank)) => format!("{group}#{rank}"),
+            None => format!("{}#{}", group.unwrap_or("run"), self.added),
+        };
+        let worker = Worker { name: name.into(), state: State::Ended, continued: false };
+        let mut top = Target::ROOT;
+        if let Some(group) = group {
+            top = self.paths.child(top, group, Some(GroupKind::Process));
+            let root = self.totals.at(ROOT);
+            root.total = root.total.max(profile.root().stats().total);
+        }
+        let targets = self.paths.insert_all(top, profile);
+        self.totals.add_profile(&self.paths, &targets, profile, (mix(self.added, 1), &worker));
+        for (id, calls) in open_calls(profile, &targets) {
+            let running = &mut self.totals.at(id).running;
+            *running = running.saturating_add(calls);
+        }
+        self.metadata = match self.added {
+            0 => profile.metadata.iter().filter(|pair| pair.0 != key::RANK).collect(),
+            _ => common(&self.metadata, &profile.metadata),
+        };
+        self.added += 1;
+    }
+
+    /// All that was added, as one profile.
+    pub fn finish(mut self) -> Profile {
+        let mut profile = self.totals.drain(&self.paths, ROOT, &[]);
+        profile.metadata = self.metadata;
+        profile
+    }
+}
+
+/// The entries that both have, with the earlier start, the later end and the higher timer cost.
+fn common(a: &Metadata, b: &Metadata) -> Metadata {
+    let number = |text: &&str| text.parse::<u64>().ok();
+    let b: std::collections::BTreeMap<&str, &str> = b.iter().collect();
+    let agreed = a.iter().filter_map(|(key, a)| {
+        let b = *b.get(key)?;
+        match key {
+            key::START_TIME => Some((key, std::cmp::min_by_key(a, b, number))),
+            key::END_TIME | key::TIMER_COST => Some((key, std::cmp::max_by_key(a, b, number))),
+            _ => (a == b).then_some((key, a)),
+        }
+    });
+    agreed.collect()
+}
+
+impl Profile {
+    /// Makes one profile in which `profiles` are the workers of a parallel `group`.
+    ///
+    /// This is for the files of a job on many hosts: a profile from rank 3 becomes the worker
+    /// `group#3`, and others are numbered in order. The root's total is that of the longest. The
+    /// trees may differ, and only one is held at a time.
+    ///
+    /// ```
+    /// use timertree::{Profile, capture, scope};
+    ///
+    /// let ranks = (0..4).map(|_| capture(|| drop(scope("solve"))).1);
+    /// let job = Profile::parallel("ranks", ranks);
+    /// assert_eq!(job.find(&["ranks", "solve"]).unwrap().count(), 4);
+    /// ```
+    pub fn parallel(group: &str, profiles: impl IntoIterator<Item = impl Borrow<Self>>) -> Self {
+        let mut combiner = Combiner::parallel(group);
+        for profile in profiles {
+            combiner.add(profile.borrow());
+        }
+        combiner.finish()
+    }
+}

@@ -1,0 +1,89 @@
+//! Looking nodes up by name.
+
+use super::{Node, Profile};
+
+impl Profile {
+    /// The node at `path` below the root.
+    ///
+    /// Each step is a child's whole name, or a `::` suffix that only one child has: `step` and
+    /// `Env::step` both find `sim::Env::step`, and `<sim::Env as Gym>::step` too.
+    ///
+    /// ```
+    /// let ((), profile) = timertree::capture(|| {
+    ///     let _train = timertree::scope("train");
+    ///     let _step = timertree::scope("sim::Env::step");
+    /// });
+    /// assert!(profile.find(&["train", "Env::step"]).is_some());
+    /// assert!(profile.find(&["step"]).is_none());
+    /// ```
+    pub fn find(&self, path: &[&str]) -> Option<Node<'_>> {
+        path.iter().try_fold(self.root(), |node, step| {
+            node.children().find(|child| child.name() == *step).or_else(|| {
+                let mut matches = node.children().filter(|child| child.is_called(step));
+                matches.next().filter(|_| matches.next().is_none())
+            })
+        })
+    }
+}
+
+impl Node<'_> {
+    /// Whether `wanted` is this node's whole name or a `::` suffix of it.
+    pub(crate) fn is_called(&self, wanted: &str) -> bool {
+        let matches = |name: &str| {
+            name.strip_suffix(wanted).is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
+        };
+        let name = self.name();
+        matches(name) || name.contains('<') && matches(&plain_path(name))
+    }
+}
+
+/// A function's path without traits and generic arguments: `<a::B<T> as C>::f` is `a::B::f`.
+pub(crate) fn plain_path(name: &str) -> String {
+    let mut plain = String::with_capacity(name.len());
+    let qualified = name.starts_with('<');
+    let (mut depth, mut shown) = (0usize, usize::from(qualified));
+    let mut previous = ' ';
+    for (at, c) in name.char_indices() {
+        match c {
+            '<' => depth += 1,
+            '>' if previous != '-' && depth > 0 => {
+                depth -= 1;
+                shown = shown.min(depth);
+            }
+            ' ' if depth == 1 && name[at..].starts_with(" as ") => shown = 0,
+            _ if depth <= shown => plain.push(c),
+            _ => {}
+        }
+        previous = c;
+    }
+    plain
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::ROOT;
+    use crate::data::stats::Stats;
+
+    #[test]
+    fn traits_and_generics_are_left_out_of_a_plain_path() {
+        assert_eq!(plain_path("<a::B<T> as c::D<fn() -> u8>>::f"), "a::B::f");
+        assert_eq!(plain_path("a::B<_, _>::f"), "a::B::f");
+        assert_eq!(plain_path("a > b"), "a > b");
+    }
+
+    #[test]
+    fn a_suffix_must_be_whole_and_unique() {
+        let mut profile = Profile::default();
+        for name in ["a::run", "b::run", "a::rerun", "<s::Env as Gym>::step", "go", "x::go"] {
+            profile.push(ROOT, name, None, Stats::default());
+        }
+        let found = |step| profile.find(&[step]).map(|node| node.name());
+        assert_eq!(found("run"), None);
+        assert_eq!(found("un"), None);
+        assert_eq!(found("b::run"), Some("b::run"));
+        assert_eq!(found("rerun"), Some("a::rerun"));
+        assert_eq!(found("Env::step"), Some("<s::Env as Gym>::step"));
+        assert_eq!(found("go"), Some("go"));
+    }
+}

@@ -1,0 +1,241 @@
+//! Plain data: the tree, its statistics, and how trees add up.
+//!
+//! Nothing here knows of clocks, threads, sockets or files. Times are whole nanoseconds and every
+//! sum saturates, so that adding is exact, associative and commutative.
+
+pub(crate) mod codec;
+pub mod combine;
+pub mod find;
+mod gauge;
+pub mod histogram;
+pub mod incidents;
+pub mod metadata;
+mod node;
+mod order;
+pub mod path_table;
+mod serde_form;
+pub mod shares;
+pub mod stats;
+#[cfg(any(test, feature = "testing"))]
+pub mod testing;
+#[cfg(test)]
+mod tests;
+pub mod totals;
+mod worker_table;
+mod workers;
+
+use std::collections::BTreeMap;
+
+use once_cell::sync::OnceCell;
+
+pub use gauge::Gauge;
+pub use node::Node;
+pub use workers::Workers;
+
+use incidents::Incidents;
+use metadata::Metadata;
+use order::Order;
+use shares::{Worker, WorkerId};
+use stats::{GroupKind, Stats};
+
+/// The index of a node. A parent's is below its children's.
+pub type NodeId = u32;
+
+/// The index of the root.
+pub const ROOT: NodeId = 0;
+
+/// The most levels below the root that a merge makes and a file may have.
+pub const MAX_LEVELS: usize = 1024;
+
+/// The name of the node that holds what a limit folded.
+pub const OVERFLOW: &str = "(overflow)";
+
+/// A tree of timed call paths, with gauges, counters and metadata.
+///
+/// It is plain data that no longer changes. `Display` prints it as a table. It can ride in your own
+/// messages in any serde format; that form is versioned, and is not the JSON file of `save`.
+///
+/// ```
+/// let ((), profile) = timertree::capture(|| drop(timertree::scope("load")));
+/// assert_eq!(profile.find(&["load"]).unwrap().count(), 1);
+/// println!("{profile}");
+/// ```
+#[derive(Clone, Debug)]
+pub struct Profile {
+    /// Every node's name, back to back.
+    names: String,
+    nodes: Vec<Entry>,
+    order: OnceCell<Order>,
+    /// Every worker that a node's share refers to.
+    #[doc(hidden)]
+    pub workers: BTreeMap<WorkerId, Worker>,
+    pub(crate) gauges: BTreeMap<String, Gauge>,
+    pub(crate) counters: BTreeMap<String, u64>,
+    #[doc(hidden)]
+    pub metadata: Metadata,
+    pub(crate) incidents: Incidents,
+    #[doc(hidden)]
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    parent: NodeId,
+    name: std::ops::Range<u32>,
+    group: Option<GroupKind>,
+    /// The kind of the nearest group at or above this node.
+    within: Option<GroupKind>,
+    stats: Stats,
+}
+
+/// Which process made a profile.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    /// Random for each process; 0 if unknown.
+    pub process: u64,
+    /// How many takes the process had made before this one.
+    pub serial: u64,
+    /// The job to which the process reports by itself; 0 if none.
+    pub reports_to: u64,
+}
+
+impl Profile {
+    /// A profile of a root alone, with room for `nodes` more.
+    pub(crate) fn with_capacity(nodes: usize) -> Self {
+        let mut entries = Vec::with_capacity(nodes + 1);
+        let stats = Stats { count: 1, ..Stats::default() };
+        entries.push(Entry { parent: ROOT, name: 0..4, group: None, within: None, stats });
+        let mut names = String::with_capacity(4 + nodes * 16);
+        names.push_str("root");
+        Self {
+            names,
+            nodes: entries,
+            order: OnceCell::new(),
+            workers: BTreeMap::new(),
+            gauges: BTreeMap::new(),
+            counters: BTreeMap::new(),
+            metadata: Metadata::default(),
+            incidents: Incidents::default(),
+            origin: Origin::default(),
+        }
+    }
+
+    /// Adds a child. Siblings must differ in their name, or in whether they are a group.
+    #[inline]
+    pub(crate) fn push(
+        &mut self,
+        parent: NodeId,
+        name: &str,
+        group: Option<GroupKind>,
+        stats: Stats,
+    ) -> NodeId {
+        self.order.take();
+        let start = self.names.len() as u32;
+        self.names.push_str(name);
+        let within = group.or(self.nodes[parent as usize].within);
+        let name = start..self.names.len() as u32;
+        self.nodes.push(Entry { parent, name, group, within, stats });
+        self.nodes.len() as NodeId - 1
+    }
+
+    #[doc(hidden)]
+    pub fn stats_mut(&mut self, id: NodeId) -> &mut Stats {
+        &mut self.nodes[id as usize].stats
+    }
+
+    pub(crate) fn node(&self, id: NodeId) -> Node<'_> {
+        Node { profile: self, id }
+    }
+
+    /// Every node, the root first and each parent before its children, in no other set order.
+    #[doc(hidden)]
+    pub fn nodes(&self) -> impl DoubleEndedIterator<Item = Node<'_>> + ExactSizeIterator {
+        (0..self.nodes.len() as NodeId).map(|id| self.node(id))
+    }
+
+    /// By node id, the top of its lane: the nearest group at or above it, or else the root.
+    pub(crate) fn lane_tops(&self) -> Vec<NodeId> {
+        let mut tops = Vec::with_capacity(self.nodes.len());
+        for node in self.nodes() {
+            let parent = node.parent().filter(|_| node.group().is_none());
+            tops.push(parent.map_or(node.id(), |parent| tops[parent.id() as usize]));
+        }
+        tops
+    }
+
+    /// The top of the tree. Its total is the time that the profile covers.
+    ///
+    /// ```
+    /// assert_eq!(timertree::snapshot().root().name(), "root");
+    /// ```
+    pub fn root(&self) -> Node<'_> {
+        self.node(ROOT)
+    }
+
+    /// The gauge of that name, if it was set.
+    ///
+    /// ```
+    /// let ((), profile) = timertree::capture(|| timertree::set_gauge("reward", 1.5));
+    /// assert_eq!(profile.gauge("reward").unwrap().value(), 1.5);
+    /// ```
+    pub fn gauge(&self, name: &str) -> Option<Gauge> {
+        self.gauges.get(name).copied()
+    }
+
+    /// The sum of the counter of that name, if it was added to.
+    ///
+    /// ```
+    /// let ((), profile) = timertree::capture(|| timertree::add_counter("bytes", 512));
+    /// assert_eq!(profile.counter("bytes"), Some(512));
+    /// ```
+    pub fn counter(&self, name: &str) -> Option<u64> {
+        self.counters.get(name).copied()
+    }
+
+    /// The metadata value for `key`.
+    ///
+    /// ```
+    /// timertree::set_metadata("dataset", "small");
+    /// assert_eq!(timertree::snapshot().metadata("dataset"), Some("small"));
+    /// ```
+    pub fn metadata(&self, key: &str) -> Option<&str> {
+        self.metadata.get(key)
+    }
+}
+
+/// An empty profile: a root with no time and no children.
+impl Default for Profile {
+    fn default() -> Self {
+        Self::with_capacity(0)
+    }
+}
+
+/// Profiles are equal if they hold the same data, in whatever order it was recorded.
+impl PartialEq for Profile {
+    fn eq(&self, other: &Self) -> bool {
+        self.nodes.len() == other.nodes.len()
+            && self.workers == other.workers
+            && self.gauges == other.gauges
+            && self.counters == other.counters
+            && self.metadata == other.metadata
+            && self.incidents == other.incidents
+            && self.origin == other.origin
+            && self.root().walk().zip(other.root().walk()).all(|((i, a), (j, b))| {
+                (i, a.name(), a.group(), a.stats()) == (j, b.name(), b.group(), b.stats())
+            })
+    }
+}
+
+/// Combines two identifiers into a third that depends on their order.
+pub fn mix(a: u64, b: u64) -> u64 {
+    let mut x = a.rotate_left(31).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ b;
+    x = (x ^ (x >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    x = (x ^ (x >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    x ^ (x >> 31)
+}
+
+/// Hashes `text` onto `seed`.
+pub fn mix_text(seed: u64, text: &str) -> u64 {
+    use std::hash::BuildHasher;
+    mix(seed, rustc_hash::FxBuildHasher.hash_one(text))
+}

@@ -1,0 +1,95 @@
+//! Profiles for unit tests.
+
+use fastrand::Rng;
+
+use super::combine::Combiner;
+use super::incidents::Incident;
+use super::stats::{GroupKind, Stats};
+use super::{Gauge, Origin, Profile, ROOT};
+
+/// A profile of `total` nanoseconds from rows of path (`a/b`), total and count; parents first.
+/// All calls of a node are equally long.
+pub fn tree(total: u64, rows: &[(&str, u64, u64)]) -> Profile {
+    let mut profile = Profile::default();
+    profile.stats_mut(ROOT).total = total;
+    for &(path, total, count) in rows {
+        let mut steps: Vec<&str> = path.split('/').collect();
+        let name = steps.pop().unwrap();
+        let parent = profile.find(&steps).unwrap().id();
+        let mut stats = Stats { total, count, ..Stats::default() };
+        if let Some(each) = total.checked_div(count) {
+            stats.durations.record(each, count);
+        }
+        profile.push(parent, name, None, stats);
+    }
+    profile
+}
+
+/// Names that have broken one format or another.
+pub const NAMES: [&str; 12] = [
+    "step",
+    "sim::Env::step",
+    "f<[u8; 4]>",
+    "worker 3",
+    "two\nlines",
+    "# comment",
+    "\u{1b}[31mred",
+    "</script><img onerror=x>",
+    "=1+1",
+    "naïve \"名前\"",
+    "ranks",
+    "",
+];
+
+/// A random profile that uses every field, with groups nested up to `levels` deep.
+pub fn random(rng: &mut Rng, levels: u32) -> Profile {
+    let mut profile = if levels == 0 {
+        Profile::default()
+    } else {
+        let mut combiner = Combiner::parallel("ranks");
+        for _ in 0..rng.usize(1..4) {
+            let below = rng.u32(..levels);
+            combiner.add(&random(rng, below));
+        }
+        combiner.finish()
+    };
+    profile.stats_mut(ROOT).total = rng.u64(..1 << 40);
+    let mut own = vec![ROOT];
+    for _ in 0..rng.usize(..12) {
+        let (parent, name) = (own[rng.usize(..own.len())], NAMES[rng.usize(..NAMES.len())]);
+        let group = (rng.u8(..8) == 0 && name == "step").then_some(GroupKind::Unknown);
+        let is_twin = |node: super::Node<'_>| {
+            node.name() == name && node.group().is_some() == group.is_some()
+        };
+        if !profile.node(parent).children().any(is_twin) {
+            own.push(profile.push(parent, name, group, random_stats(rng)));
+        }
+    }
+    for _ in 0..rng.usize(..3) {
+        let value = [rng.f64() * 1e3 - 500.0, f64::INFINITY, f64::NEG_INFINITY][rng.usize(..3)];
+        let (count, stamp) = (rng.u64(1..100), rng.u64(..1 << 61));
+        let gauge = Gauge { value, min: value - 1.0, max: value + 1.0, count, stamp };
+        profile.gauges.insert(NAMES[rng.usize(..NAMES.len())].into(), gauge);
+        profile.counters.insert(NAMES[rng.usize(..NAMES.len())].into(), rng.u64(..1 << 58));
+        profile.incidents.note(Incident::ALL[rng.usize(..Incident::ALL.len())], rng.u64(..9));
+    }
+    profile.metadata =
+        (0..rng.usize(..3)).map(|i| (NAMES[i * 4], NAMES[rng.usize(..12)])).collect();
+    profile.origin =
+        Origin { process: rng.u64(1..), serial: rng.u64(..3), reports_to: rng.u64(..2) };
+    profile
+}
+
+fn random_stats(rng: &mut Rng) -> Stats {
+    let mut stats = Stats { nested: rng.u64(..2), running: rng.u32(..4) / 3, ..Stats::default() };
+    (stats.is_wait, stats.is_future, stats.is_sampled) = (rng.bool(), rng.bool(), rng.u8(..) < 32);
+    stats.count = stats.nested;
+    for _ in 0..rng.usize(..5) {
+        let (nanos, calls) = (rng.u64(..) >> rng.u32(26..64), rng.u64(1..50));
+        stats.durations.record(nanos, calls);
+        stats.total += nanos * calls;
+        stats.count += calls;
+    }
+    stats.elapsed = if stats.is_future { stats.total + rng.u64(..1 << 30) } else { 0 };
+    stats
+}

@@ -1,0 +1,141 @@
+//! Properties of merging and of the flat form, over seeded random profiles.
+
+use fastrand::Rng;
+
+use super::combine::Combiner;
+use super::path_table::{PathTable, Target};
+use super::shares::{State, Worker};
+use super::stats::{GroupKind, Stats};
+use super::testing::{random, tree};
+use super::totals::Totals;
+use super::worker_table::{KEPT_OPEN, KEPT_PROCESSES};
+use super::{MAX_LEVELS, OVERFLOW, Profile, ROOT};
+
+/// Every number in a profile, with no worker's name or id.
+fn numbers(profile: &Profile) -> String {
+    let nodes = profile.root().walk().map(|(depth, node)| {
+        let shares = node.workers().map(|workers| {
+            let mut shares: Vec<_> = workers.each().map(|(_, s)| (s.total, s.count)).collect();
+            shares.sort_unstable();
+            (shares, workers.count(), workers.min(), workers.mean(), workers.max())
+        });
+        let stats = Stats { spread: None, ..node.stats().clone() };
+        format!("{depth} {:?} {:?} {stats:?} {shares:?}\n", node.name(), node.group())
+    });
+    let Profile { gauges, counters, incidents, .. } = profile;
+    format!("{}{gauges:?} {counters:?} {incidents:?}", nodes.collect::<String>())
+}
+
+fn in_sequence<'a>(profiles: impl IntoIterator<Item = &'a Profile>) -> Profile {
+    let mut combiner = Combiner::sequential();
+    profiles.into_iter().for_each(|profile| combiner.add(profile));
+    combiner.finish()
+}
+
+#[test]
+fn merging_in_any_order_or_grouping_gives_the_same_numbers() {
+    for seed in 0..200 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut profiles: Vec<_> = (0..rng.u32(2..7)).map(|i| random(rng, i % 3)).collect();
+        let (parallel, sequential) = (Profile::parallel("env", &profiles), in_sequence(&profiles));
+        rng.shuffle(&mut profiles);
+        assert_eq!(numbers(&Profile::parallel("env", &profiles)), numbers(&parallel), "{seed}");
+
+        let (left, right) = profiles.split_at(rng.usize(1..profiles.len()));
+        let grouped = in_sequence(&[in_sequence(left), in_sequence(right)]);
+        assert_eq!(numbers(&grouped), numbers(&sequential), "{seed}");
+
+        let halves = [left, right].map(|half| Profile::parallel("env", half));
+        let mut grouped = in_sequence(&halves);
+        *grouped.stats_mut(ROOT) = parallel.root().stats().clone();
+        assert_eq!(numbers(&grouped), numbers(&parallel), "{seed}");
+    }
+}
+
+#[test]
+fn a_group_has_the_spread_of_its_workers_and_leaves_self_time_alone() {
+    let workers = [tree(70, &[("step", 60, 3)]), tree(100, &[("step", 90, 3), ("reset", 5, 1)])];
+    let profile = Profile::parallel("env", &workers);
+    assert_eq!(profile.root().self_nanos(), 100);
+    let env = profile.find(&["env"]).unwrap();
+    assert_eq!((env.count(), env.stats().total, env.self_nanos()), (2, 170, 15));
+    let step = profile.find(&["env", "step"]).unwrap().workers().unwrap();
+    assert_eq!([step.min(), step.mean(), step.max()].map(|time| time.as_nanos()), [60, 75, 90]);
+    assert_eq!(step.slowest(), Some("env#1"));
+    assert_eq!(profile.find(&["env", "reset"]).unwrap().workers().unwrap().count(), 1);
+}
+
+/// `rounds` reports from each of so many workers in turn. Worker `n` takes `n + 1` ns in each.
+fn reports(workers: u64, rounds: u64, state: impl Fn(u64) -> State) -> Profile {
+    let (mut shape, mut ledger) = (PathTable::new(100), Totals::default());
+    let top = shape.child(Target::ROOT, "env", Some(GroupKind::Process));
+    for (round, n) in (0..rounds).flat_map(|round| (0..workers).map(move |n| (round, n))) {
+        let profile = tree(n + 1, &[("step", n + 1, 1)]);
+        let name = format!("env#{n}").into();
+        let worker = Worker { name, state: state(n), continued: round > 0 };
+        let targets = shape.insert_all(top, &profile);
+        ledger.add_profile(&shape, &targets, &profile, (n, &worker));
+    }
+    ledger.profile(&shape, &[])
+}
+
+#[test]
+fn many_ended_workers_keep_an_exact_spread_the_slowest_and_the_lost() {
+    let profile = reports(5000, 1, |n| if n < 3 { State::Lost } else { State::Ended });
+    assert_eq!(profile.find(&["env"]).unwrap().count(), 5000);
+    let step = profile.find(&["env", "step"]).unwrap().workers().unwrap();
+    assert_eq!((step.count(), step.lost(), step.slowest()), (5000, 3, Some("env#4999")));
+    assert_eq!([step.min(), step.mean(), step.max()].map(|time| time.as_nanos()), [1, 2500, 5000]);
+    assert_eq!(
+        (profile.workers.len(), step.in_state(State::Lost).count()),
+        (KEPT_PROCESSES + 3, 3)
+    );
+    assert!(!step.spread.is_approximate);
+}
+
+#[test]
+fn many_open_workers_keep_exact_counts_and_an_approximate_spread() {
+    let profile = reports(3000, 3, |_| State::Open);
+    let step = profile.find(&["env", "step"]).unwrap();
+    assert_eq!(profile.find(&["env"]).unwrap().count(), 3000);
+    assert_eq!((step.count(), step.stats().total), (9000, 3 * 3000 * 3001 / 2));
+    let workers = step.workers().unwrap();
+    assert_eq!((workers.count(), workers.shares().count()), (3000, KEPT_OPEN));
+    assert!(workers.spread.is_approximate);
+}
+
+#[test]
+fn a_merge_folds_what_would_be_too_deep_to_load() {
+    let mut deep = Profile::default();
+    let stats = Stats { total: 5, count: 1, ..Stats::default() };
+    (0..100_000).fold(ROOT, |parent, _| deep.push(parent, "level", None, stats.clone()));
+    assert_eq!(Profile::from_bytes(&deep.to_bytes()).as_ref(), Some(&deep));
+    let merged = Profile::parallel("env", [deep]);
+    let (depth, last) = merged.root().walk().last().unwrap();
+    assert!(depth < MAX_LEVELS);
+    assert_eq!((last.name(), last.stats().total), (OVERFLOW, 5));
+    assert_eq!(merged.nodes().skip(2).map(|node| node.count()).sum::<u64>(), 100_000);
+}
+
+#[test]
+fn the_flat_form_loses_nothing() {
+    for seed in 0..300 {
+        let profile = random(&mut Rng::with_seed(seed), seed as u32 % 3);
+        assert_eq!(Profile::from_bytes(&profile.to_bytes()), Some(profile), "{seed}");
+    }
+}
+
+#[test]
+fn damaged_bytes_are_refused_or_give_a_profile_that_can_be_used() {
+    for seed in 0..2000 {
+        let rng = &mut Rng::with_seed(seed);
+        let mut bytes = random(rng, 1).to_bytes();
+        assert!(Profile::from_bytes(&bytes[..rng.usize(..bytes.len())]).is_none());
+        let at = rng.usize(..bytes.len());
+        bytes[at] = rng.u8(..);
+        if let Some(profile) = Profile::from_bytes(&bytes) {
+            let merged = Profile::parallel("env", [&profile, &profile]);
+            assert_eq!(merged.root().walk().count(), merged.nodes().len());
+        }
+    }
+}

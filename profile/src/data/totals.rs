@@ -1,0 +1,287 @@
+//! Numbers that add up over the paths of a [`PathTable`]. Every merge goes through here.
+
+use std::collections::BTreeMap;
+
+use super::incidents::{Incident, Incidents};
+use super::path_table::{PathTable, Target};
+use super::shares::{Share, Worker, WorkerId, WorkerShares};
+use super::stats::{GroupKind, Stats};
+use super::worker_table::WorkerTable;
+use super::{Gauge, NodeId, Profile, ROOT, mix};
+
+/// The most names of gauges, and of counters.
+pub const MAX_VALUES: usize = 10_000;
+
+/// A longer name of a gauge or counter is dropped like one too many.
+pub const MAX_VALUE_NAME: usize = 4096;
+
+#[derive(Default)]
+pub struct Totals {
+    /// By node id; `None` where nothing was added.
+    stats: Vec<Option<Stats>>,
+    workers: WorkerTable,
+    gauges: BTreeMap<String, Gauge>,
+    counters: BTreeMap<String, u64>,
+    pub incidents: Incidents,
+}
+
+impl Totals {
+    /// The node's numbers. It and all above it are in the next profile from now on.
+    #[inline]
+    pub fn at(&mut self, id: NodeId) -> &mut Stats {
+        if self.stats.len() <= id as usize {
+            self.stats.resize_with(id as usize + 1, || None);
+        }
+        self.stats[id as usize].get_or_insert_default()
+    }
+
+    pub fn shares_at(&mut self, id: NodeId) -> &mut WorkerShares {
+        self.at(id).spread.get_or_insert_default()
+    }
+
+    /// Makes the worker known, which must come before its shares.
+    pub fn register_worker(&mut self, id: WorkerId, worker: &Worker) {
+        self.workers.register_worker(id, worker.state, worker.continued, || worker.name.clone());
+    }
+
+    /// Adds one node's numbers, but not its spread. With a `worker`, they are that worker's share.
+    #[inline]
+    pub fn add(&mut self, to: Target, stats: &Stats, worker: Option<WorkerId>) {
+        let own = self.at(to.id);
+        if to.is_inside {
+            own.count = own.count.saturating_add(stats.count);
+            own.nested = own.nested.saturating_add(stats.count);
+            return;
+        }
+        own.add(stats);
+        if let Some(worker) = worker {
+            self.add_share(to.id, Share { worker, total: stats.total, count: stats.count }, false);
+        }
+    }
+
+    /// Adds a worker's time to its group. It counts once, however often it reports.
+    pub fn add_to_group(&mut self, to: Target, total: u64, worker: WorkerId) {
+        self.add(to, &Stats { total, count: 1, ..Stats::default() }, None);
+        if !to.is_inside {
+            self.add_share(to.id, Share { worker, total, count: 1 }, true);
+        }
+    }
+
+    /// The share's numbers must be in the node already. If the node `counts_workers`, one that it
+    /// knows is taken out of the count again.
+    #[inline]
+    fn add_share(&mut self, id: NodeId, mut share: Share, counts_workers: bool) {
+        let Some(Some(stats)) = self.stats.get_mut(id as usize) else { return };
+        let spread = stats.spread.get_or_insert_default();
+        let place = spread.shares.binary_search_by_key(&share.worker, |share| share.worker);
+        let is_in_rest =
+            place.is_err() && spread.rest.workers > 0 && self.workers.is_folded(share.worker);
+        if (place.is_ok() || is_in_rest) && counts_workers {
+            stats.count = stats.count.saturating_sub(std::mem::take(&mut share.count));
+        }
+        match place {
+            Ok(at) => {
+                let own = &mut spread.shares[at];
+                own.total = own.total.saturating_add(share.total);
+                own.count = own.count.saturating_add(share.count);
+            }
+            Err(_) if is_in_rest => {
+                spread.rest.total = spread.rest.total.saturating_add(share.total);
+                spread.is_approximate = true;
+            }
+            Err(at) => {
+                if spread.shares.is_empty() {
+                    spread.shares.reserve_exact(1);
+                }
+                spread.shares.insert(at, share);
+            }
+        }
+    }
+
+    /// Adds all of `profile` but its metadata and open calls, at the `targets` of [`PathTable::insert_all`].
+    ///
+    /// If its root lands on a group, it is the work of `worker`. Otherwise it ran in sequence with
+    /// what is here. Either way, its own workers get `worker`'s name in front of theirs.
+    pub fn add_profile(
+        &mut self,
+        paths: &PathTable,
+        targets: &[Target],
+        profile: &Profile,
+        (id, worker): (WorkerId, &Worker),
+    ) {
+        let top = targets[ROOT as usize];
+        let owner = paths.path(top.id).group.map(|_| id);
+        if owner.is_some() {
+            self.register_worker(id, worker);
+            self.add_to_group(top, profile.root().stats().total, id);
+        }
+        for (&inner_id, inner) in &profile.workers {
+            let name = || format!("{}/{}", worker.name, inner.name).into();
+            let state = inner.state.under(worker.state);
+            self.workers.register_worker(mix(id, inner_id), state, inner.continued, name);
+        }
+        for (node, &to) in profile.nodes().zip(targets).skip(usize::from(owner.is_some())) {
+            let stats = node.stats();
+            self.add(to, stats, owner.filter(|_| !node.is_parallel()));
+            if let Some(spread) = stats.spread.as_deref().filter(|_| !to.is_inside) {
+                self.add_shares(paths, to.id, spread, id);
+            }
+        }
+        for (name, gauge) in &profile.gauges {
+            self.add_gauge(name, gauge);
+        }
+        for (name, &sum) in &profile.counters {
+            self.add_counter(name, sum, 1);
+        }
+        self.incidents.add(&profile.incidents);
+        self.keep_bounded(paths);
+    }
+
+    fn add_shares(
+        &mut self,
+        paths: &PathTable,
+        id: NodeId,
+        spread: &WorkerShares,
+        outer: WorkerId,
+    ) {
+        let counts_workers = paths.path(id).group.is_some_and(GroupKind::counts_workers);
+        for share in &spread.shares {
+            self.add_share(
+                id,
+                Share { worker: mix(outer, share.worker), ..*share },
+                counts_workers,
+            );
+        }
+        let own = self.shares_at(id);
+        own.rest.add(&spread.rest);
+        own.is_approximate |= spread.is_approximate;
+        own.expected = own.expected.saturating_add(spread.expected);
+        own.reported = own.reported.saturating_add(spread.reported);
+    }
+
+    pub fn add_gauge(&mut self, name: &str, gauge: &Gauge) {
+        if let Some(own) = self.gauges.get_mut(name) {
+            own.add(gauge);
+        } else if self.admits(self.gauges.len(), name, gauge.count) {
+            self.gauges.insert(name.into(), *gauge);
+        }
+    }
+
+    /// Adds the `sum` of that many `updates`.
+    pub fn add_counter(&mut self, name: &str, sum: u64, updates: u64) {
+        if let Some(own) = self.counters.get_mut(name) {
+            *own = own.saturating_add(sum);
+        } else if self.admits(self.counters.len(), name, updates) {
+            self.counters.insert(name.into(), sum);
+        }
+    }
+
+    fn admits(&mut self, names: usize, name: &str, updates: u64) -> bool {
+        let admits = names < MAX_VALUES && name.len() <= MAX_VALUE_NAME;
+        if !admits {
+            self.incidents.note(Incident::DroppedValues, updates);
+        }
+        admits
+    }
+
+    /// Call it between reports: a worker that is over must have all of its shares here.
+    pub fn keep_bounded(&mut self, paths: &PathTable) {
+        if self.workers.wants_trim() {
+            self.trim(paths);
+        }
+    }
+
+    fn trim(&mut self, paths: &PathTable) {
+        self.workers.trim(self.stats.iter_mut().zip(0..).filter_map(|(stats, id)| {
+            Some((stats.as_mut()?.spread.as_deref_mut()?, paths.path(id).within))
+        }));
+    }
+
+    /// A copy of all that was added, with `open` calls marked on their nodes.
+    pub fn profile(&mut self, paths: &PathTable, open: &[(NodeId, u32)]) -> Profile {
+        let mut profile = self.tree(paths, ROOT, open, |stats| stats.clone());
+        profile.gauges = self.gauges.clone();
+        profile.counters = self.counters.clone();
+        profile.incidents = self.incidents;
+        profile
+    }
+
+    /// Moves out what was added at and below `top`, which becomes the root. Nothing stays.
+    pub fn drain(&mut self, paths: &PathTable, top: NodeId, open: &[(NodeId, u32)]) -> Profile {
+        let mut profile = self.tree(paths, top, open, Option::take);
+        let mut stats = std::mem::take(&mut self.stats);
+        stats.clear();
+        let old = std::mem::replace(self, Self { stats, ..Self::default() });
+        (profile.gauges, profile.counters) = (old.gauges, old.counters);
+        profile.incidents = old.incidents;
+        profile
+    }
+
+    fn tree(
+        &mut self,
+        paths: &PathTable,
+        top: NodeId,
+        open: &[(NodeId, u32)],
+        get: impl Fn(&mut Option<Stats>) -> Option<Stats>,
+    ) -> Profile {
+        const ABSENT: NodeId = NodeId::MAX;
+        if self.workers.may_need_trim() {
+            self.trim(paths);
+        }
+        let open_ids = open.iter().map(|&(id, _)| id);
+        let len = open_ids.clone().fold(top, NodeId::max) as usize + 1;
+        self.stats.resize_with(self.stats.len().max(len), || None);
+
+        // First marks the nodes to keep, then holds their ids in the profile.
+        let mut ids = vec![ABSENT; self.stats.len()];
+        open_ids.for_each(|id| ids[id as usize] = ROOT);
+        let mut kept = 0;
+        for id in (top as usize + 1..ids.len()).rev() {
+            if ids[id] != ABSENT || self.stats[id].is_some() {
+                (ids[id], ids[paths.path(id as NodeId).parent as usize]) = (ROOT, ROOT);
+                kept += 1;
+            }
+        }
+        ids[..top as usize].fill(ABSENT);
+        ids[top as usize] = ROOT;
+
+        let mut profile = Profile::with_capacity(kept);
+        if let Some(stats) = get(&mut self.stats[top as usize]) {
+            let root = profile.stats_mut(ROOT);
+            (root.total, root.count) = (stats.total, stats.count.max(1));
+        }
+        for id in top as usize + 1..ids.len() {
+            let path = paths.path(id as NodeId);
+            let parent = ids[path.parent as usize];
+            if ids[id] == ABSENT || parent == ABSENT {
+                ids[id] = ABSENT;
+                continue;
+            }
+            let mut stats = get(&mut self.stats[id]).unwrap_or_default();
+            // Below a `top` that lies in a group, there are shares but no group for them.
+            if path.group.is_none() && !profile.node(parent).is_parallel() {
+                stats.spread = None;
+            }
+            for share in stats.spread.iter().flat_map(|spread| &spread.shares) {
+                if let Some(worker) = self.workers.get(share.worker) {
+                    profile.workers.entry(share.worker).or_insert_with(|| worker.clone());
+                }
+            }
+            ids[id] = profile.push(parent, paths.name(id as NodeId), path.group, stats);
+        }
+        for &(id, calls) in open.iter().filter(|&&(id, _)| ids[id as usize] != ABSENT) {
+            let running = &mut profile.stats_mut(ids[id as usize]).running;
+            *running = running.saturating_add(calls);
+        }
+        profile
+    }
+}
+
+/// The open calls of `profile`, on the nodes where [`PathTable::insert_all`] put them.
+pub fn open_calls<'a>(
+    profile: &'a Profile,
+    targets: &'a [Target],
+) -> impl Iterator<Item = (NodeId, u32)> + 'a {
+    let calls = profile.nodes().zip(targets).map(|(node, to)| (to.id, node.stats().running));
+    calls.filter(|&(_, running)| running > 0)
+}

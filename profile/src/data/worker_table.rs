@@ -1,0 +1,113 @@
+//! The workers of a ledger, and how their shares stay bounded.
+//!
+//! Past a limit, a node keeps its slowest workers and sums up the others. Workers that are over go
+//! first, because that keeps the spread exact.
+
+use std::cmp::Reverse;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::shares::{Rest, Share, State, Worker, WorkerId, WorkerShares};
+use super::stats::GroupKind;
+
+/// A node keeps the shares of this many of its slowest processes, and of as many lost ones.
+pub(super) const KEPT_PROCESSES: usize = 256;
+/// The same for threads, which come and go more freely.
+pub(super) const KEPT_THREADS: usize = 64;
+/// Besides those, it keeps this many workers that may still report.
+pub(super) const KEPT_OPEN: usize = 1024;
+
+struct Member {
+    worker: Worker,
+    /// Some node may hold this worker in its rest.
+    is_folded: bool,
+}
+
+#[derive(Default)]
+pub(super) struct WorkerTable {
+    members: FxHashMap<WorkerId, Member>,
+    /// A worker was folded before it was over, so one that seems new may not be.
+    has_folded_open: bool,
+    len_after_trim: usize,
+}
+
+impl WorkerTable {
+    /// Adds the worker, or updates its state. Returns whether a node may hold it in its rest.
+    pub fn register_worker(
+        &mut self,
+        id: WorkerId,
+        state: State,
+        continued: bool,
+        name: impl FnOnce() -> std::sync::Arc<str>,
+    ) -> bool {
+        let member = self.members.entry(id).or_insert_with(|| Member {
+            worker: Worker { name: name(), state, continued },
+            is_folded: continued && self.has_folded_open,
+        });
+        member.worker.state = member.worker.state.max(state);
+        member.worker.continued &= continued;
+        member.is_folded
+    }
+
+    pub fn get(&self, id: WorkerId) -> Option<&Worker> {
+        self.members.get(&id).map(|member| &member.worker)
+    }
+
+    pub fn is_folded(&self, id: WorkerId) -> bool {
+        self.members.get(&id).is_some_and(|member| member.is_folded)
+    }
+
+    /// Trimming visits every share, so it waits until the roster has grown by a part of itself.
+    pub fn wants_trim(&self) -> bool {
+        self.members.len() > KEPT_THREADS.max(self.len_after_trim + self.len_after_trim / 4)
+    }
+
+    pub fn may_need_trim(&self) -> bool {
+        self.members.len() > KEPT_THREADS
+    }
+
+    /// Folds what is past the limits, and forgets workers that no share refers to any more.
+    pub fn trim<'a>(
+        &mut self,
+        spreads: impl Iterator<Item = (&'a mut WorkerShares, Option<GroupKind>)>,
+    ) {
+        let mut used = FxHashSet::default();
+        for (spread, within) in spreads {
+            let limit =
+                if within == Some(GroupKind::Process) { KEPT_PROCESSES } else { KEPT_THREADS };
+            if spread.shares.len() > limit {
+                self.fold(spread, limit);
+            }
+            used.extend(spread.shares.iter().map(|share| share.worker));
+        }
+        self.members.retain(|id, _| used.contains(id));
+        self.len_after_trim = self.members.len();
+    }
+
+    fn fold(&mut self, spread: &mut WorkerShares, limit: usize) {
+        spread.shares.sort_unstable_by_key(|share| (Reverse(share.total), share.worker));
+        let (mut over, mut lost, mut open) = (0, 0, 0);
+        spread.shares.retain(|&Share { worker, total, .. }| {
+            let Some(member) = self.members.get_mut(&worker) else { return false };
+            let state = member.worker.state;
+            let is_lost = state == State::Lost;
+            *(if state.is_over() { &mut over } else { &mut open }) += 1;
+            lost += usize::from(is_lost);
+            let keep = match state {
+                State::Ended => over <= limit,
+                State::Lost => lost <= limit,
+                State::Open | State::Running => open <= KEPT_OPEN,
+            };
+            if !keep {
+                let lost = u64::from(is_lost);
+                spread.rest.add(&Rest { workers: 1, lost, total, min: total, max: total });
+                if !state.is_over() {
+                    (member.is_folded, self.has_folded_open) = (true, true);
+                    spread.is_approximate = true;
+                }
+            }
+            keep
+        });
+        spread.shares.sort_unstable_by_key(|share| share.worker);
+    }
+}

@@ -1,0 +1,97 @@
+//! The page: one file with the profile, its script and its styles, which loads nothing else.
+//!
+//! Users' text reaches the page only as JSON in which `<` is escaped, and the script sets it only as
+//! text. `data.js` describes that JSON.
+
+mod nodes;
+mod texts;
+
+use std::io::{self, Write};
+
+use serde_json::Value;
+
+use super::names::ShortNames;
+use super::view::View;
+use crate::Profile;
+
+const HEAD: &str = concat!(
+    "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n",
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n",
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; ",
+    "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n",
+    "<title>timertree</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>\n",
+    include_str!("page.css"),
+    "</style>\n",
+    include_str!("page.html"),
+    "<script id=\"data\" type=\"application/json\">\n",
+);
+
+const TAIL: &str = concat!(
+    "\n</script>\n<script type=\"module\">\n",
+    include_str!("data.js"),
+    include_str!("tree.js"),
+    include_str!("flame.js"),
+    include_str!("details.js"),
+    include_str!("main.js"),
+    "</script>\n</html>\n",
+);
+
+pub(crate) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::Result<()> {
+    let names = ShortNames::of(profile);
+    out.write_all(HEAD.as_bytes())?;
+    write!(out, "{{\"nodes\":[")?;
+    let lists = nodes::write(profile, &names, out)?;
+    write!(out, "]")?;
+    for (key, value) in lists.into_iter().chain(texts::of(profile, view, &names)) {
+        write!(out, ",\n\"{key}\":{}", inert(&value))?;
+    }
+    write!(out, "}}{TAIL}")
+}
+
+/// JSON that can neither end its `script` element nor open a comment in it.
+fn inert(value: &Value) -> String {
+    value.to_string().replace('<', "\\u003c")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::testing::random;
+
+    /// The page's embedded JSON.
+    fn embedded(profile: &Profile) -> String {
+        let mut page = Vec::new();
+        write(profile, &View::default(), &mut page).unwrap();
+        let page = String::from_utf8(page).unwrap();
+        page.strip_prefix(HEAD).unwrap().strip_suffix(TAIL).unwrap().into()
+    }
+
+    #[test]
+    fn any_profile_is_embedded_whole_and_without_markup() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..100 {
+            let profile = random(&mut rng, 2);
+            let text = embedded(&profile);
+            assert!(!text.contains(['<', '\u{1b}']));
+            let data: Value = serde_json::from_str(&text).unwrap();
+            let nodes = data["nodes"].as_array().unwrap();
+            assert_eq!(nodes.len(), profile.nodes().len());
+            for (shown, (_, node)) in nodes.iter().zip(profile.root().walk()) {
+                assert_eq!(shown["total"], node.stats().total);
+                if let Some(bins) = shown["calls"]["bins"].as_array() {
+                    let binned: u64 = bins.iter().filter_map(Value::as_u64).sum();
+                    assert_eq!(binned, node.stats().durations.samples());
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_command_line_is_not_in_the_page() {
+        let mut profile = Profile::default();
+        profile.metadata =
+            [("command_line_arguments", "-token s3cret"), ("scene", "maze")].into_iter().collect();
+        let text = embedded(&profile);
+        assert!(text.contains("maze") && !text.contains("s3cret"));
+    }
+}

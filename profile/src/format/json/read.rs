@@ -1,0 +1,232 @@
+//! Reads the tree. Keys come in any order, so nodes are drafts until the whole file is read.
+
+use std::borrow::Cow;
+
+use super::cursor::{Cursor, Fault, Parsed};
+use super::roster::Roster;
+use super::sections::Sections;
+use super::{encoding, group_name};
+use crate::data::histogram::BUCKETS;
+use crate::data::stats::{GroupKind, Stats};
+use crate::data::{MAX_LEVELS, NodeId, Profile, ROOT};
+
+/// The names of ML-Agents' groups. Inside another group, nothing else tells them from a scope.
+const ML_AGENTS_GROUPS: [&str; 2] = ["worker_root", "thread_root"];
+
+#[derive(Default)]
+struct Draft<'a> {
+    parent: NodeId,
+    /// Where it starts in the text.
+    at: usize,
+    name: Option<Cow<'a, str>>,
+    group: Option<GroupKind>,
+    is_parallel: bool,
+    stats: Stats,
+}
+
+/// A node whose closing brace is still to come.
+#[derive(Default)]
+struct Open {
+    id: usize,
+    /// The bracket that closes its children, while the cursor is among them.
+    among_children: Option<u8>,
+    has_total: bool,
+    has_count: bool,
+    min: Option<u64>,
+    max: Option<u64>,
+}
+
+struct Reader<'a> {
+    json: Cursor<'a>,
+    drafts: Vec<Draft<'a>>,
+    open: Vec<Open>,
+    sections: Sections<'a>,
+    roster: Roster<'a>,
+}
+
+/// Reads our file, or any dialect of ML-Agents'. An error gives the place and the cause.
+pub(crate) fn read(bytes: &[u8]) -> Result<Profile, String> {
+    let text = encoding::decode(bytes)
+        .map_err(|(before, cause)| describe(&before, Fault::new(before.len(), cause), None))?;
+    if text.trim_ascii().is_empty() {
+        return Err("the file is empty".into());
+    }
+    let mut reader = Reader {
+        json: Cursor::new(&text),
+        drafts: Vec::new(),
+        open: Vec::new(),
+        sections: Sections::default(),
+        roster: Roster::default(),
+    };
+    if let Err(fault) = reader.tree() {
+        let mut open = reader.open.iter().rev();
+        let inside = open.find_map(|open| reader.drafts[open.id].name.as_deref());
+        return Err(describe(&text, fault, inside.or(reader.sections.current)));
+    }
+    reader.finish().map_err(|fault| describe(&text, fault, None))
+}
+
+fn describe(text: &str, fault: Fault, inside: Option<&str>) -> String {
+    let inside = inside.map(|name| format!(", inside \"{name:.80}\"")).unwrap_or_default();
+    let before = &text[..fault.at];
+    let line = |before: &str| before.bytes().filter(|&byte| byte == b'\n').count() + 1;
+    let Some(cause) = fault.cause else {
+        let line = line(before.trim_ascii_end());
+        return format!("the file ends at line {line}{inside}; was it cut short?");
+    };
+    let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
+    format!("line {}, column {column}{inside}: {cause}", line(before))
+}
+
+impl<'a> Reader<'a> {
+    fn tree(&mut self) -> Parsed {
+        self.enter(None, "a timer file, which starts with `{`")?;
+        while let Some(top) = self.open.last_mut() {
+            match top.among_children {
+                None => match self.json.key()? {
+                    Some(key) if key != "total" && key != "count" && self.json.null() => {}
+                    Some(key) => self.member(&key)?,
+                    None => self.leave()?,
+                },
+                Some(b'}') => match self.json.key()? {
+                    Some(key) => self.enter(Some(key), "a timer, which is an object")?,
+                    None => top.among_children = None,
+                },
+                Some(close) => match self.json.has_item(close)? {
+                    true => self.enter(None, "a timer, which is an object")?,
+                    false => top.among_children = None,
+                },
+            }
+        }
+        match self.json.peek() {
+            Some(_) => Err(self.json.expected("the end of the file")),
+            None => Ok(()),
+        }
+    }
+
+    fn enter(&mut self, name: Option<Cow<'a, str>>, wanted: &str) -> Parsed {
+        let at = self.json.place();
+        if self.open.len() > MAX_LEVELS {
+            return Err(Fault::new(at, format!("the tree has more than {MAX_LEVELS} levels")));
+        }
+        let parent = self.open.last().map_or(ROOT, |parent| parent.id as NodeId);
+        self.open.push(Open { id: self.drafts.len(), ..Open::default() });
+        self.drafts.push(Draft { parent, at, name, ..Draft::default() });
+        self.json.open(b'{', wanted)
+    }
+
+    fn member(&mut self, key: &str) -> Parsed {
+        let (json, Some(open)) = (&mut self.json, self.open.last_mut()) else { return Ok(()) };
+        let is_root = open.id == ROOT as usize;
+        let Draft { name, group, is_parallel, stats, .. } = &mut self.drafts[open.id];
+        match key {
+            "total" if !open.has_total => (stats.total, open.has_total) = (json.nanos()?, true),
+            "count" if !open.has_count => (stats.count, open.has_count) = (json.count()?, true),
+            "total" | "count" => {
+                return Err(Fault::new(json.place(), format!("\"{key}\" appears twice")));
+            }
+            // These are worked out again.
+            "self" | "p50" | "p95" | "p99" => drop(json.nanos()?),
+            "children" => {
+                let (start, end) =
+                    if json.peek() == Some(b'[') { (b'[', b']') } else { (b'{', b'}') };
+                json.open(start, "an object or a list of timers")?;
+                open.among_children = Some(end);
+            }
+            "is_parallel" => *is_parallel = json.flag()?,
+            "is_wait" => stats.is_wait = json.flag()?,
+            "is_future" => stats.is_future = json.flag()?,
+            "is_sampled" => stats.is_sampled = json.flag()?,
+            "nested" => stats.nested = json.count()?,
+            "elapsed" => stats.elapsed = json.nanos()?,
+            "running" => stats.running = json.count()?.try_into().unwrap_or(u32::MAX),
+            "min" => open.min = Some(json.nanos()?),
+            "max" => open.max = Some(json.nanos()?),
+            "histogram" => histogram(json, stats)?,
+            "roster" if is_root => self.roster.read(json)?,
+            _ if is_root => self.sections.read(json, key)?,
+            "name" => *name = Some(json.string()?),
+            "group" => {
+                let kind = json.string()?;
+                let known = GroupKind::ALL.into_iter().find(|&group| group_name(group) == kind);
+                *group = known.or(Some(GroupKind::Unknown));
+            }
+            "workers" => stats.spread = Some(self.roster.read_spread(json)?),
+            _ => drop(json.skip()?),
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self) -> Parsed {
+        let Some(open) = self.open.last() else { return Ok(()) };
+        let draft = &mut self.drafts[open.id];
+        let is_root = open.id == ROOT as usize;
+        let has_durations = !draft.stats.durations.is_empty();
+        let required = [
+            ("total", open.has_total),
+            ("count", open.has_count),
+            ("name", is_root || draft.name.is_some()),
+            ("min", !has_durations || open.min.is_some()),
+            ("max", !has_durations || open.max.is_some()),
+        ];
+        if let Some((key, _)) = required.into_iter().find(|&(_, is_there)| !is_there) {
+            let subject = if is_root { "this is no timer file: it" } else { "the timer" };
+            return Err(Fault::new(draft.at, format!("{subject} has no \"{key}\"")));
+        }
+        draft.stats.durations.set_range(open.min.unwrap_or(0), open.max.unwrap_or(0));
+        self.open.pop();
+        Ok(())
+    }
+
+    fn finish(self) -> Parsed<Profile> {
+        let mut profile = Profile::with_capacity(self.drafts.len());
+        let is_ours = self.sections.finish(&mut profile);
+        let worker_ids = self.roster.finish(&mut profile)?;
+        let places: Vec<usize> = self.drafts.iter().map(|draft| draft.at).collect();
+        for Draft { parent, at, name, group, is_parallel, mut stats } in self.drafts {
+            let Some(name) = name else {
+                *profile.stats_mut(ROOT) = stats;
+                continue;
+            };
+            let is_in_group = profile.node(parent).is_parallel();
+            let starts_group = !is_in_group || !is_ours && ML_AGENTS_GROUPS.contains(&&*name);
+            let group = group.or((is_parallel && starts_group).then_some(GroupKind::Unknown));
+            stats.spread = stats.spread.filter(|_| is_in_group || group.is_some());
+            if let Some(spread) = &mut stats.spread {
+                worker_ids.resolve(spread, at)?;
+            }
+            profile.push(parent, &name, group, stats);
+        }
+        for node in profile.nodes() {
+            let mut pairs = node.children().zip(node.children().skip(1));
+            let twins = pairs
+                .find(|(a, b)| a.name() == b.name() && a.group().is_some() == b.group().is_some());
+            if let Some((a, b)) = twins {
+                let cause =
+                    format!("\"{:.80}\" appears twice in \"{:.80}\"", a.name(), node.name());
+                return Err(Fault::new(places[a.id().max(b.id()) as usize], cause));
+            }
+        }
+        Ok(profile)
+    }
+}
+
+/// Reads `[[bucket, count], …]`, in rising order of bucket.
+fn histogram(json: &mut Cursor<'_>, stats: &mut Stats) -> Parsed {
+    let mut lowest = 0;
+    json.list(|json| {
+        let (at, mut pair, mut len) = (json.place(), [0; 2], 0);
+        json.list(|json| {
+            pair[len % 2] = json.count()?;
+            len += 1;
+            Ok(())
+        })?;
+        if len != 2 || !(lowest..BUCKETS.into()).contains(&pair[0]) {
+            let cause = format!("expected [bucket, count], with rising buckets below {BUCKETS}");
+            return Err(Fault::new(at, cause));
+        }
+        stats.durations.add_to_bucket(pair[0] as u16, pair[1]);
+        lowest = pair[0] + 1;
+        Ok(())
+    })
+}

@@ -1,0 +1,160 @@
+//! Names as views show them: plain text, and short where that stays unambiguous.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+
+use crate::data::Profile;
+use crate::data::find::plain_path;
+
+/// A longer suffix is no help, and trying them all would take quadratic time.
+const MAX_SEGMENTS: usize = 6;
+
+/// `text` as one line that is safe for a terminal and for XML: `\n` and `\u{1b}` are spelled out.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) || !text.contains(is_unprintable) {
+        return text.into();
+    }
+    let mut safe = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        if is_unprintable(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+    }
+    safe.into()
+}
+
+/// Controls, line breaks, overrides of the writing direction, and what XML forbids.
+pub(crate) fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// A whole name as printable text that is never blank.
+pub(crate) fn label(name: &str) -> Cow<'_, str> {
+    let text = printable(name);
+    if text.trim().is_empty() { format!("\"{text}\"").into() } else { text }
+}
+
+/// `text` as the printable content of an XML element.
+#[cfg(any(feature = "diff", feature = "flamegraph"))]
+pub(crate) fn xml(text: &str) -> String {
+    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+/// The first `chars` characters of `text`, and `…` if it has more.
+pub(crate) fn cut(text: &str, chars: usize) -> String {
+    match text.char_indices().nth(chars) {
+        Some((at, _)) => format!("{}…", &text[..at]),
+        None => text.into(),
+    }
+}
+
+/// The short form of each name in a set: `sim::env::Env::step` is `Env::step`, unless another
+/// name ends in that too.
+pub(crate) struct ShortNames<'a>(FxHashMap<&'a str, Cow<'a, str>>);
+
+impl<'a> ShortNames<'a> {
+    pub fn of(profile: &'a Profile) -> Self {
+        Self::new(profile.nodes().map(|node| node.name()))
+    }
+
+    /// `names` may hold repeats.
+    pub fn new(names: impl Iterator<Item = &'a str>) -> Self {
+        let (qualified, bare): (Vec<&str>, Vec<&str>) = names.partition(|name| name.contains("::"));
+        let mut short = FxHashMap::default();
+        let mut open = Vec::new();
+        for name in qualified {
+            short.entry(name).or_insert_with(|| {
+                open.extend(as_path(name).map(|path| (name, path)));
+                Cow::from(name)
+            });
+        }
+        // Each round tries one more segment, for the names whose shorter suffix was shared.
+        for segments in 0..MAX_SEGMENTS {
+            let mut uses = FxHashMap::with_capacity_and_hasher(open.len(), Default::default());
+            for suffix in open.iter().filter_map(|(_, path)| suffixes(path).nth(segments)) {
+                *uses.entry(suffix).or_insert(0u32) += 1;
+            }
+            for name in bare.iter().filter(|_| segments == 0) {
+                uses.entry(name).and_modify(|uses| *uses += 1);
+            }
+            let mut shared = Vec::new();
+            for (name, path) in &open {
+                match suffixes(path).nth(segments) {
+                    Some(suffix) if uses[suffix] > 1 => shared.push((*name, path.clone())),
+                    Some(suffix) => drop(short.insert(name, with_type(path, suffix.len()))),
+                    None => {}
+                }
+            }
+            open = shared;
+        }
+        Self(short)
+    }
+
+    /// The short name, as printable text that is never blank.
+    pub fn get<'s>(&'s self, name: &'s str) -> Cow<'s, str> {
+        label(self.0.get(name).map_or(name, |short| short))
+    }
+}
+
+/// `name` without traits and generic arguments, if it is the path of a function and not free text.
+fn as_path(name: &str) -> Option<Cow<'_, str>> {
+    let path: Cow<'_, str> = if name.contains('<') { plain_path(name).into() } else { name.into() };
+    let is_word = |word: &str| {
+        !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '#')
+    };
+    (!name.ends_with('>') && path.split("::").all(is_word)).then_some(path)
+}
+
+/// The last `len` bytes of `path`, and at least the type too if it is a method.
+fn with_type<'a>(path: &Cow<'a, str>, len: usize) -> Cow<'a, str> {
+    let method = suffixes(path).nth(1).filter(|suffix| suffix.starts_with(char::is_uppercase));
+    let start = path.len() - method.map_or(0, str::len).max(len);
+    match path {
+        Cow::Borrowed(path) => path[start..].into(),
+        Cow::Owned(path) => path[start..].to_owned().into(),
+    }
+}
+
+/// `c`, `b::c` and `a::b::c`.
+fn suffixes(path: &str) -> impl Iterator<Item = &str> {
+    let colons = path.bytes().enumerate().rev().filter(|&(_, byte)| byte == b':');
+    let starts = colons.step_by(2).map(|(at, _)| at + 1).chain([0]);
+    starts.take(MAX_SEGMENTS).map(|start| &path[start..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn short<const N: usize>(names: [&str; N]) -> [String; N] {
+        let short = ShortNames::new(names.iter().copied());
+        names.map(|name| short.get(name).into_owned())
+    }
+
+    #[test]
+    fn a_method_keeps_its_type_and_a_function_stands_alone() {
+        let names = ["sim::env::Env::step", "sim::io::load", "<a::B<T> as c::D>::next"];
+        assert_eq!(short(names), ["Env::step", "load", "B::next"]);
+    }
+
+    #[test]
+    fn names_grow_until_they_differ() {
+        assert_eq!(short(["x::a::run", "x::b::run", "x::b::run"]), ["a::run", "b::run", "b::run"]);
+        assert_eq!(short(["x::a::run", "run"]), ["a::run", "run"]);
+        assert_eq!(short(["a::run", "x::a::run"]), ["a::run", "x::a::run"]);
+        let traits = ["<a::B as Debug>::fmt", "<a::B as Display>::fmt"];
+        assert_eq!(short(traits), traits);
+    }
+
+    #[test]
+    fn free_text_is_not_shortened() {
+        let names = ["load std::fs", "a::parse<u8>", "::1", "a:::b"];
+        assert_eq!(short(names), names);
+    }
+
+    #[test]
+    fn controls_are_spelled_out_and_blank_names_are_quoted() {
+        assert_eq!(label("a\n\u{1b}[0m\u{9b}\u{202e}é"), r"a\n\u{1b}[0m\u{9b}\u{202e}é");
+        assert_eq!([label(""), label(" ")], ["\"\"", "\" \""]);
+    }
+}

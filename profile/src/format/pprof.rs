@@ -1,0 +1,112 @@
+//! pprof's gzipped protobuf. The numbers below are the fields of its `profile.proto`.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use super::NOTHING_RECORDED;
+use super::names::{ShortNames, label};
+use super::stacks::frames;
+use super::view::View;
+use crate::Profile;
+use crate::data::codec::encode::push_varint;
+use crate::data::metadata::key;
+
+/// The start of the string table. The names of frames follow.
+const FIXED: [&str; 9] =
+    ["", "calls", "count", "wall", "nanoseconds", "parallel", "wait", "true", NOTHING_RECORDED];
+
+fn fixed(text: &str) -> u64 {
+    FIXED.iter().position(|fixed| *fixed == text).unwrap_or(0) as u64
+}
+
+pub(super) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::Result<()> {
+    let mut out = GzEncoder::new(out, Compression::default());
+    out.write_all(&header(profile).0)?;
+    // One number is a name's place in the string table, its function's id and its location's id.
+    let (mut ids, mut stack) = (HashMap::new(), Vec::new());
+    for frame in frames(profile, view, &ShortNames::of(profile)) {
+        let (node, mut part) = (frame.node, Message::default());
+        let next = (FIXED.len() + ids.len()) as u64;
+        let name = format!("{}{}", label(node.name()), frame.note);
+        let id = *ids.entry(name).or_insert_with_key(|name| {
+            part.bytes(6, name.as_bytes());
+            // With no system name, pprof does not strip what looks like C++ templates.
+            part.bytes(5, &Message::of(&[(1, next), (2, next)]).0);
+            let mut location = Message::of(&[(1, next), (2, 1)]);
+            location.bytes(4, &Message::of(&[(1, next)]).0);
+            part.bytes(4, &location.0);
+            next
+        });
+        stack.truncate(frame.depth);
+        stack.push(id);
+
+        let mut sample = Message::default();
+        sample.packed(1, stack.iter().rev().copied());
+        sample.packed(2, [node.count() / frame.divisor, frame.own].into_iter());
+        for (key, applies) in [("parallel", node.is_parallel()), ("wait", node.is_wait())] {
+            if applies {
+                sample.bytes(3, &Message::of(&[(1, fixed(key)), (2, fixed("true"))]).0);
+            }
+        }
+        part.bytes(2, &sample.0);
+        out.write_all(&part.0)?;
+    }
+    out.try_finish()
+}
+
+fn header(profile: &Profile) -> Message {
+    let start = profile.metadata(key::START_TIME).and_then(|text| text.parse::<u64>().ok());
+    let start = start.unwrap_or(0).saturating_mul(1_000_000_000);
+    let duration = profile.root().stats().total;
+    let mut header = Message::of(&[(9, start), (10, duration), (12, 1), (14, fixed("wall"))]);
+    // The two sample types, and the period's.
+    for (field, kind, unit) in
+        [(1, "calls", "count"), (1, "wall", "nanoseconds"), (11, "wall", "nanoseconds")]
+    {
+        header.bytes(field, &Message::of(&[(1, fixed(kind)), (2, fixed(unit))]).0);
+    }
+    // A mapping that has its functions already, so that no tool looks for a binary.
+    header.bytes(3, &Message::of(&[(1, 1), (7, 1)]).0);
+    if profile.nodes().len() == 1 {
+        header.packed(13, std::iter::once(fixed(NOTHING_RECORDED)));
+    }
+    for text in FIXED {
+        header.bytes(6, text.as_bytes());
+    }
+    header
+}
+
+#[derive(Default)]
+struct Message(Vec<u8>);
+
+impl Message {
+    /// A message of numbers, each with its field.
+    fn of(numbers: &[(u64, u64)]) -> Self {
+        let mut message = Self::default();
+        for &(field, number) in numbers {
+            message.varint(field << 3);
+            message.varint(number);
+        }
+        message
+    }
+
+    /// pprof's numbers are signed, so they stop at the largest that it reads as positive.
+    fn varint(&mut self, number: u64) {
+        push_varint(&mut self.0, number.min(i64::MAX as u64));
+    }
+
+    fn bytes(&mut self, field: u64, bytes: &[u8]) {
+        self.varint(field << 3 | 2);
+        self.varint(bytes.len() as u64);
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn packed(&mut self, field: u64, numbers: impl Iterator<Item = u64>) {
+        let mut packed = Self::default();
+        numbers.for_each(|number| packed.varint(number));
+        self.bytes(field, &packed.0);
+    }
+}

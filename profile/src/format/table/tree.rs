@@ -1,0 +1,168 @@
+//! The rows of the tree.
+
+use std::time::Duration;
+
+use super::Table;
+use super::grid::{Label, shorten};
+use super::row::Row;
+use crate::data::shares::{State, Worker};
+use crate::data::stats::GroupKind;
+use crate::data::{Node, ROOT, Workers};
+use crate::format::names::printable;
+use crate::format::stacks::place;
+use crate::format::units::{count, duration};
+use crate::format::view::Sort;
+
+/// A deeper row shows the lines of this many levels, and its depth as a number.
+const MAX_LINES: usize = 24;
+
+impl Table<'_> {
+    pub(super) fn add_tree(&mut self) {
+        let (is_kept, sort) = (self.kept(), self.view.sort.unwrap_or(Sort::Total));
+        let mut tops = self.view.tops(self.profile);
+        tops.sort_by_cached_key(|&top| self.times.row(top).rank(sort));
+        let mut stack: Vec<_> = tops.into_iter().rev().map(|top| (top, 0usize, true)).collect();
+        // For each level of the current row, what passes the rows below it.
+        let mut passing = Vec::new();
+        while let Some((node, depth, is_last)) = stack.pop() {
+            let is_open = self.view.depth.is_none_or(|deepest| depth < deepest);
+            let (mut shown, hidden): (Vec<_>, Vec<_>) =
+                node.children().partition(|child| is_open && is_kept[child.id() as usize]);
+            self.hidden += hidden.iter().map(|child| child.walk().count() as u64).sum::<u64>();
+            shown.sort_by_cached_key(|&child| {
+                (
+                    self.times.row(child).rank(sort),
+                    (sort == Sort::Name).then(|| self.names.get(child.name())),
+                )
+            });
+
+            passing.truncate(depth.saturating_sub(1));
+            let mut lines = passing[passing.len().saturating_sub(MAX_LINES - 1)..].concat();
+            let is_doubled = node.parent().is_some_and(|parent| parent.is_parallel());
+            let mut note_lines = String::new();
+            if depth > 0 {
+                let [through, branch, corner] =
+                    if is_doubled { ["║ ", "╟ ", "╙ "] } else { ["│ ", "├ ", "└ "] };
+                passing.push(if is_last { "  " } else { through });
+                if node.group().is_some() || self.view.width.is_some() {
+                    note_lines = lines.clone() + passing[depth - 1];
+                }
+                lines.push_str(if is_last { corner } else { branch });
+            }
+            note_lines.push_str(match (shown.is_empty(), node.is_parallel()) {
+                (true, _) => "  ",
+                (false, true) => "║ ",
+                (false, false) => "│ ",
+            });
+            self.add_node(node, depth, &lines, &note_lines);
+            stack.extend(
+                shown.into_iter().rev().enumerate().map(|(i, child)| (child, depth + 1, i == 0)),
+            );
+        }
+    }
+
+    fn add_node(&mut self, node: Node<'_>, depth: usize, lines: &str, note_lines: &str) {
+        let row = self.times.row(node);
+        let mut cells = row.cells(self.view);
+        let mut tags = Vec::new();
+        if let Some(parent) = node.parent().filter(|_| depth == 0) {
+            tags.push(format!("in {}", place(parent, &self.names)));
+        }
+        if node.group().is_some() || depth == 0 && node.is_parallel() {
+            tags.push("parallel".into());
+        }
+        let lane = self.profile.node(self.times.lane(node)).workers().map_or(0, |all| all.count());
+        if let Some(workers) = node.workers().filter(|workers| lane > 1 && workers.count() > 0) {
+            let some = (workers.count() < lane)
+                .then(|| format!("{} of {}: ", count(workers.count()), count(lane)));
+            cells[7] = some.unwrap_or_default() + &range(workers);
+            cells[8] = shorten(&printable(workers.slowest().unwrap_or("")), 24);
+        }
+        let note = node.group().map(|group| group_note(group, node)).unwrap_or_default();
+        let (name, tags) = (self.names.get(node.name()), row.tags(tags));
+        let label = Label {
+            lines,
+            depth,
+            name: &name,
+            tags: &tags,
+            note: &note,
+            note_lines,
+            style: row.style(),
+        };
+        self.grid.push(&label, &cells);
+        self.legend.notice(&row, node.name());
+    }
+
+    /// By node id, whether it reaches the least share, or leads to a row that does.
+    fn kept(&self) -> Vec<bool> {
+        let is_large = |row: Row<'_>| row.percent() >= self.view.min_percent;
+        let mut is_kept = vec![false; self.profile.nodes().len()];
+        for node in self.profile.nodes().rev() {
+            let lane = self.profile.node(self.times.lane(node));
+            is_kept[node.id() as usize] |= is_large(self.times.row(node))
+                && (lane.id() == ROOT
+                    || self.view.focus.is_some()
+                    || is_large(self.times.row(lane)));
+            if let Some(parent) = node.parent() {
+                is_kept[parent.id() as usize] |= is_kept[node.id() as usize];
+            }
+        }
+        is_kept
+    }
+}
+
+fn range(workers: Workers<'_>) -> String {
+    let about = if workers.spread.is_approximate { "~" } else { "" };
+    match [workers.min(), workers.max()].map(shown) {
+        [min, max] if min == max => format!("{about}{max}"),
+        [min, max] => format!("{about}{min} – {max}"),
+    }
+}
+
+fn shown(time: Duration) -> String {
+    duration(time.as_nanos() as u64)
+}
+
+/// Who worked in a group, and what became of them.
+fn group_note(group: GroupKind, node: Node<'_>) -> String {
+    let Some(workers) = node.workers() else { return String::new() };
+    let (spread, all) = (workers.spread, workers.count());
+    let noun = match (group, all) {
+        (GroupKind::Process, 1) => "process",
+        (GroupKind::Process, _) => "processes",
+        (_, 1) => "thread",
+        _ => "threads",
+    };
+    let mut parts = vec![format!("{} {noun}", count(all))];
+    if let Some(slowest) = workers.slowest().filter(|_| all > 1) {
+        parts[0] += &format!(", {} each, slowest {}", range(workers), printable(slowest));
+    }
+    if spread.reported < spread.expected {
+        parts.push(format!("{} expected, {} reported", spread.expected, spread.reported));
+    }
+    let running = workers.in_state(State::Running).count() as u64;
+    for (how_many, state, what) in
+        [(workers.lost(), State::Lost, "lost"), (running, State::Running, "still running")]
+    {
+        if how_many > 0 {
+            parts.push(format!(
+                "{how_many} {what}{}",
+                some_names(workers.in_state(state), how_many)
+            ));
+        }
+    }
+    if spread.is_approximate {
+        parts.push("the spread is approximate".into());
+    }
+    parts.join("; ")
+}
+
+fn some_names<'a>(workers: impl Iterator<Item = &'a Worker>, how_many: u64) -> String {
+    let mut names: Vec<_> = workers.map(|worker| printable(&worker.name)).collect();
+    names.sort_unstable_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+    names.truncate(3);
+    match names.len() as u64 {
+        0 => String::new(),
+        named => format!(" ({}{})", names.join(", "), if named < how_many { ", …" } else { "" }),
+    }
+}

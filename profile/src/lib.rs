@@ -1,0 +1,21 @@
+//! The profiles of timertree: plain data, and all that reads it. Use them through the `timertree`
+//! crate, which re-exports what is public here.
+//!
+//! Nothing here knows of clocks, threads or sockets. The hidden modules serve timertree's own
+//! packages, which pin this one's exact version.
+
+#![forbid(unsafe_code)]
+
+#[doc(hidden)]
+pub mod analysis;
+#[doc(hidden)]
+pub mod data;
+mod error;
+#[doc(hidden)]
+pub mod format;
+
+#[cfg(feature = "diff")]
+pub use analysis::diff::Diff;
+pub use data::{Gauge, Node, Profile, Workers};
+pub use error::Error;
+pub use format::findings::Finding;
