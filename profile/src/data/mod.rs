@@ -10,6 +10,7 @@ mod gauge;
 pub mod histogram;
 pub mod incidents;
 pub mod metadata;
+pub mod metrics;
 mod node;
 mod order;
 pub mod path_table;
@@ -34,6 +35,7 @@ pub use workers::Workers;
 
 use incidents::Incidents;
 use metadata::Metadata;
+use metrics::{Metric, MetricColumns};
 use order::Order;
 use shares::{Worker, WorkerId};
 use stats::{GroupKind, Stats};
@@ -65,6 +67,7 @@ pub struct Profile {
     /// Every node's name, back to back.
     names: String,
     nodes: Vec<Entry>,
+    pub(crate) metrics: MetricColumns,
     order: OnceCell<Order>,
     /// Every worker that a node's share refers to.
     #[doc(hidden)]
@@ -110,6 +113,7 @@ impl Profile {
         Self {
             names,
             nodes: entries,
+            metrics: MetricColumns::default(),
             order: OnceCell::new(),
             workers: BTreeMap::new(),
             gauges: BTreeMap::new(),
@@ -222,6 +226,7 @@ impl PartialEq for Profile {
             && self.origin == other.origin
             && self.root().walk().zip(other.root().walk()).all(|((i, a), (j, b))| {
                 (i, a.name(), a.group(), a.stats()) == (j, b.name(), b.group(), b.stats())
+                    && Metric::all().all(|metric| a.metric(metric) == b.metric(metric))
             })
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::metrics::Metric;
 use super::order::Order;
 use super::stats::{GroupKind, Stats};
 use super::{Entry, NodeId, Profile, ROOT, Workers};
@@ -68,8 +69,7 @@ impl<'a> Node<'a> {
 
     /// For a future, the time from first poll to end, summed over the calls that have ended.
     pub fn elapsed(&self) -> Option<Duration> {
-        let stats = self.stats();
-        stats.is_future.then(|| Duration::from_nanos(stats.elapsed))
+        self.stats().is_future.then(|| Duration::from_nanos(self.metric(Metric::Elapsed)))
     }
 
     /// The nodes directly below, in order of name.
@@ -89,10 +89,10 @@ impl<'a> Node<'a> {
         self.stats().durations.quantile(q).map(Duration::from_nanos)
     }
 
-    /// How the total is spread over the workers of the nearest group, where that is known.
+    /// How the total is divided among the workers of the nearest group, where that is known.
     pub fn workers(&self) -> Option<Workers<'a>> {
-        let spread = self.stats().spread.as_deref()?;
-        Some(Workers { profile: self.profile, spread })
+        let shares = self.stats().shares.as_deref()?;
+        Some(Workers { profile: self.profile, shares })
     }
 
     #[inline]
@@ -107,6 +107,22 @@ impl<'a> Node<'a> {
     #[inline]
     pub(crate) fn stats(&self) -> &'a Stats {
         &self.entry().stats
+    }
+
+    /// The node's value of `metric`, or 0 if it has none.
+    #[inline]
+    pub(crate) fn metric(&self, metric: Metric) -> u64 {
+        self.profile.metrics.get(metric, self.id)
+    }
+
+    /// The value of `metric` if files give one. They give a future's elapsed time even if it is 0.
+    pub(crate) fn reported_metric(&self, metric: Metric) -> Option<u64> {
+        let is_always_given = metric == Metric::Elapsed && self.stats().is_future;
+        Some(self.metric(metric)).filter(|&value| value > 0 || is_always_given)
+    }
+
+    pub(crate) fn elapsed_nanos(&self) -> u64 {
+        self.metric(Metric::Elapsed)
     }
 
     #[inline]

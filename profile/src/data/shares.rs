@@ -79,7 +79,7 @@ impl Rest {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct WorkerShares {
     /// In rising order of worker, each of which is in the profile's `workers`.
-    pub shares: Vec<Share>,
+    pub by_worker: Vec<Share>,
     pub rest: Rest,
     /// A worker went into `rest` before it ended, so the smallest and largest may be off.
     pub is_approximate: bool,

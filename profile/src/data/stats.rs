@@ -24,48 +24,49 @@ impl GroupKind {
     }
 }
 
-/// Times are nanoseconds.
+/// The numbers that every node has. Times are nanoseconds. Optional numbers are in `metrics`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Stats {
     pub total: u64,
     pub count: u64,
     /// The calls in `count` whose time lies within another's: recursion, or folded by a limit.
     pub nested: u64,
-    /// For a future, first poll to end, summed over calls.
-    pub elapsed: u64,
     /// The calls that are still open.
     pub running: u32,
     pub is_wait: bool,
     pub is_future: bool,
     /// Only some calls were timed, so the times are estimates. The count is exact.
     pub is_sampled: bool,
+    /// Recording stopped for this scope, so the count is a lower bound. The time of its later calls
+    /// went to its caller.
+    pub is_muted: bool,
     /// The outermost calls. For a future they are its busy times, or its elapsed times if it waits.
     pub durations: Histogram,
     /// The workers of the nearest group. `None` outside groups, and where they are unknown.
-    pub spread: Option<Box<WorkerShares>>,
+    pub shares: Option<Box<WorkerShares>>,
 }
 
 impl Stats {
-    /// Adds everything of `other` but its spread and its open calls, which do not add up over time.
+    /// Adds everything of `other` but its workers' shares and its open calls, which do not add up over time.
     #[inline]
     pub fn add(&mut self, other: &Self) {
         self.total = self.total.saturating_add(other.total);
         self.count = self.count.saturating_add(other.count);
         self.nested = self.nested.saturating_add(other.nested);
-        self.elapsed = self.elapsed.saturating_add(other.elapsed);
         self.is_wait |= other.is_wait;
         self.is_future |= other.is_future;
         self.is_sampled |= other.is_sampled;
+        self.is_muted |= other.is_muted;
         self.durations.add(&other.durations);
     }
 
     /// The time that views show: the elapsed time of an async wait, and otherwise the total.
-    pub fn shown(&self) -> u64 {
-        if self.is_wait && self.is_future { self.elapsed.max(self.total) } else { self.total }
+    pub fn shown(&self, elapsed: u64) -> u64 {
+        if self.is_wait && self.is_future { elapsed.max(self.total) } else { self.total }
     }
 
     /// The mean shown time of an outermost call.
-    pub fn mean(&self) -> Option<u64> {
-        self.shown().checked_div(self.count.saturating_sub(self.nested))
+    pub fn mean(&self, elapsed: u64) -> Option<u64> {
+        self.shown(elapsed).checked_div(self.count.saturating_sub(self.nested))
     }
 }

@@ -4,6 +4,7 @@ use fastrand::Rng;
 
 use super::combine::Combiner;
 use super::incidents::Incident;
+use super::metrics::Metric;
 use super::stats::{GroupKind, Stats};
 use super::{Gauge, Origin, Profile, ROOT};
 
@@ -62,7 +63,11 @@ pub fn random(rng: &mut Rng, levels: u32) -> Profile {
             node.name() == name && node.group().is_some() == group.is_some()
         };
         if !profile.node(parent).children().any(is_twin) {
-            own.push(profile.push(parent, name, group, random_stats(rng)));
+            let stats = random_stats(rng);
+            let elapsed = if stats.is_future { stats.total + rng.u64(..1 << 30) } else { 0 };
+            let id = profile.push(parent, name, group, stats);
+            profile.metrics.add(Metric::Elapsed, id, elapsed);
+            own.push(id);
         }
     }
     for _ in 0..rng.usize(..3) {
@@ -90,6 +95,5 @@ fn random_stats(rng: &mut Rng) -> Stats {
         stats.total += nanos * calls;
         stats.count += calls;
     }
-    stats.elapsed = if stats.is_future { stats.total + rng.u64(..1 << 30) } else { 0 };
     stats
 }

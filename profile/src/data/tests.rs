@@ -19,8 +19,13 @@ fn numbers(profile: &Profile) -> String {
             shares.sort_unstable();
             (shares, workers.count(), workers.min(), workers.mean(), workers.max())
         });
-        let stats = Stats { spread: None, ..node.stats().clone() };
-        format!("{depth} {:?} {:?} {stats:?} {shares:?}\n", node.name(), node.group())
+        let stats = Stats { shares: None, ..node.stats().clone() };
+        format!(
+            "{depth} {:?} {:?} {stats:?} {shares:?} {:?}\n",
+            node.name(),
+            node.group(),
+            node.elapsed()
+        )
     });
     let Profile { gauges, counters, incidents, .. } = profile;
     format!("{}{gauges:?} {counters:?} {incidents:?}", nodes.collect::<String>())
@@ -53,7 +58,7 @@ fn merging_in_any_order_or_grouping_gives_the_same_numbers() {
 }
 
 #[test]
-fn a_group_has_the_spread_of_its_workers_and_leaves_self_time_alone() {
+fn a_group_has_the_shares_of_its_workers_and_leaves_self_time_alone() {
     let workers = [tree(70, &[("step", 60, 3)]), tree(100, &[("step", 90, 3), ("reset", 5, 1)])];
     let profile = Profile::parallel("env", &workers);
     assert_eq!(profile.root().self_nanos(), 100);
@@ -67,20 +72,20 @@ fn a_group_has_the_spread_of_its_workers_and_leaves_self_time_alone() {
 
 /// `rounds` reports from each of so many workers in turn. Worker `n` takes `n + 1` ns in each.
 fn reports(workers: u64, rounds: u64, state: impl Fn(u64) -> State) -> Profile {
-    let (mut shape, mut ledger) = (PathTable::new(100), Totals::default());
-    let top = shape.child(Target::ROOT, "env", Some(GroupKind::Process));
+    let (mut paths, mut totals) = (PathTable::new(100), Totals::default());
+    let top = paths.child(Target::ROOT, "env", Some(GroupKind::Process));
     for (round, n) in (0..rounds).flat_map(|round| (0..workers).map(move |n| (round, n))) {
         let profile = tree(n + 1, &[("step", n + 1, 1)]);
         let name = format!("env#{n}").into();
         let worker = Worker { name, state: state(n), continued: round > 0 };
-        let targets = shape.insert_all(top, &profile);
-        ledger.add_profile(&shape, &targets, &profile, (n, &worker));
+        let targets = paths.insert_all(top, &profile);
+        totals.add_profile(&paths, &targets, &profile, (n, &worker));
     }
-    ledger.profile(&shape, &[])
+    totals.profile(&paths, &[])
 }
 
 #[test]
-fn many_ended_workers_keep_an_exact_spread_the_slowest_and_the_lost() {
+fn many_ended_workers_keep_exact_extremes_the_slowest_and_the_lost() {
     let profile = reports(5000, 1, |n| if n < 3 { State::Lost } else { State::Ended });
     assert_eq!(profile.find(&["env"]).unwrap().count(), 5000);
     let step = profile.find(&["env", "step"]).unwrap().workers().unwrap();
@@ -90,18 +95,18 @@ fn many_ended_workers_keep_an_exact_spread_the_slowest_and_the_lost() {
         (profile.workers.len(), step.in_state(State::Lost).count()),
         (KEPT_PROCESSES + 3, 3)
     );
-    assert!(!step.spread.is_approximate);
+    assert!(!step.shares.is_approximate);
 }
 
 #[test]
-fn many_open_workers_keep_exact_counts_and_an_approximate_spread() {
+fn many_open_workers_keep_exact_counts_and_approximate_extremes() {
     let profile = reports(3000, 3, |_| State::Open);
     let step = profile.find(&["env", "step"]).unwrap();
     assert_eq!(profile.find(&["env"]).unwrap().count(), 3000);
     assert_eq!((step.count(), step.stats().total), (9000, 3 * 3000 * 3001 / 2));
     let workers = step.workers().unwrap();
     assert_eq!((workers.count(), workers.shares().count()), (3000, KEPT_OPEN));
-    assert!(workers.spread.is_approximate);
+    assert!(workers.shares.is_approximate);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::incidents::{Incident, Incidents};
+use super::metrics::{Metric, MetricColumns};
 use super::path_table::{PathTable, Target};
 use super::shares::{Share, Worker, WorkerId, WorkerShares};
 use super::stats::{GroupKind, Stats};
@@ -19,6 +20,7 @@ pub const MAX_VALUE_NAME: usize = 4096;
 pub struct Totals {
     /// By node id; `None` where nothing was added.
     stats: Vec<Option<Stats>>,
+    metrics: MetricColumns,
     workers: WorkerTable,
     gauges: BTreeMap<String, Gauge>,
     counters: BTreeMap<String, u64>,
@@ -36,7 +38,7 @@ impl Totals {
     }
 
     pub fn shares_at(&mut self, id: NodeId) -> &mut WorkerShares {
-        self.at(id).spread.get_or_insert_default()
+        self.at(id).shares.get_or_insert_default()
     }
 
     /// Makes the worker known, which must come before its shares.
@@ -44,7 +46,7 @@ impl Totals {
         self.workers.register_worker(id, worker.state, worker.continued, || worker.name.clone());
     }
 
-    /// Adds one node's numbers, but not its spread. With a `worker`, they are that worker's share.
+    /// Adds one node's numbers, but not its workers' shares. With a `worker`, they are that worker's share.
     #[inline]
     pub fn add(&mut self, to: Target, stats: &Stats, worker: Option<WorkerId>) {
         let own = self.at(to.id);
@@ -56,6 +58,15 @@ impl Totals {
         own.add(stats);
         if let Some(worker) = worker {
             self.add_share(to.id, Share { worker, total: stats.total, count: stats.count }, false);
+        }
+    }
+
+    /// Adds to an optional number of a node. A `value` of 0 costs nothing.
+    #[inline]
+    pub fn add_metric(&mut self, to: Target, metric: Metric, value: u64) {
+        if value > 0 && !to.is_inside {
+            self.at(to.id);
+            self.metrics.add(metric, to.id, value);
         }
     }
 
@@ -72,28 +83,28 @@ impl Totals {
     #[inline]
     fn add_share(&mut self, id: NodeId, mut share: Share, counts_workers: bool) {
         let Some(Some(stats)) = self.stats.get_mut(id as usize) else { return };
-        let spread = stats.spread.get_or_insert_default();
-        let place = spread.shares.binary_search_by_key(&share.worker, |share| share.worker);
+        let shares = stats.shares.get_or_insert_default();
+        let place = shares.by_worker.binary_search_by_key(&share.worker, |share| share.worker);
         let is_in_rest =
-            place.is_err() && spread.rest.workers > 0 && self.workers.is_folded(share.worker);
+            place.is_err() && shares.rest.workers > 0 && self.workers.is_folded(share.worker);
         if (place.is_ok() || is_in_rest) && counts_workers {
             stats.count = stats.count.saturating_sub(std::mem::take(&mut share.count));
         }
         match place {
             Ok(at) => {
-                let own = &mut spread.shares[at];
+                let own = &mut shares.by_worker[at];
                 own.total = own.total.saturating_add(share.total);
                 own.count = own.count.saturating_add(share.count);
             }
             Err(_) if is_in_rest => {
-                spread.rest.total = spread.rest.total.saturating_add(share.total);
-                spread.is_approximate = true;
+                shares.rest.total = shares.rest.total.saturating_add(share.total);
+                shares.is_approximate = true;
             }
             Err(at) => {
-                if spread.shares.is_empty() {
-                    spread.shares.reserve_exact(1);
+                if shares.by_worker.is_empty() {
+                    shares.by_worker.reserve_exact(1);
                 }
-                spread.shares.insert(at, share);
+                shares.by_worker.insert(at, share);
             }
         }
     }
@@ -123,8 +134,13 @@ impl Totals {
         for (node, &to) in profile.nodes().zip(targets).skip(usize::from(owner.is_some())) {
             let stats = node.stats();
             self.add(to, stats, owner.filter(|_| !node.is_parallel()));
-            if let Some(spread) = stats.spread.as_deref().filter(|_| !to.is_inside) {
-                self.add_shares(paths, to.id, spread, id);
+            if let Some(shares) = stats.shares.as_deref().filter(|_| !to.is_inside) {
+                self.add_shares(paths, to.id, shares, id);
+            }
+        }
+        for metric in profile.metrics.present() {
+            for (node, value) in profile.metrics.values(metric) {
+                self.add_metric(targets[node as usize], metric, value);
             }
         }
         for (name, gauge) in &profile.gauges {
@@ -141,11 +157,11 @@ impl Totals {
         &mut self,
         paths: &PathTable,
         id: NodeId,
-        spread: &WorkerShares,
+        shares: &WorkerShares,
         outer: WorkerId,
     ) {
         let counts_workers = paths.path(id).group.is_some_and(GroupKind::counts_workers);
-        for share in &spread.shares {
+        for share in &shares.by_worker {
             self.add_share(
                 id,
                 Share { worker: mix(outer, share.worker), ..*share },
@@ -153,10 +169,10 @@ impl Totals {
             );
         }
         let own = self.shares_at(id);
-        own.rest.add(&spread.rest);
-        own.is_approximate |= spread.is_approximate;
-        own.expected = own.expected.saturating_add(spread.expected);
-        own.reported = own.reported.saturating_add(spread.reported);
+        own.rest.add(&shares.rest);
+        own.is_approximate |= shares.is_approximate;
+        own.expected = own.expected.saturating_add(shares.expected);
+        own.reported = own.reported.saturating_add(shares.reported);
     }
 
     pub fn add_gauge(&mut self, name: &str, gauge: &Gauge) {
@@ -193,7 +209,7 @@ impl Totals {
 
     fn trim(&mut self, paths: &PathTable) {
         self.workers.trim(self.stats.iter_mut().zip(0..).filter_map(|(stats, id)| {
-            Some((stats.as_mut()?.spread.as_deref_mut()?, paths.path(id).within))
+            Some((stats.as_mut()?.shares.as_deref_mut()?, paths.path(id).within))
         }));
     }
 
@@ -260,14 +276,21 @@ impl Totals {
             let mut stats = get(&mut self.stats[id]).unwrap_or_default();
             // Below a `top` that lies in a group, there are shares but no group for them.
             if path.group.is_none() && !profile.node(parent).is_parallel() {
-                stats.spread = None;
+                stats.shares = None;
             }
-            for share in stats.spread.iter().flat_map(|spread| &spread.shares) {
+            for share in stats.shares.iter().flat_map(|shares| &shares.by_worker) {
                 if let Some(worker) = self.workers.get(share.worker) {
                     profile.workers.entry(share.worker).or_insert_with(|| worker.clone());
                 }
             }
             ids[id] = profile.push(parent, paths.name(id as NodeId), path.group, stats);
+        }
+        for metric in self.metrics.present() {
+            for (id, value) in self.metrics.values(metric) {
+                if ids[id as usize] != ABSENT {
+                    profile.metrics.add(metric, ids[id as usize], value);
+                }
+            }
         }
         for &(id, calls) in open.iter().filter(|&&(id, _)| ids[id as usize] != ABSENT) {
             let running = &mut profile.stats_mut(ids[id as usize]).running;

@@ -1,7 +1,7 @@
-//! The workers of a ledger, and how their shares stay bounded.
+//! The workers of one `Totals`, and how their shares stay bounded.
 //!
 //! Past a limit, a node keeps its slowest workers and sums up the others. Workers that are over go
-//! first, because that keeps the spread exact.
+//! first, because that keeps the smallest and largest share exact.
 
 use std::cmp::Reverse;
 
@@ -57,7 +57,7 @@ impl WorkerTable {
         self.members.get(&id).is_some_and(|member| member.is_folded)
     }
 
-    /// Trimming visits every share, so it waits until the roster has grown by a part of itself.
+    /// Trimming visits every share, so it waits until the table has grown by a part of itself.
     pub fn wants_trim(&self) -> bool {
         self.members.len() > KEPT_THREADS.max(self.len_after_trim + self.len_after_trim / 4)
     }
@@ -69,25 +69,25 @@ impl WorkerTable {
     /// Folds what is past the limits, and forgets workers that no share refers to any more.
     pub fn trim<'a>(
         &mut self,
-        spreads: impl Iterator<Item = (&'a mut WorkerShares, Option<GroupKind>)>,
+        all_shares: impl Iterator<Item = (&'a mut WorkerShares, Option<GroupKind>)>,
     ) {
         let mut used = FxHashSet::default();
-        for (spread, within) in spreads {
+        for (shares, within) in all_shares {
             let limit =
                 if within == Some(GroupKind::Process) { KEPT_PROCESSES } else { KEPT_THREADS };
-            if spread.shares.len() > limit {
-                self.fold(spread, limit);
+            if shares.by_worker.len() > limit {
+                self.fold(shares, limit);
             }
-            used.extend(spread.shares.iter().map(|share| share.worker));
+            used.extend(shares.by_worker.iter().map(|share| share.worker));
         }
         self.members.retain(|id, _| used.contains(id));
         self.len_after_trim = self.members.len();
     }
 
-    fn fold(&mut self, spread: &mut WorkerShares, limit: usize) {
-        spread.shares.sort_unstable_by_key(|share| (Reverse(share.total), share.worker));
+    fn fold(&mut self, shares: &mut WorkerShares, limit: usize) {
+        shares.by_worker.sort_unstable_by_key(|share| (Reverse(share.total), share.worker));
         let (mut over, mut lost, mut open) = (0, 0, 0);
-        spread.shares.retain(|&Share { worker, total, .. }| {
+        shares.by_worker.retain(|&Share { worker, total, .. }| {
             let Some(member) = self.members.get_mut(&worker) else { return false };
             let state = member.worker.state;
             let is_lost = state == State::Lost;
@@ -100,14 +100,14 @@ impl WorkerTable {
             };
             if !keep {
                 let lost = u64::from(is_lost);
-                spread.rest.add(&Rest { workers: 1, lost, total, min: total, max: total });
+                shares.rest.add(&Rest { workers: 1, lost, total, min: total, max: total });
                 if !state.is_over() {
                     (member.is_folded, self.has_folded_open) = (true, true);
-                    spread.is_approximate = true;
+                    shares.is_approximate = true;
                 }
             }
             keep
         });
-        spread.shares.sort_unstable_by_key(|share| share.worker);
+        shares.by_worker.sort_unstable_by_key(|share| share.worker);
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::Profile;
 use super::shares::{Share, State, Worker, WorkerShares};
 
-/// How a node's total is spread over the processes or threads that reached it.
+/// How a node's total is divided among the processes or threads that reached it.
 ///
 /// ```
 /// let ((), profile) = timertree::capture(|| {
@@ -25,35 +25,35 @@ use super::shares::{Share, State, Worker, WorkerShares};
 #[derive(Clone, Copy)]
 pub struct Workers<'a> {
     pub(super) profile: &'a Profile,
-    pub(crate) spread: &'a WorkerShares,
+    pub(crate) shares: &'a WorkerShares,
 }
 
 impl<'a> Workers<'a> {
     /// How many workers reached the node.
     pub fn count(&self) -> u64 {
-        self.spread.rest.workers.saturating_add(self.spread.shares.len() as u64)
+        self.shares.rest.workers.saturating_add(self.shares.by_worker.len() as u64)
     }
 
     /// How many of them died without a last report.
     pub fn lost(&self) -> u64 {
-        self.spread.rest.lost.saturating_add(self.in_state(State::Lost).count() as u64)
+        self.shares.rest.lost.saturating_add(self.in_state(State::Lost).count() as u64)
     }
 
     /// The smallest total of one worker.
     pub fn min(&self) -> Duration {
-        let rest = (self.spread.rest.workers > 0).then_some(self.spread.rest.min);
+        let rest = (self.shares.rest.workers > 0).then_some(self.shares.rest.min);
         Duration::from_nanos(self.totals().chain(rest).min().unwrap_or(0))
     }
 
     /// The mean total of a worker.
     pub fn mean(&self) -> Duration {
-        let sum = self.totals().fold(self.spread.rest.total, u64::saturating_add);
+        let sum = self.totals().fold(self.shares.rest.total, u64::saturating_add);
         Duration::from_nanos(sum.checked_div(self.count()).unwrap_or(0))
     }
 
     /// The largest total of one worker.
     pub fn max(&self) -> Duration {
-        Duration::from_nanos(self.totals().fold(self.spread.rest.max, u64::max))
+        Duration::from_nanos(self.totals().fold(self.shares.rest.max, u64::max))
     }
 
     /// The name of the worker with the largest total.
@@ -69,7 +69,7 @@ impl<'a> Workers<'a> {
     /// The shares that were kept, each with its worker.
     pub(crate) fn each(&self) -> impl Iterator<Item = (&'a Worker, &'a Share)> + use<'a> {
         let workers = &self.profile.workers;
-        self.spread.shares.iter().filter_map(|share| Some((workers.get(&share.worker)?, share)))
+        self.shares.by_worker.iter().filter_map(|share| Some((workers.get(&share.worker)?, share)))
     }
 
     pub(crate) fn in_state(&self, state: State) -> impl Iterator<Item = &'a Worker> + use<'a> {
@@ -77,7 +77,7 @@ impl<'a> Workers<'a> {
     }
 
     fn totals(&self) -> impl Iterator<Item = u64> + use<'a> {
-        self.spread.shares.iter().map(|share| share.total)
+        self.shares.by_worker.iter().map(|share| share.total)
     }
 }
 

@@ -32,7 +32,7 @@ fn numbers(node: Node<'_>, out: &mut dyn Write) -> io::Result<()> {
     let (stats, workers) = (node.stats(), node.workers());
     let seconds = |time: Duration| Seconds(time.as_nanos() as u64);
     write!(out, ",{},{},{}", Seconds(stats.total), Seconds(node.self_nanos()), stats.count)?;
-    cell(out, stats.mean().map(Seconds))?;
+    cell(out, stats.mean(node.elapsed_nanos()).map(Seconds))?;
     for q in [0.0, 0.5, 0.95, 0.99, 1.0] {
         cell(out, node.quantile(q).map(seconds))?;
     }
@@ -62,7 +62,7 @@ fn cell(out: &mut dyn Write, value: Option<impl Display>) -> io::Result<()> {
     }
 }
 
-/// A quoted cell that no spreadsheet takes for a formula.
+/// A quoted cell that no all_sharesheet takes for a formula.
 struct Text<'a>(&'a str);
 
 impl Display for Text<'_> {

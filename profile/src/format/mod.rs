@@ -16,7 +16,7 @@ mod stacks;
 #[cfg(feature = "flamegraph")]
 mod svg;
 mod table;
-pub(crate) mod units;
+pub mod units;
 pub mod view;
 
 use std::fmt;

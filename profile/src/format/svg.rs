@@ -90,7 +90,11 @@ fn widths(frames: &[Frame<'_>]) -> Vec<u128> {
     for (frame, width) in frames.iter().zip(&mut widths).rev() {
         let stats = frame.node.stats();
         let busy = u128::from(frame.own) + std::mem::take(&mut above[frame.depth + 1]);
-        let elapsed = if stats.shown() > stats.total { stats.shown() / frame.divisor } else { 0 };
+        let elapsed = if stats.shown(frame.node.elapsed_nanos()) > stats.total {
+            stats.shown(frame.node.elapsed_nanos()) / frame.divisor
+        } else {
+            0
+        };
         *width = busy.max(elapsed.into());
         above[frame.depth] += *width;
     }
@@ -101,9 +105,10 @@ fn label(frame: &Frame<'_>, names: &ShortNames<'_>) -> String {
     let stats = frame.node.stats();
     let mut label =
         cut(&format!("{}{}", names.get(frame.node.name()), frame.note), MAX_LABEL_CHARS);
-    for (applies, tag) in
-        [(stats.shown() > stats.total, " [elapsed]"), (stats.is_sampled, " [estimate]")]
-    {
+    for (applies, tag) in [
+        (stats.shown(frame.node.elapsed_nanos()) > stats.total, " [elapsed]"),
+        (stats.is_sampled, " [estimate]"),
+    ] {
         label.push_str(if applies { tag } else { "" });
     }
     STAND_INS.iter().fold(label, |label, (real, stand_in)| label.replace(real, stand_in))

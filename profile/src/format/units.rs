@@ -40,6 +40,12 @@ pub(crate) fn percent(part: u64, whole: u64) -> String {
     }
 }
 
+/// Reads a percentage that a user typed, such as `5` or `2.5%`. The result is finite and not negative.
+pub fn parse_percent(text: &str) -> Option<f64> {
+    let number = text.trim().trim_end_matches('%').trim_end().parse().ok();
+    number.filter(|number| (0.0..f64::INFINITY).contains(number))
+}
+
 /// A gauge's value to four significant digits, such as `3.9`, `12346` or `1.5e-7`.
 pub(crate) fn number(value: f64) -> String {
     let size = value.abs();
@@ -99,6 +105,15 @@ mod tests {
         let shares = [(0, 5), (1, 9999), (1, 8), (9999, 10_000), (392, 100), (1, 0)];
         let shown = ["0%", "<0.1%", "12.5%", "100%", "392%", "-"];
         assert_eq!(shares.map(|(part, whole)| percent(part, whole)), shown);
+    }
+
+    #[test]
+    fn a_percentage_may_have_its_sign_and_must_be_a_finite_size() {
+        assert_eq!(
+            ["5", " 2.5% ", "0", "400%"].map(parse_percent),
+            [5.0, 2.5, 0.0, 400.0].map(Some)
+        );
+        assert_eq!(["", "%", "-1", "inf", "NaN", "five"].map(parse_percent), [None; 6]);
     }
 
     #[test]

@@ -6,6 +6,7 @@ use super::rate::{Mark, Rate};
 use crate::record::place::CaptureSlot;
 use crate::record::process;
 use crate::record::thread::{Calls, Change, Kind, Reader};
+use timertree_profile::data::metrics::Metric;
 use timertree_profile::data::path_table::Target;
 use timertree_profile::data::shares::{State, Worker, WorkerId};
 use timertree_profile::data::stats::Stats;
@@ -132,6 +133,7 @@ impl Harvester {
                 }
                 Some(Change::Calls(calls)) => {
                     let stats = to_stats(calls, rate, most);
+                    let elapsed = rate.calls(calls.elapsed, calls.count);
                     let worker = route.is_parallel.then_some(id);
                     let register_worker = route.is_parallel && (!is_enlisted || capture.is_some());
                     is_enlisted |= register_worker;
@@ -140,6 +142,7 @@ impl Harvester {
                             ledger.register_worker(id, &self.worker);
                         }
                         ledger.add(target, &stats, worker);
+                        ledger.add_metric(target, Metric::Elapsed, elapsed);
                     });
                     if calls.is_open {
                         open.local.push(target.id);
@@ -175,7 +178,6 @@ fn to_stats(calls: &Calls, rate: &Rate, most: u64) -> Stats {
         total: rate.call(calls.total).min(most),
         count: calls.count,
         nested: calls.nested,
-        elapsed: rate.calls(calls.elapsed, calls.count),
         is_wait: calls.is_wait(),
         is_future: calls.is_future(),
         is_sampled: calls.is_sampled(),

@@ -73,7 +73,7 @@ pub(super) fn too_short<'a>(profile: &'a Profile, lanes: &Lanes<'a>) -> Option<F
         stats.count >= SHORT_CALLS
             && !stats.is_sampled
             && node.group().is_none()
-            && stats.shown() / stats.count < cost.saturating_mul(SHORT_RATIO)
+            && stats.shown(node.elapsed_nanos()) / stats.count < cost.saturating_mul(SHORT_RATIO)
             && lanes.holding(node).is_some_and(|lane| {
                 share(cost.saturating_mul(stats.count), lane.total) >= SHORT_MATTERS
             })

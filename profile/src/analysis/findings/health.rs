@@ -72,7 +72,7 @@ fn missing_workers(group: Node<'_>) -> Vec<Fact<'_>> {
     if !names.is_empty() {
         facts.push(Fact::RunningWorkers { group, names });
     }
-    let (expected, reported) = (workers.spread.expected, workers.spread.reported);
+    let (expected, reported) = (workers.shares.expected, workers.shares.reported);
     if reported < expected {
         facts.push(Fact::SilentWorkers { group, expected, reported });
     }

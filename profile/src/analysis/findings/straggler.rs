@@ -63,7 +63,7 @@ pub(super) fn find<'a>(profile: &'a Profile, lanes: &Lanes<'a>) -> Vec<Fact<'a>>
     let mut waits: FxHashMap<NodeId, Vec<u64>> = FxHashMap::default();
     for node in profile.nodes().rev().filter(|node| node.group().is_none()) {
         let (Some(workers), Some(lane)) = (node.workers(), lanes.holding(node)) else { continue };
-        let shares = &workers.spread.shares;
+        let shares = &workers.shares.by_worker;
         let mut waited = waits.remove(&node.id());
         if node.is_wait() {
             waited = Some(shares.iter().map(|share| share.total).collect());
@@ -90,7 +90,7 @@ fn pass_up(
     parent: Node<'_>,
     waits: &mut FxHashMap<NodeId, Vec<u64>>,
 ) {
-    let Some(above) = parent.workers().map(|workers| &workers.spread.shares) else { return };
+    let Some(above) = parent.workers().map(|workers| &workers.shares.by_worker) else { return };
     let sums = waits.entry(parent.id()).or_insert_with(|| vec![0; above.len()]);
     for (share, &time) in shares.iter().zip(waited) {
         if let Ok(at) = above.binary_search_by_key(&share.worker, |share| share.worker) {

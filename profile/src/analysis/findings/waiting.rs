@@ -57,9 +57,9 @@ pub(super) fn find<'a>(profile: &'a Profile, lanes: &Lanes<'a>) -> Vec<Fact<'a>>
     let least = NOTICEABLE.max((run as f64 * LARGE_ASYNC) as u64);
     let futures = profile.nodes().filter(|node| {
         let stats = node.stats();
-        stats.is_wait && stats.is_future && stats.elapsed >= least
+        stats.is_wait && stats.is_future && node.elapsed_nanos() >= least
     });
-    let futures = heaviest(futures, 1, |node| (node.stats().elapsed, Reverse(node.name())));
+    let futures = heaviest(futures, 1, |node| (node.elapsed_nanos(), Reverse(node.name())));
     facts.extend(futures.into_iter().map(|node| Fact::AsyncWait { node, run }));
     facts
 }

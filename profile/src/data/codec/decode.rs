@@ -6,6 +6,7 @@ use super::has;
 use crate::data::histogram::BUCKETS;
 use crate::data::incidents::{Incident, Incidents};
 use crate::data::metadata::Metadata;
+use crate::data::metrics::Metric;
 use crate::data::shares::{Rest, Share, State, Worker, WorkerShares};
 use crate::data::stats::{GroupKind, Stats};
 use crate::data::{Entry, Gauge, Origin, Profile};
@@ -93,15 +94,15 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    fn stats(&mut self, flags: u64, profile: &Profile) -> Option<Stats> {
+    fn stats(&mut self, flags: u64, profile: &mut Profile) -> Option<Stats> {
         let [total, count] = self.numbers()?;
         let [nested, elapsed, running] =
             if flags & has::EXTRAS != 0 { self.numbers()? } else { [0; 3] };
+        profile.metrics.add(Metric::Elapsed, profile.nodes.len() as u32, elapsed);
         let mut stats = Stats {
             total,
             count,
             nested,
-            elapsed,
             running: running.try_into().ok()?,
             is_wait: flags & has::WAIT != 0,
             is_future: flags & has::FUTURE != 0,
@@ -119,22 +120,22 @@ impl<'a> Reader<'a> {
             }
             stats.durations.set_range(min, min.checked_add(width)?);
         }
-        if flags & has::SPREAD != 0 {
-            stats.spread = Some(self.spread(profile)?);
+        if flags & has::SHARES != 0 {
+            stats.shares = Some(self.shares(profile)?);
         }
         Some(stats)
     }
 
-    fn spread(&mut self, profile: &Profile) -> Option<Box<WorkerShares>> {
+    fn shares(&mut self, profile: &Profile) -> Option<Box<WorkerShares>> {
         let [workers, lost, total, min, max, approximate, expected, reported] = self.numbers()?;
-        let shares: Vec<Share> = self.list(|bytes| {
+        let by_worker: Vec<Share> = self.list(|bytes| {
             bytes.numbers().map(|[worker, total, count]| Share { worker, total, count })
         })?;
-        let is_valid = shares.is_sorted_by(|a, b| a.worker < b.worker)
-            && shares.iter().all(|share| profile.workers.contains_key(&share.worker));
+        let is_valid = by_worker.is_sorted_by(|a, b| a.worker < b.worker)
+            && by_worker.iter().all(|share| profile.workers.contains_key(&share.worker));
         let (rest, is_approximate) = (Rest { workers, lost, total, min, max }, approximate != 0);
         is_valid
-            .then(|| Box::new(WorkerShares { shares, rest, is_approximate, expected, reported }))
+            .then(|| Box::new(WorkerShares { by_worker, rest, is_approximate, expected, reported }))
     }
 
     fn nodes(&mut self, profile: &mut Profile) -> Option<()> {
@@ -152,7 +153,7 @@ impl<'a> Reader<'a> {
             };
             let within = group.or(profile.nodes.get(parent as usize).and_then(|node| node.within));
             let stats = self.stats(flags, profile)?;
-            (within.is_some() || stats.spread.is_none()).then_some(())?;
+            (within.is_some() || stats.shares.is_none()).then_some(())?;
             profile.nodes.push(Entry { parent, name, group, within, stats });
         }
         (len > 0 && end == profile.names.len()).then_some(())
@@ -177,6 +178,7 @@ impl Profile {
             workers: bytes.list(Reader::worker)?,
             names: bytes.text()?.into(),
             nodes: Vec::new(),
+            metrics: Default::default(),
             order: OnceCell::new(),
         };
         bytes.nodes(&mut profile)?;

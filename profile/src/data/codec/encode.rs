@@ -2,6 +2,7 @@
 
 use super::has;
 use crate::data::incidents::Incident;
+use crate::data::metrics::Metric;
 use crate::data::shares::WorkerShares;
 use crate::data::{Node, Profile, ROOT};
 
@@ -36,10 +37,10 @@ impl Writer {
     #[inline]
     fn node(&mut self, node: Node<'_>) {
         let stats = node.stats();
-        let extras = [stats.nested, stats.elapsed, stats.running.into()];
+        let extras = [stats.nested, node.metric(Metric::Elapsed), stats.running.into()];
         let bit = |bit: u64, is_set: bool| if is_set { bit } else { 0 };
         let flags = bit(has::DURATIONS, !stats.durations.is_empty())
-            | bit(has::SPREAD, stats.spread.is_some())
+            | bit(has::SHARES, stats.shares.is_some())
             | bit(has::WAIT, stats.is_wait)
             | bit(has::FUTURE, stats.is_future)
             | bit(has::SAMPLED, stats.is_sampled)
@@ -58,17 +59,17 @@ impl Writer {
                 next = bucket + 1;
             }
         }
-        if let Some(spread) = &stats.spread {
-            self.spread(spread);
+        if let Some(shares) = &stats.shares {
+            self.shares(shares);
         }
     }
 
-    fn spread(&mut self, spread: &WorkerShares) {
-        let rest = &spread.rest;
+    fn shares(&mut self, shares: &WorkerShares) {
+        let rest = &shares.rest;
         self.numbers([rest.workers, rest.lost, rest.total, rest.min, rest.max]);
-        self.numbers([spread.is_approximate.into(), spread.expected, spread.reported]);
-        self.number(spread.shares.len() as u64);
-        for share in &spread.shares {
+        self.numbers([shares.is_approximate.into(), shares.expected, shares.reported]);
+        self.number(shares.by_worker.len() as u64);
+        for share in &shares.by_worker {
             self.numbers([share.worker, share.total, share.count]);
         }
     }

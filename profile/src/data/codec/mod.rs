@@ -12,7 +12,7 @@ pub(super) const VERSION: u32 = 1;
 /// Bits that say which optional parts a node has. The group's kind lies above them.
 mod has {
     pub const DURATIONS: u64 = 1;
-    pub const SPREAD: u64 = 1 << 1;
+    pub const SHARES: u64 = 1 << 1;
     pub const WAIT: u64 = 1 << 2;
     pub const FUTURE: u64 = 1 << 3;
     pub const SAMPLED: u64 = 1 << 4;

@@ -73,7 +73,7 @@ pub(super) fn wait(words: &Words<'_>, lane: Lane<'_>, spot: Spot<'_>) -> String 
 pub(super) fn async_wait(words: &Words<'_>, node: Node<'_>, run: u64) -> String {
     format!(
         "A wait takes a large share: futures spend {} waiting in {}, summed over {}, in a run of {}.",
-        duration(node.stats().elapsed),
+        duration(node.elapsed_nanos()),
         words.path(node),
         plural(node.count(), "call"),
         duration(run)
@@ -105,7 +105,7 @@ pub(super) fn too_short(words: &Words<'_>, node: Node<'_>, cost: u64, others: us
         "{} is too short to time well: a call takes {} and the timer costs {}, or {} over its {}. \
          Time the loop around it, or use `sample`.{others}",
         words.path(node),
-        duration(node.stats().shown() / node.count().max(1)),
+        duration(node.stats().shown(node.elapsed_nanos()) / node.count().max(1)),
         duration(cost),
         duration(cost.saturating_mul(node.count())),
         plural(node.count(), "call")

@@ -190,7 +190,8 @@ fn a_wait_is_told_once_it_takes_a_fifth() {
 fn an_async_wait_is_told_by_its_elapsed_time() {
     let mut profile = run(1000, &[("fetch_wait", 1, 40)]);
     let stats = profile.stats_mut(1);
-    (stats.is_future, stats.elapsed) = (true, 3000 * MS);
+    stats.is_future = true;
+    profile.metrics.add(crate::data::metrics::Metric::Elapsed, 1, 3000 * MS);
     assert_eq!(
         warnings(&profile),
         ["A wait takes a large share: futures spend 3.00 s waiting in `fetch_wait`, summed over \
@@ -249,8 +250,8 @@ fn lost_running_and_silent_workers_are_told() {
             _ => State::Ended,
         };
     }
-    let spread = profile.stats_mut(id(&profile, &["env"])).spread.as_mut().unwrap();
-    (spread.expected, spread.reported) = (6, 4);
+    let shares = profile.stats_mut(id(&profile, &["env"])).shares.as_mut().unwrap();
+    (shares.expected, shares.reported) = (6, 4);
     assert_eq!(
         warnings(&profile),
         [

@@ -38,7 +38,7 @@ pub(super) fn write(
         write!(out, "{comma}{{\"parent\":{parent},\"name\":{name}")?;
         write_numbers(node, out)?;
         if let Some(workers) = node.workers() {
-            write!(out, ",\"spread\":{}", spread(workers, &places))?;
+            write!(out, ",\"spread\":{}", shares(workers, &places))?;
         }
         write!(out, "}}")?;
         above.push(at);
@@ -57,8 +57,8 @@ fn write_numbers(node: Node<'_>, out: &mut dyn Write) -> io::Result<()> {
         ("total", Some(stats.total)),
         ("self", Some(node.self_nanos())),
         ("count", Some(stats.count)),
-        ("mean", stats.mean()),
-        ("elapsed", stats.is_future.then_some(stats.elapsed)),
+        ("mean", stats.mean(node.elapsed_nanos())),
+        ("elapsed", stats.is_future.then_some(node.elapsed_nanos())),
     ];
     for (key, number) in numbers {
         number.map_or(Ok(()), |number| write!(out, ",\"{key}\":{number}"))?;
@@ -75,8 +75,8 @@ fn write_numbers(node: Node<'_>, out: &mut dyn Write) -> io::Result<()> {
     calls(&stats.durations).map_or(Ok(()), |calls| write!(out, ",\"calls\":{calls}"))
 }
 
-fn spread(workers: Workers<'_>, places: &FxHashMap<WorkerId, usize>) -> Value {
-    let shares = workers.spread.shares.iter();
+fn shares(workers: Workers<'_>, places: &FxHashMap<WorkerId, usize>) -> Value {
+    let shares = workers.shares.by_worker.iter();
     let shares = shares.filter_map(|s| Some((*places.get(&s.worker)?, s.total, s.count)));
     let mut shares: Vec<_> = shares.collect();
     shares.sort_by_key(|&(place, total, _)| (Reverse(total), place));

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::data::metrics::Unit;
+
 /// Nanoseconds, displayed as seconds with no digit lost: `1.5`, `0.000000012`.
 pub(crate) struct Seconds(pub u64);
 
@@ -12,6 +14,18 @@ impl fmt::Display for Seconds {
             (fraction, digits) = (fraction / 10, digits - 1);
         }
         write!(f, "{}.{fraction:0digits$}", self.0 / 1_000_000_000)
+    }
+}
+
+/// A metric's value as files give it: seconds for a time, and otherwise the whole number.
+pub(crate) struct Exact(pub u64, pub Unit);
+
+impl fmt::Display for Exact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.1 {
+            Unit::Nanoseconds => Seconds(self.0).fmt(f),
+            Unit::Count | Unit::Bytes => self.0.fmt(f),
+        }
     }
 }
 

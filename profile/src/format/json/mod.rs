@@ -7,13 +7,13 @@ mod cursor;
 mod decimal;
 mod encoding;
 mod read;
-mod roster;
 mod sections;
 #[cfg(test)]
 mod tests;
+mod workers;
 mod write;
 
-pub(crate) use decimal::Seconds;
+pub(crate) use decimal::{Exact, Seconds};
 pub(crate) use read::read;
 pub(crate) use write::write;
 

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 
 use super::cursor::{Cursor, Fault, Parsed};
-use super::roster::Roster;
 use super::sections::Sections;
+use super::workers::WorkerReader;
 use super::{encoding, group_name};
 use crate::data::histogram::BUCKETS;
+use crate::data::metrics::{Metric, MetricColumns, Unit};
 use crate::data::stats::{GroupKind, Stats};
 use crate::data::{MAX_LEVELS, NodeId, Profile, ROOT};
 
@@ -40,8 +41,10 @@ struct Reader<'a> {
     json: Cursor<'a>,
     drafts: Vec<Draft<'a>>,
     open: Vec<Open>,
+    /// By the index of a draft, which becomes the id of its node.
+    metrics: MetricColumns,
     sections: Sections<'a>,
-    roster: Roster<'a>,
+    workers: WorkerReader<'a>,
 }
 
 /// Reads our file, or any dialect of ML-Agents'. An error gives the place and the cause.
@@ -55,8 +58,9 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile, String> {
         json: Cursor::new(&text),
         drafts: Vec::new(),
         open: Vec::new(),
+        metrics: MetricColumns::default(),
         sections: Sections::default(),
-        roster: Roster::default(),
+        workers: WorkerReader::default(),
     };
     if let Err(fault) = reader.tree() {
         let mut open = reader.open.iter().rev();
@@ -119,6 +123,12 @@ impl<'a> Reader<'a> {
         let (json, Some(open)) = (&mut self.json, self.open.last_mut()) else { return Ok(()) };
         let is_root = open.id == ROOT as usize;
         let Draft { name, group, is_parallel, stats, .. } = &mut self.drafts[open.id];
+        if let Some(metric) = Metric::with_key(key) {
+            let is_time = metric.info().unit == Unit::Nanoseconds;
+            let value = if is_time { json.nanos()? } else { json.count()? };
+            self.metrics.add(metric, open.id as NodeId, value);
+            return Ok(());
+        }
         match key {
             "total" if !open.has_total => (stats.total, open.has_total) = (json.nanos()?, true),
             "count" if !open.has_count => (stats.count, open.has_count) = (json.count()?, true),
@@ -137,13 +147,13 @@ impl<'a> Reader<'a> {
             "is_wait" => stats.is_wait = json.flag()?,
             "is_future" => stats.is_future = json.flag()?,
             "is_sampled" => stats.is_sampled = json.flag()?,
+            "is_muted" => stats.is_muted = json.flag()?,
             "nested" => stats.nested = json.count()?,
-            "elapsed" => stats.elapsed = json.nanos()?,
             "running" => stats.running = json.count()?.try_into().unwrap_or(u32::MAX),
             "min" => open.min = Some(json.nanos()?),
             "max" => open.max = Some(json.nanos()?),
             "histogram" => histogram(json, stats)?,
-            "roster" if is_root => self.roster.read(json)?,
+            "roster" if is_root => self.workers.read(json)?,
             _ if is_root => self.sections.read(json, key)?,
             "name" => *name = Some(json.string()?),
             "group" => {
@@ -151,7 +161,7 @@ impl<'a> Reader<'a> {
                 let known = GroupKind::ALL.into_iter().find(|&group| group_name(group) == kind);
                 *group = known.or(Some(GroupKind::Unknown));
             }
-            "workers" => stats.spread = Some(self.roster.read_spread(json)?),
+            "workers" => stats.shares = Some(self.workers.read_shares(json)?),
             _ => drop(json.skip()?),
         }
         Ok(())
@@ -180,8 +190,9 @@ impl<'a> Reader<'a> {
 
     fn finish(self) -> Parsed<Profile> {
         let mut profile = Profile::with_capacity(self.drafts.len());
+        profile.metrics = self.metrics;
         let is_ours = self.sections.finish(&mut profile);
-        let worker_ids = self.roster.finish(&mut profile)?;
+        let worker_ids = self.workers.finish(&mut profile)?;
         let places: Vec<usize> = self.drafts.iter().map(|draft| draft.at).collect();
         for Draft { parent, at, name, group, is_parallel, mut stats } in self.drafts {
             let Some(name) = name else {
@@ -191,9 +202,9 @@ impl<'a> Reader<'a> {
             let is_in_group = profile.node(parent).is_parallel();
             let starts_group = !is_in_group || !is_ours && ML_AGENTS_GROUPS.contains(&&*name);
             let group = group.or((is_parallel && starts_group).then_some(GroupKind::Unknown));
-            stats.spread = stats.spread.filter(|_| is_in_group || group.is_some());
-            if let Some(spread) = &mut stats.spread {
-                worker_ids.resolve(spread, at)?;
+            stats.shares = stats.shares.filter(|_| is_in_group || group.is_some());
+            if let Some(shares) = &mut stats.shares {
+                worker_ids.resolve(shares, at)?;
             }
             profile.push(parent, &name, group, stats);
         }

@@ -39,11 +39,11 @@ fn random_profiles_survive_a_round_trip() {
         }
         let nodes = profile.nodes().len() as u32;
         for id in 0..nodes {
-            if let Some(spread) = &mut profile.stats_mut(id).spread {
-                (spread.expected, spread.reported) = (rng.u64(..3), rng.u64(..3));
-                spread.is_approximate = rng.bool();
+            if let Some(shares) = &mut profile.stats_mut(id).shares {
+                (shares.expected, shares.reported) = (rng.u64(..3), rng.u64(..3));
+                shares.is_approximate = rng.bool();
                 let [workers, lost, total, min, max] = [(); 5].map(|()| rng.u64(..2) << 30);
-                spread.rest = Rest { workers, lost, total, min, max };
+                shares.rest = Rest { workers, lost, total, min, max };
             }
         }
         round_trip(&profile);

@@ -6,9 +6,11 @@ use std::fmt::{self, Display, Write as _};
 use std::io::{self, Write};
 
 use super::{
-    BASE_VERSION, OUR_VERSION, Seconds, group_name, incident_name, is_version_key, state_name,
+    BASE_VERSION, Exact, OUR_VERSION, Seconds, group_name, incident_name, is_version_key,
+    state_name,
 };
 use crate::data::incidents::Incident;
+use crate::data::metrics::Metric;
 use crate::data::shares::{Rest, WorkerId};
 use crate::data::{Node, Origin, Profile, Workers};
 use crate::format::NOTHING_RECORDED;
@@ -17,7 +19,7 @@ use crate::format::names::is_unprintable;
 /// Deeper nodes are indented no further, so that the file's size stays linear.
 const MAX_INDENT: usize = 64;
 
-/// The key of each worker in the roster and in shares.
+/// The key of each worker in the list of workers and in shares.
 type WorkerKeys<'a> = BTreeMap<WorkerId, Cow<'a, str>>;
 
 pub(crate) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
@@ -76,10 +78,13 @@ fn numbers(node: Node<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Re
     optional(out, "is_wait", stats.is_wait)?;
     optional(out, "is_future", stats.is_future)?;
     optional(out, "is_sampled", stats.is_sampled)?;
+    optional(out, "is_muted", stats.is_muted)?;
     optional(out, "running", stats.running)?;
     optional(out, "nested", stats.nested)?;
-    if stats.is_future || stats.elapsed > 0 {
-        write!(out, r#", "elapsed": {}"#, Seconds(stats.elapsed))?;
+    for metric in Metric::all() {
+        if let Some(value) = node.reported_metric(metric) {
+            write!(out, r#", "{}": {}"#, metric.info().key, Exact(value, metric.info().unit))?;
+        }
     }
     if let Some((min, max)) = stats.durations.range() {
         write!(out, r#", "min": {}, "max": {}"#, Seconds(min), Seconds(max))?;
@@ -92,11 +97,11 @@ fn numbers(node: Node<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Re
         }
         out.write_all(b"]")?;
     }
-    node.workers().map_or(Ok(()), |workers| spread(workers, keys, out))
+    node.workers().map_or(Ok(()), |workers| shares(workers, keys, out))
 }
 
-fn spread(workers: Workers<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let spread = workers.spread;
+fn shares(workers: Workers<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let shares = workers.shares;
     write!(out, r#", "workers": {{"count": {}, "lost": {}"#, workers.count(), workers.lost())?;
     for (key, time) in [("min", workers.min()), ("mean", workers.mean()), ("max", workers.max())] {
         write!(out, r#", "{key}": {}"#, Seconds(time.as_nanos() as u64))?;
@@ -104,21 +109,21 @@ fn spread(workers: Workers<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> i
     if let Some(slowest) = workers.slowest() {
         write!(out, r#", "slowest": {}"#, Text(slowest))?;
     }
-    if spread.expected > 0 || spread.reported > 0 {
-        write!(out, r#", "expected": {}, "reported": {}"#, spread.expected, spread.reported)?;
+    if shares.expected > 0 || shares.reported > 0 {
+        write!(out, r#", "expected": {}, "reported": {}"#, shares.expected, shares.reported)?;
     }
-    optional(out, "is_approximate", spread.is_approximate)?;
-    let keyed = spread.shares.iter().filter_map(|share| Some((keys.get(&share.worker)?, share)));
-    let mut shares: Vec<_> = keyed.collect();
-    shares.sort_unstable_by_key(|&(key, _)| (key.len(), key));
+    optional(out, "is_approximate", shares.is_approximate)?;
+    let keyed = shares.by_worker.iter().filter_map(|share| Some((keys.get(&share.worker)?, share)));
+    let mut sorted: Vec<_> = keyed.collect();
+    sorted.sort_unstable_by_key(|&(key, _)| (key.len(), key));
     out.write_all(b", \"shares\": {")?;
-    for (i, (key, share)) in shares.into_iter().enumerate() {
+    for (i, (key, share)) in sorted.into_iter().enumerate() {
         let (comma, total) = (if i == 0 { "" } else { ", " }, Seconds(share.total));
         write!(out, r#"{comma}{}: {{"total": {total}, "count": {}}}"#, Text(key), share.count)?;
     }
     out.write_all(b"}")?;
-    if spread.rest != Rest::default() {
-        let Rest { workers, lost, total, min, max } = spread.rest;
+    if shares.rest != Rest::default() {
+        let Rest { workers, lost, total, min, max } = shares.rest;
         let [total, min, max] = [total, min, max].map(Seconds);
         write!(out, r#", "rest": {{"count": {workers}, "lost": {lost}, "total": {total}"#)?;
         write!(out, r#", "min": {min}, "max": {max}}}"#)?;
@@ -149,9 +154,9 @@ fn sections(profile: &Profile, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io
         write!(out, ",\n  \"origin\": {{\"process\": \"{process:016x}\", \"serial\": {serial}")?;
         write!(out, ", \"reports_to\": \"{reports_to:016x}\"}}")?;
     }
-    let mut roster: Vec<_> = keys.iter().map(|(id, key)| (key, id)).collect();
-    roster.sort_unstable_by_key(|&(key, _)| (key.len(), key));
-    section(out, "roster", roster, |id, out| {
+    let mut listed: Vec<_> = keys.iter().map(|(id, key)| (key, id)).collect();
+    listed.sort_unstable_by_key(|&(key, _)| (key.len(), key));
+    section(out, "roster", listed, |id, out| {
         let worker = &profile.workers[id];
         write!(out, r#"{{"id": "{id:016x}", "state": "{}""#, state_name(worker.state))?;
         if keys[id] != *worker.name {

@@ -14,6 +14,7 @@ struct Sum {
     stats: Stats,
     total: u64,
     own: u64,
+    elapsed: u64,
 }
 
 impl<'a> Table<'a> {
@@ -23,9 +24,9 @@ impl<'a> Table<'a> {
         let parallel = groups.map(|group| self.times.busy(group.id())).fold(0, u64::saturating_add);
         let sums = self.sums();
         let mut rows: Vec<_> = (sums.iter())
-            .map(|(&(name, is_parallel), &Sum { ref stats, total, own })| {
+            .map(|(&(name, is_parallel), &Sum { ref stats, total, own, elapsed })| {
                 let whole = if is_parallel { parallel } else { self.times.busy(ROOT) };
-                (name, Row { stats, total, own, share: (own, whole), is_parallel })
+                (name, Row { stats, total, own, elapsed, share: (own, whole), is_parallel })
             })
             .filter(|(_, row)| row.percent() >= self.view.min_percent)
             .collect();
@@ -60,6 +61,7 @@ impl<'a> Table<'a> {
             if is_outer.insert(call) {
                 outer.push((depth, call));
                 sum.stats.add(row.stats);
+                sum.elapsed = sum.elapsed.saturating_add(row.elapsed);
                 sum.total = sum.total.saturating_add(row.total);
             } else {
                 let count = row.stats.count;

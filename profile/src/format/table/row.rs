@@ -29,6 +29,7 @@ pub(super) struct Row<'a> {
     /// The shown time, or that of its children for a timer that stored none.
     pub total: u64,
     pub own: u64,
+    pub elapsed: u64,
     /// The share is the first of the second.
     pub share: (u64, u64),
     pub is_parallel: bool,
@@ -55,7 +56,7 @@ impl Row<'_> {
     /// mean comes from the histogram.
     fn mean(&self) -> Option<u64> {
         if self.stats.running == 0 {
-            return self.stats.mean();
+            return self.stats.mean(self.elapsed);
         }
         let durations = &self.stats.durations;
         let (min, max) = durations.range()?;
@@ -67,7 +68,7 @@ impl Row<'_> {
     }
 
     pub fn is_borrowed(&self) -> bool {
-        self.total > self.stats.shown()
+        self.total > self.stats.shown(self.elapsed)
     }
 
     pub fn style(&self) -> Style {
@@ -116,7 +117,7 @@ impl Row<'_> {
         more.extend(match (stats.is_wait, stats.is_future) {
             (true, true) => Some(format!("async wait, {} busy", duration(stats.total))),
             (true, false) => Some("wait".into()),
-            (false, true) => Some(format!("async, {} elapsed", duration(stats.elapsed))),
+            (false, true) => Some(format!("async, {} elapsed", duration(self.elapsed))),
             (false, false) => None,
         });
         more.extend(match stats.running {

@@ -38,9 +38,16 @@ impl Times {
     /// A group's share is of the root, and any other node's is of its lane.
     pub fn row<'a>(&self, node: Node<'a>) -> Row<'a> {
         let stats = node.stats();
-        let total = stats.shown().max(self.busy(node.id()));
+        let total = stats.shown(node.elapsed_nanos()).max(self.busy(node.id()));
         let own = total.saturating_sub(self.below[node.id() as usize]);
         let whole = self.busy(if node.group().is_some() { ROOT } else { self.lane(node) });
-        Row { stats, total, own, share: (total, whole), is_parallel: node.is_parallel() }
+        Row {
+            stats,
+            elapsed: node.elapsed_nanos(),
+            total,
+            own,
+            share: (total, whole),
+            is_parallel: node.is_parallel(),
+        }
     }
 }

@@ -112,7 +112,7 @@ impl Table<'_> {
 }
 
 fn range(workers: Workers<'_>) -> String {
-    let about = if workers.spread.is_approximate { "~" } else { "" };
+    let about = if workers.shares.is_approximate { "~" } else { "" };
     match [workers.min(), workers.max()].map(shown) {
         [min, max] if min == max => format!("{about}{max}"),
         [min, max] => format!("{about}{min} – {max}"),
@@ -126,7 +126,7 @@ fn shown(time: Duration) -> String {
 /// Who worked in a group, and what became of them.
 fn group_note(group: GroupKind, node: Node<'_>) -> String {
     let Some(workers) = node.workers() else { return String::new() };
-    let (spread, all) = (workers.spread, workers.count());
+    let (shares, all) = (workers.shares, workers.count());
     let noun = match (group, all) {
         (GroupKind::Process, 1) => "process",
         (GroupKind::Process, _) => "processes",
@@ -137,8 +137,8 @@ fn group_note(group: GroupKind, node: Node<'_>) -> String {
     if let Some(slowest) = workers.slowest().filter(|_| all > 1) {
         parts[0] += &format!(", {} each, slowest {}", range(workers), printable(slowest));
     }
-    if spread.reported < spread.expected {
-        parts.push(format!("{} expected, {} reported", spread.expected, spread.reported));
+    if shares.reported < shares.expected {
+        parts.push(format!("{} expected, {} reported", shares.expected, shares.reported));
     }
     let running = workers.in_state(State::Running).count() as u64;
     for (how_many, state, what) in
@@ -151,7 +151,7 @@ fn group_note(group: GroupKind, node: Node<'_>) -> String {
             ));
         }
     }
-    if spread.is_approximate {
+    if shares.is_approximate {
         parts.push("the spread is approximate".into());
     }
     parts.join("; ")

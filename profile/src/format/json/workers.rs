@@ -1,4 +1,4 @@
-//! Reads the workers and their shares. The roster may come after the shares that refer to it, so
+//! Reads the workers and their shares. The list of workers may come after the shares that refer to it, so
 //! a share holds its worker's position here until the file is read.
 
 use std::borrow::Cow;
@@ -11,7 +11,7 @@ use crate::data::shares::{Rest, Share, State, Worker, WorkerId, WorkerShares};
 use crate::data::{Profile, mix_text};
 
 #[derive(Default)]
-pub(super) struct Roster<'a> {
+pub(super) struct WorkerReader<'a> {
     positions: HashMap<Cow<'a, str>, usize>,
     entries: Vec<Entry>,
 }
@@ -25,8 +25,8 @@ struct Entry {
 /// Each worker's id, by its position.
 pub(super) struct WorkerIds(Vec<WorkerId>);
 
-impl<'a> Roster<'a> {
-    /// A worker that the roster does not describe has ended, and its key is its name.
+impl<'a> WorkerReader<'a> {
+    /// A worker that the list does not describe has ended, and its key is its name.
     fn position(&mut self, key: Cow<'a, str>, at: usize) -> usize {
         *self.positions.entry(key).or_insert_with_key(|key| {
             let worker = Worker { name: (&**key).into(), state: State::Ended, continued: false };
@@ -35,7 +35,7 @@ impl<'a> Roster<'a> {
         })
     }
 
-    /// Reads the root's `roster`.
+    /// Reads the root's list of workers.
     pub fn read(&mut self, json: &mut Cursor<'a>) -> Parsed {
         json.object(|json, key| {
             let position = self.position(key, json.place());
@@ -54,23 +54,23 @@ impl<'a> Roster<'a> {
     }
 
     /// Reads a node's `workers`. Its summary matters only if it has no `shares`.
-    pub fn read_spread(&mut self, json: &mut Cursor<'a>) -> Parsed<Box<WorkerShares>> {
-        let (at, mut spread) = (json.place(), Box::<WorkerShares>::default());
+    pub fn read_shares(&mut self, json: &mut Cursor<'a>) -> Parsed<Box<WorkerShares>> {
+        let (at, mut shares) = (json.place(), Box::<WorkerShares>::default());
         let (mut summary, mut mean, mut slowest, mut has_shares) =
             (Rest::default(), 0, None, false);
         json.object(|json, key| {
             match &*key {
                 "mean" => mean = json.nanos()?,
                 "slowest" => slowest = Some(json.string()?),
-                "expected" => spread.expected = json.count()?,
-                "reported" => spread.reported = json.count()?,
-                "is_approximate" => spread.is_approximate = json.flag()?,
-                "rest" => json.object(|json, key| rest_member(json, &key, &mut spread.rest))?,
+                "expected" => shares.expected = json.count()?,
+                "reported" => shares.reported = json.count()?,
+                "is_approximate" => shares.is_approximate = json.flag()?,
+                "rest" => json.object(|json, key| rest_member(json, &key, &mut shares.rest))?,
                 "shares" => {
                     has_shares = true;
                     json.object(|json, key| {
                         let position = self.position(key, json.place());
-                        share(json, position).map(|share| spread.shares.push(share))
+                        share(json, position).map(|share| shares.by_worker.push(share))
                     })?;
                 }
                 key => rest_member(json, key, &mut summary)?,
@@ -81,13 +81,13 @@ impl<'a> Roster<'a> {
             summary.total = mean.saturating_mul(summary.workers);
             if let Some(name) = slowest.filter(|_| summary.workers > 0) {
                 let worker = self.position(name, at) as WorkerId;
-                spread.shares.push(Share { worker, total: summary.max, count: 0 });
+                shares.by_worker.push(Share { worker, total: summary.max, count: 0 });
                 summary.workers -= 1;
                 summary.total = summary.total.saturating_sub(summary.max);
             }
-            spread.rest = summary;
+            shares.rest = summary;
         }
-        Ok(spread)
+        Ok(shares)
     }
 
     /// Moves the workers into `profile`.
@@ -103,13 +103,13 @@ impl<'a> Roster<'a> {
 }
 
 impl WorkerIds {
-    /// Turns positions into ids, in the spread of the node that starts `at` that byte.
-    pub fn resolve(&self, spread: &mut WorkerShares, at: usize) -> Parsed {
-        for share in &mut spread.shares {
+    /// Turns positions into ids, in the shares of the node that starts `at` that byte.
+    pub fn resolve(&self, shares: &mut WorkerShares, at: usize) -> Parsed {
+        for share in &mut shares.by_worker {
             share.worker = self.0[share.worker as usize];
         }
-        spread.shares.sort_unstable_by_key(|share| share.worker);
-        match spread.shares.is_sorted_by(|a, b| a.worker < b.worker) {
+        shares.by_worker.sort_unstable_by_key(|share| share.worker);
+        match shares.by_worker.is_sorted_by(|a, b| a.worker < b.worker) {
             true => Ok(()),
             false => Err(Fault::new(at, "the timer has two shares of one worker")),
         }

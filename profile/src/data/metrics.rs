@@ -1,0 +1,99 @@
+//! Optional numbers of nodes, kept as one column for each metric.
+//!
+//! A new metric needs a variant of [`Metric`], a row in [`Metric::TABLE`], and a source that calls
+//! `Totals::add_metric`. Merging, the binary form, JSON, the table, CSV and the page all read the
+//! table. A profile in which no node has a metric stores nothing for that metric.
+
+use super::NodeId;
+
+/// An optional number of a node. Values add up when nodes merge, and 0 stands for no value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Metric {
+    /// For a future, the time from first poll to end, summed over the calls that have ended.
+    Elapsed,
+}
+
+/// What a metric's values count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    /// Files give these as seconds.
+    Nanoseconds,
+    Count,
+    Bytes,
+}
+
+/// One row of [`Metric::TABLE`].
+pub struct MetricInfo {
+    pub metric: Metric,
+    /// The metric's name in JSON, CSV and the binary form. A released key never changes.
+    pub key: &'static str,
+    /// The heading in the table and the page.
+    pub title: &'static str,
+    pub unit: Unit,
+    /// A node's value holds the values of its children, as its total does. Folding recursion then
+    /// moves the value as it moves time. Otherwise only the outermost calls' values are kept.
+    pub includes_children: bool,
+}
+
+impl Metric {
+    /// Every metric, in the order of the variants.
+    pub const TABLE: &[MetricInfo] = &[MetricInfo {
+        metric: Self::Elapsed,
+        key: "elapsed",
+        title: "elapsed",
+        unit: Unit::Nanoseconds,
+        includes_children: false,
+    }];
+
+    pub const COUNT: usize = Self::TABLE.len();
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::TABLE.iter().map(|info| info.metric)
+    }
+
+    pub fn with_key(key: &str) -> Option<Self> {
+        Self::all().find(|metric| metric.info().key == key)
+    }
+
+    pub fn info(self) -> &'static MetricInfo {
+        &Self::TABLE[self as usize]
+    }
+}
+
+/// The values of every metric by node id. A column ends at its last node that has a value.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct MetricColumns([Vec<u64>; Metric::COUNT]);
+
+impl MetricColumns {
+    #[inline]
+    pub fn get(&self, metric: Metric, id: NodeId) -> u64 {
+        self.column(metric).get(id as usize).copied().unwrap_or(0)
+    }
+
+    #[inline]
+    pub fn add(&mut self, metric: Metric, id: NodeId, value: u64) {
+        if value == 0 {
+            return;
+        }
+        let (column, index) = (&mut self.0[metric as usize], id as usize);
+        if column.len() <= index {
+            column.resize(index + 1, 0);
+        }
+        column[index] = column[index].saturating_add(value);
+    }
+
+    /// The metrics that at least one node has.
+    pub fn present(&self) -> impl Iterator<Item = Metric> + '_ {
+        Metric::all().filter(|&metric| !self.column(metric).is_empty())
+    }
+
+    /// The nodes that have a value of `metric`, in rising order, each with its value.
+    pub fn values(&self, metric: Metric) -> impl Iterator<Item = (NodeId, u64)> + '_ {
+        (0..).zip(self.column(metric).iter().copied()).filter(|&(_, value)| value > 0)
+    }
+
+    #[inline]
+    fn column(&self, metric: Metric) -> &[u64] {
+        &self.0[metric as usize]
+    }
+}
