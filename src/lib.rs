@@ -48,6 +48,7 @@ pub mod __private;
 mod control;
 mod ipc;
 mod lifecycle;
+mod mutex;
 #[cfg_attr(not(feature = "ipc"), allow(dead_code, unused_imports, reason = "a part serves `ipc`"))]
 mod record;
 mod sys;

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::outputs::Outputs;
 use crate::Error;
 use crate::record::store;
-use crate::sys::signals::spawn_deaf;
+use crate::sys::signals::spawn_background;
 
 /// The first save comes early, so that an earlier run's file is not taken for this one's.
 const FIRST_SAVE: Duration = Duration::from_millis(250);
@@ -24,7 +24,7 @@ impl Saver {
             return Ok(Self::default());
         }
         let (stop, stopped) = mpsc::channel();
-        let thread = spawn_deaf("timertree-save", move || {
+        let thread = spawn_background("timertree-save", move || {
             let (mut pause, mut has_warned) = (every.min(FIRST_SAVE), false);
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 let began = Instant::now();

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use crate::mutex::Mutex;
 
 use super::Config;
 use super::config::{LONGEST, SHORTEST};
@@ -14,7 +14,7 @@ use super::ranks::Rank;
 use super::saver::Saver;
 use crate::ipc::{self, Link, Patience, Reporter, Terms};
 use crate::record::{self, store};
-use crate::sys::lineage::Lineage;
+use crate::sys::fork::PerProcess;
 use crate::sys::signals::{self, Watch};
 use crate::{Error, Profile};
 use timertree_profile::data::metadata::key;
@@ -26,7 +26,7 @@ const DEADLINE_VARIABLE: &str = "TIMERTREE_DEADLINE_MS";
 const OTHER_ENDING: Duration = Duration::from_secs(60);
 
 /// Locked for the whole of a beginning or an end.
-static SESSION: Lineage<Mutex<Option<Session>>> = Lineage::new();
+static SESSION: PerProcess<Mutex<Option<Session>>> = PerProcess::new();
 
 pub(super) struct Session {
     /// For a worker, where its profile goes if the parent cannot have it.
@@ -96,7 +96,7 @@ pub(super) fn begin<E>(
         watch_signals().map(|new| watch = Some(new)).or_else(&on_problem)?;
     }
     let mut session =
-        Session { outputs, reporter: None, saver: Arc::new(Some(saver).into()), watch };
+        Session { outputs, reporter: None, saver: Arc::new(Mutex::new(Some(saver))), watch };
     match link {
         Some(link) => session.report(link, &terms),
         None => record::set_job(terms.job, false),

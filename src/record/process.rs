@@ -5,7 +5,7 @@
 use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use super::{IS_BUILT_IN, store, thread};
+use super::{IS_BUILT_IN, thread};
 use crate::sys::clock::{self, Reading};
 use crate::sys::{fork, host};
 use timertree_profile::data::mix;
@@ -71,7 +71,6 @@ fn begin() {
 /// The parent's trees and store are left behind untouched: their threads and locks are gone.
 extern "C" fn begin_forked_child() {
     thread::forget_all();
-    store::forget();
     ROOT_THREAD.store(0, Relaxed);
     REPORTS.store(false, Relaxed);
     begin();

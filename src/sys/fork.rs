@@ -1,11 +1,11 @@
-//! Learning of `fork`, and leaving state behind in it.
+//! Learning of `fork`, and statics that start afresh in its child.
 
 use std::marker::PhantomData;
 use std::ptr;
-use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
-/// Runs `handler` in every forked child. It may only do what a signal handler may.
+/// Runs `handler` in every forked child. The handler may only do what a signal handler may.
 pub(crate) fn on_fork_in_child(handler: extern "C" fn()) {
     #[cfg(all(unix, not(miri)))]
     // SAFETY: the handler is a plain function that takes no arguments.
@@ -16,31 +16,85 @@ pub(crate) fn on_fork_in_child(handler: extern "C" fn()) {
     let _ = handler;
 }
 
-/// A lazy static that a forked child can abandon, with whatever locks are held in it.
-pub(crate) struct PerProcess<T>(AtomicPtr<T>, PhantomData<T>);
+/// Tells a process from those that it was forked from.
+///
+/// The pid alone could repeat, as in a new pid namespace. The count of forks alone would miss a
+/// `clone` that runs no fork handlers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct ProcessKey {
+    pid: u32,
+    forks: u32,
+}
+
+impl ProcessKey {
+    fn current() -> Self {
+        static FORKS: AtomicU32 = AtomicU32::new(0);
+        static IS_COUNTING: AtomicBool = AtomicBool::new(false);
+        extern "C" fn count_fork() {
+            FORKS.fetch_add(1, Relaxed);
+        }
+        if !IS_COUNTING.load(Relaxed) && !IS_COUNTING.swap(true, Relaxed) {
+            on_fork_in_child(count_fork);
+        }
+        Self { pid: std::process::id(), forks: FORKS.load(Relaxed) }
+    }
+}
+
+/// A lazy static that has a new value in the child of a `fork`.
+///
+/// Reaching the value takes a system call, but no lock. No value is ever dropped, so a child neither
+/// waits for a lock that one of its parent's threads held, nor cleans up for those threads.
+pub(crate) struct PerProcess<T: 'static> {
+    newest: AtomicPtr<Entry<T>>,
+    values: PhantomData<T>,
+}
+
+struct Entry<T: 'static> {
+    process: ProcessKey,
+    value: T,
+    /// The entry of the nearest ancestor process that had one.
+    inherited: Option<&'static Self>,
+}
 
 impl<T: Sync> PerProcess<T> {
     pub const fn new() -> Self {
-        Self(AtomicPtr::new(ptr::null_mut()), PhantomData)
+        Self { newest: AtomicPtr::new(ptr::null_mut()), values: PhantomData }
     }
 
-    /// Threads that race may each call `make`; one value is kept.
+    /// This process's value, which starts as the default.
+    pub fn get(&self) -> &'static T
+    where
+        T: Default,
+    {
+        self.get_or_init(T::default)
+    }
+
+    /// This process's value. Threads that race may each call `make`, and one result is kept.
     pub fn get_or_init(&self, make: impl FnOnce() -> T) -> &'static T {
-        let mut value = self.0.load(Acquire);
-        if value.is_null() {
-            let new = Box::into_raw(Box::new(make()));
-            value = self.0.compare_exchange(value, new, AcqRel, Acquire).err().unwrap_or(new);
-            if value != new {
-                // SAFETY: it came from `Box::into_raw` just now, and was never shared.
-                drop(unsafe { Box::from_raw(new) });
-            }
+        let (process, newest) = (ProcessKey::current(), self.newest());
+        if let Some(entry) = newest.filter(|entry| entry.process == process) {
+            return &entry.value;
         }
-        // SAFETY: a value that was stored came from a box, and is never freed.
-        unsafe { &*value }
+        let old = newest.map_or(ptr::null(), ptr::from_ref).cast_mut();
+        let new = Box::into_raw(Box::new(Entry { process, value: make(), inherited: newest }));
+        let kept = self.newest.compare_exchange(old, new, AcqRel, Acquire).err().unwrap_or(new);
+        if kept != new {
+            // SAFETY: `new` came from `Box::into_raw` just now, and was never shared.
+            drop(unsafe { Box::from_raw(new) });
+        }
+        // SAFETY: a stored entry came from a box, and is never freed or changed.
+        unsafe { &(*kept).value }
     }
 
-    /// Leaks the value, so that the next use makes a new one.
-    pub fn forget(&self) {
-        self.0.store(ptr::null_mut(), Release);
+    /// The values of the processes that this one was forked from. A lock in them may never open.
+    pub fn inherited(&self) -> impl Iterator<Item = &'static T> {
+        let process = ProcessKey::current();
+        let entries = std::iter::successors(self.newest(), |entry| entry.inherited);
+        entries.filter(move |entry| entry.process != process).map(|entry| &entry.value)
+    }
+
+    fn newest(&self) -> Option<&'static Entry<T>> {
+        // SAFETY: a stored entry came from a box, and is never freed or changed.
+        unsafe { self.newest.load(Acquire).as_ref() }
     }
 }

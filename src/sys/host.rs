@@ -14,11 +14,12 @@ pub(crate) fn name() -> Option<String> {
     std::env::var("COMPUTERNAME").ok()
 }
 
-/// Shows an environment variable to `read`; empty if unset. On Unix it does not allocate.
+/// Calls `read` with the value of an environment variable, which is empty if the variable is unset.
+/// On Unix this does not allocate.
 pub(crate) fn with_variable<T>(name: &std::ffi::CStr, read: impl FnOnce(&[u8]) -> T) -> T {
     #[cfg(unix)]
-    // SAFETY: `getenv` gives null or a C string, which lasts until the environment is changed. It
-    // is the duty of whoever changes it that no other thread is reading.
+    // SAFETY: `getenv` gives null or a C string, which lasts until the environment is changed. Code
+    // that changes the environment must make sure that no other thread is reading it.
     return unsafe {
         let value = libc::getenv(name.as_ptr());
         read(if value.is_null() { &[] } else { std::ffi::CStr::from_ptr(value).to_bytes() })

@@ -14,10 +14,11 @@ pub(crate) trait ExitHook {
     fn run();
 }
 
-/// Runs the hook once when this thread ends. Returns false if that cannot be arranged.
+/// Runs the hook once when this thread ends. Returns false if the hook cannot be registered.
 ///
-/// A key's destructor runs after Rust's thread-local destructors, so timed code in those still
-/// has its tree. It does not run in `exit`, so a last report still sees the open scopes.
+/// The hook is the destructor of a pthread key. That runs after Rust's thread-local destructors, so
+/// timed code in those still has its tree. The hook does not run in `exit`, so a last report still
+/// sees the open scopes.
 #[cfg(unix)]
 pub(crate) fn on_exit<H: ExitHook>() -> bool {
     extern "C" fn run<H: ExitHook>(_: *mut libc::c_void) {
@@ -33,7 +34,7 @@ pub(crate) fn on_exit<H: ExitHook>() -> bool {
     key.is_some_and(|key| unsafe { libc::pthread_setspecific(key, std::ptr::dangling()) } == 0)
 }
 
-/// Runs the hook once when this thread ends. Returns false if that cannot be arranged.
+/// Runs the hook once when this thread ends. Returns false if the hook cannot be registered.
 #[cfg(not(unix))]
 pub(crate) fn on_exit<H: ExitHook>() -> bool {
     struct Hook(std::cell::Cell<fn()>);

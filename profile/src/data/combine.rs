@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 
 use super::metadata::{Metadata, key};
 use super::path_table::{PathTable, Target};
-use super::shares::{State, Worker};
+use super::shares::{State, Worker, worker_name};
 use super::stats::GroupKind;
 use super::totals::{Totals, open_calls};
 use super::{Profile, ROOT, mix};
@@ -39,8 +39,8 @@ impl Combiner {
     pub fn add(&mut self, profile: &Profile) {
         let group = self.group.as_deref();
         let name = match group.zip(profile.metadata(key::RANK)) {
-            Some((group, rank)) => format!("{group}#{rank}"),
-            None => format!("{}#{}", group.unwrap_or("run"), self.added),
+            Some((group, rank)) => worker_name(group, rank),
+            None => worker_name(group.unwrap_or("run"), self.added),
         };
         let worker = Worker { name: name.into(), state: State::Ended, continued: false };
         let mut top = Target::ROOT;

@@ -35,6 +35,11 @@ impl State {
     }
 }
 
+/// The name of the worker with that number in `group`, such as `env#2`.
+pub fn worker_name(group: &str, number: impl std::fmt::Display) -> String {
+    format!("{group}#{number}")
+}
+
 /// A process or thread in a group.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Worker {

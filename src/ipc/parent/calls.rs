@@ -11,7 +11,7 @@ use super::numbers::Numbers;
 use crate::ipc::ticket::Call;
 use crate::ipc::wire::Hello;
 use crate::record::{self, Context, store};
-use timertree_profile::data::shares::{State, Worker, WorkerId};
+use timertree_profile::data::shares::{State, Worker, WorkerId, worker_name};
 use timertree_profile::data::{Profile, mix_text};
 
 /// At least so many of the places that were used last are known, and so many groups. The worker of
@@ -76,7 +76,7 @@ impl Calls {
             group: call.label.as_str().into(),
         });
         let group = self.groups.get_or(mix_text(0, &place.group), Group::default);
-        let mut name = format!("{}#{}", place.group, call.number);
+        let mut name = worker_name(&place.group, call.number);
         if group.reported.insert(call.number) {
             if is_known && group.expected.contains(&call.number) {
                 store::note_reported(&place.context, &place.group);

@@ -6,12 +6,12 @@ use std::sync::mpsc::{self, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use crate::mutex::Mutex;
 use polling::Poller;
 
 use super::collector::Collector;
 use crate::ipc::Terms;
-use crate::sys::signals::spawn_deaf;
+use crate::sys::signals::spawn_background;
 
 /// The collector waits for nobody, so this passes only if the process itself is in deep trouble.
 const STALL: Duration = Duration::from_secs(30);
@@ -51,7 +51,7 @@ impl Handle {
         let collector = Collector::new(&poller, terms)?;
         let address = collector.address().into();
         let (requests, inbox) = mpsc::channel();
-        let thread = spawn_deaf("timertree-collect", move || collector.run(&inbox))?;
+        let thread = spawn_background("timertree-collect", move || collector.run(&inbox))?;
         let thread = Mutex::new(Some(thread));
         Ok(Self { address, deadline: terms.deadline, poller, requests, thread })
     }

@@ -15,13 +15,13 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use crate::mutex::Mutex;
 
 use super::ticket::{self, Ticket};
 use super::wire::Settings;
 use super::{Patience, Terms};
 use crate::record::{self, store};
-use crate::sys::lineage::Lineage;
+use crate::sys::fork::PerProcess;
 use calls::Calls;
 use handle::{Handle, Task};
 
@@ -39,7 +39,7 @@ struct State {
     has_warned: bool,
 }
 
-static PARENT: Lineage<Parent> = Lineage::new();
+static PARENT: PerProcess<Parent> = PerProcess::new();
 
 /// Spares a process without workers the cost of looking for them.
 static HAS_LISTENED: AtomicBool = AtomicBool::new(false);

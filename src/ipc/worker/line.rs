@@ -14,14 +14,14 @@ use crate::ipc::ticket::Ticket;
 use crate::ipc::wire::{CHUNK, Down, Frames, Hello, Orders, Rounds, Settings, encode, weight};
 use crate::ipc::{Terms, parent};
 use crate::record::{self, store};
-use crate::sys::lineage::Lineage;
+use crate::sys::fork::PerProcess;
 use crate::sys::socket::Socket;
 
 /// With this much unread, regular reports pause. That leaves room for the last one, so a worker can
 /// end while its parent is stopped.
 const WINDOW: u64 = 64 << 10;
 
-static HAS_CONNECTED: Lineage<AtomicBool> = Lineage::new();
+static HAS_CONNECTED: PerProcess<AtomicBool> = PerProcess::new();
 
 pub(super) struct Line {
     socket: Socket,

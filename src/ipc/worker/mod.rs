@@ -11,6 +11,7 @@ use super::Terms;
 use super::ticket::{self, Ticket};
 use crate::Error;
 use line::Line;
+use timertree_profile::data::shares::worker_name;
 
 /// This process's place in a job.
 pub(crate) struct Link {
@@ -40,7 +41,7 @@ impl Link {
 
     /// Such as `env#3`.
     pub fn name(&self) -> String {
-        format!("{}#{}", self.ticket.call.label, self.ticket.call.number)
+        worker_name(&self.ticket.call.label, self.ticket.call.number)
     }
 
     /// Reports from now on. `on_alone` is called at most once, if the parent turns out to be beyond

@@ -12,7 +12,7 @@ use polling::Poller;
 use super::line::Line;
 use crate::ipc::Terms;
 use crate::record;
-use crate::sys::signals::spawn_deaf;
+use crate::sys::signals::spawn_background;
 
 const FLUSH_EVERY: Duration = Duration::from_millis(250);
 
@@ -52,7 +52,7 @@ impl Reporter {
         record::set_job(self.shared.terms.job, true);
         let (shared, poller) = (Arc::clone(&self.shared), Arc::clone(&line.poller));
         let (has_ended, ended) = mpsc::channel();
-        let spawned = spawn_deaf("timertree-report", move || {
+        let spawned = spawn_background("timertree-report", move || {
             if shared.report(line).is_err() {
                 shared.give_up(Some("has lost its parent"));
             }

@@ -69,11 +69,6 @@ pub(super) fn shared() -> &'static Shared {
     })
 }
 
-/// For a forked child, in which the locks may be held by threads that are gone.
-pub(super) fn forget() {
-    SHARED.forget();
-}
-
 impl Store {
     fn harvest(&mut self) {
         self.open.local.clear();

@@ -9,7 +9,7 @@ use super::{Store, shared};
 use crate::record::place::Place;
 use crate::record::{Context, process};
 use timertree_profile::data::path_table::Target;
-use timertree_profile::data::shares::{State, Worker, WorkerId, WorkerShares};
+use timertree_profile::data::shares::{State, Worker, WorkerId, WorkerShares, worker_name};
 use timertree_profile::data::stats::GroupKind;
 use timertree_profile::data::totals::open_calls;
 use timertree_profile::data::{Profile, mix, mix_text};
@@ -51,7 +51,7 @@ impl Names {
             self.merged.clear();
             self.has_forgotten = true;
         }
-        let name: Arc<str> = format!("{group}#{}", self.number(group)).into();
+        let name: Arc<str> = worker_name(group, self.number(group)).into();
         self.merged.insert(id, name.clone());
         (id, Worker { name, state, continued: self.has_forgotten && profile.origin.serial > 0 })
     }

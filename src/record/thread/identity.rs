@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::record::process;
 use crate::sys;
+use timertree_profile::data::shares::worker_name;
 
 /// A longer name is cut.
 const NAME_BYTES: usize = 128;
@@ -60,8 +61,8 @@ impl Identity {
         match self.name() {
             name if self.is_main && !name.is_empty() => name.into(),
             name if name.ends_with(|c: char| c.is_ascii_digit()) => name.into(),
-            "" => format!("thread#{}", self.id),
-            name => format!("{name}#{}", self.id),
+            "" => worker_name("thread", self.id),
+            name => worker_name(name, self.id),
         }
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
-use parking_lot::Mutex;
+use crate::mutex::Mutex;
 
 use super::Caught;
 

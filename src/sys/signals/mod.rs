@@ -26,7 +26,7 @@ pub(crate) struct Caught {
 }
 
 /// Starts a thread that takes no signals, so that they reach the program as they would without it.
-pub(crate) fn spawn_deaf(
+pub(crate) fn spawn_background(
     name: &str,
     work: impl FnOnce() + Send + 'static,
 ) -> io::Result<JoinHandle<()>> {

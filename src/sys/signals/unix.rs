@@ -10,10 +10,10 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicI32, AtomicU32};
 use std::{mem, ptr};
 
-use parking_lot::Mutex;
+use crate::mutex::Mutex;
 
 use super::Caught;
-use crate::sys::lineage::Lineage;
+use crate::sys::fork::PerProcess;
 
 /// The process whose thread reads the pipe, the pipe's write end, and the first signal caught.
 static OWNER: AtomicU32 = AtomicU32::new(0);
@@ -29,7 +29,7 @@ struct Listener {
     callback: Option<Arc<dyn Fn(Caught) + Send + Sync>>,
 }
 
-static LISTENER: Lineage<Mutex<Listener>> = Lineage::new();
+static LISTENER: PerProcess<Mutex<Listener>> = PerProcess::new();
 
 /// Catches signals until it is dropped. A process has one at a time.
 pub(crate) struct Watch {
@@ -82,7 +82,7 @@ fn listen() -> io::Result<PipeWriter> {
     let (mut reader, writer) = io::pipe()?;
     // SAFETY: `writer` owns the descriptor. A full pipe must not block the handler.
     unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) };
-    super::spawn_deaf("timertree-signal", move || {
+    super::spawn_background("timertree-signal", move || {
         let mut byte = [0];
         while reader.read_exact(&mut byte).is_ok() {
             let callback = LISTENER.get().lock().callback.clone();
