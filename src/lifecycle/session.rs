@@ -70,6 +70,7 @@ pub(super) fn begin<E>(
         return Ok(false);
     }
     record::claim_root();
+    crate::sys::clock_choice::warn_of_bad_override();
     let link = if role == Role::Either { Link::to_parent() } else { Ok(None) };
     let (mut outputs, problem) = Outputs::new(&config.outputs);
     let is_worker = matches!(link, Ok(Some(_)));

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::{IS_BUILT_IN, thread};
 use crate::sys::clock::{self, Reading};
-use crate::sys::{fork, host};
+use crate::sys::{env, fork};
 use timertree_profile::data::mix;
 
 const SWITCH: &std::ffi::CStr = c"TIMERTREE";
@@ -35,7 +35,7 @@ pub(super) fn init() {
     let mut is_first = false;
     ONCE.call_once(|| {
         let earlier = clock::choose();
-        let is_off = host::with_variable(SWITCH, |value| value.eq_ignore_ascii_case(b"off"));
+        let is_off = env::with_variable(SWITCH, |value| value.eq_ignore_ascii_case(b"off"));
         ENABLED.store(!is_off, Relaxed);
         fork::on_fork_in_child(begin_forked_child);
         BIRTH[0].store(earlier.ticks, Relaxed);
@@ -45,7 +45,7 @@ pub(super) fn init() {
     });
     // Not in the `Once`, for which a thread that holds standard error may be waiting.
     if is_first {
-        host::with_variable(SWITCH, check_switch);
+        env::with_variable(SWITCH, check_switch);
     }
 }
 

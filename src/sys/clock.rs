@@ -26,7 +26,7 @@ pub(crate) fn choose() -> Reading {
         return read();
     }
     let before = read_with(counter);
-    if is_counter_trusted() {
+    if super::clock_choice::use_counter() {
         SOURCE.store(COUNTER, Relaxed);
         return before;
     }
@@ -99,22 +99,6 @@ pub(crate) fn counter() -> u64 {
 
     #[allow(unreachable_code)]
     os_nanos()
-}
-
-/// Linux keeps time by the counter only while it is steady, and agrees between cores.
-fn is_counter_trusted() -> bool {
-    use std::io::Read;
-    const SOURCE_FILE: &str = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
-    if cfg!(miri) || !cfg!(target_os = "linux") {
-        return cfg!(all(target_os = "macos", target_arch = "aarch64", not(miri)));
-    }
-    let mut name = [0; 32];
-    let len = std::fs::File::open(SOURCE_FILE).and_then(|mut file| file.read(&mut name));
-    match name[..len.unwrap_or(0)].trim_ascii() {
-        b"tsc" => cfg!(target_arch = "x86_64"),
-        b"arch_sys_counter" => cfg!(target_arch = "aarch64"),
-        _ => false,
-    }
 }
 
 static FAKE_TICKS: AtomicU64 = AtomicU64::new(1 << 50);

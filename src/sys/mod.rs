@@ -3,6 +3,9 @@
 #![allow(unsafe_code)]
 
 pub(crate) mod clock;
+pub(crate) mod clock_choice;
+mod cpuid;
+pub(crate) mod env;
 pub(crate) mod exit;
 pub(crate) mod fork;
 pub(crate) mod host;
