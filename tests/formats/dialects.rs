@@ -1,4 +1,4 @@
-//! Every writer's shape, and every way to spell one file.
+//! Every writer's dialect, and every way to spell one file.
 
 use std::time::Duration;
 
@@ -15,6 +15,14 @@ fn version_1_opens_whole() {
     assert_eq!(profile.find(&["train", "walk"]).unwrap().total(), Duration::new(1, 1));
     assert_eq!(profile.gauge("reward").unwrap().max(), f64::INFINITY);
     assert_eq!(profile.counter("bytes_sent"), Some(1 << 20));
+}
+
+#[test]
+fn a_muted_node_stays_muted_in_a_file_and_in_a_merge() {
+    let json = |profile| written(&profile, Format::Json, &View::default());
+    assert_eq!(json(parse(MUTED)), MUTED.replace("\r\n", "\n"));
+    let merged = Profile::parallel("ranks", [MUTED, FORMAT_1].map(parse));
+    assert_eq!(json(merged).matches(r#""is_muted": true"#).count(), 1);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Reading and writing files through `Profile::load` and `Profile::save`.
 
 mod bad_input;
+mod binary;
 mod dialects;
 mod outputs;
 #[cfg(feature = "flamegraph")]
@@ -12,7 +13,10 @@ use timertree::Profile;
 /// Version 1 of the format, with every key. It must open for good, so it never changes.
 const FORMAT_1: &str = include_str!("../fixtures/format-1.json");
 
-/// ML-Agents' Python shape with its traps: a clamped `self`, an open timer and nested groups.
+/// The same with the key `is_muted`, which came later. It never changes either.
+const MUTED: &str = include_str!("../fixtures/format-1-muted.json");
+
+/// A file of ML-Agents' Python writer, with its traps: a clamped `self`, an open timer and nested groups.
 const PYTHON: &str = include_str!("../fixtures/ml-agents.json");
 
 /// Names that some format takes for syntax.

@@ -68,6 +68,6 @@ fn the_serde_form_of_version_1_still_opens() {
 #[test]
 fn a_newer_or_damaged_serde_form_is_a_clear_error() {
     let error = |text| serde_json::from_str::<Profile>(text).unwrap_err().to_string();
-    assert!(error("[2,[0]]").contains("has version 2, and this build reads 1"));
+    assert!(error("[3,[0]]").contains("has version 3, and this build reads up to 2"));
     assert!(error("[1,[0]]").contains("damaged"));
 }

@@ -1,6 +1,6 @@
 //! Counts of what went wrong while recording, so that no limit drops anything in silence.
 
-/// A kind of mishap. The list is part of the serde form, so a new kind needs a new version of that.
+/// A kind of mishap. The binary form numbers the kinds in this order, so a new kind goes last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Incident {
     /// A scope was closed by the one around it: its guard was forgotten or dropped out of order.

@@ -47,7 +47,7 @@ impl Metric {
 
     pub const COUNT: usize = Self::TABLE.len();
 
-    pub fn all() -> impl Iterator<Item = Self> {
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
         Self::TABLE.iter().map(|info| info.metric)
     }
 
@@ -83,7 +83,7 @@ impl MetricColumns {
     }
 
     /// The metrics that at least one node has.
-    pub fn present(&self) -> impl Iterator<Item = Metric> + '_ {
+    pub fn present(&self) -> impl Iterator<Item = Metric> + Clone + '_ {
         Metric::all().filter(|&metric| !self.column(metric).is_empty())
     }
 

@@ -26,8 +26,7 @@ mod worker_table;
 mod workers;
 
 use std::collections::BTreeMap;
-
-use once_cell::sync::OnceCell;
+use std::sync::OnceLock;
 
 pub use gauge::Gauge;
 pub use node::Node;
@@ -68,7 +67,7 @@ pub struct Profile {
     names: String,
     nodes: Vec<Entry>,
     pub(crate) metrics: MetricColumns,
-    order: OnceCell<Order>,
+    order: OnceLock<Order>,
     /// Every worker that a node's share refers to.
     #[doc(hidden)]
     pub workers: BTreeMap<WorkerId, Worker>,
@@ -105,16 +104,22 @@ pub struct Origin {
 impl Profile {
     /// A profile of a root alone, with room for `nodes` more.
     pub(crate) fn with_capacity(nodes: usize) -> Self {
-        let mut entries = Vec::with_capacity(nodes + 1);
+        let mut profile = Self::without_root();
         let stats = Stats { count: 1, ..Stats::default() };
-        entries.push(Entry { parent: ROOT, name: 0..4, group: None, within: None, stats });
-        let mut names = String::with_capacity(4 + nodes * 16);
-        names.push_str("root");
+        profile.nodes.reserve_exact(nodes + 1);
+        profile.nodes.push(Entry { parent: ROOT, name: 0..4, group: None, within: None, stats });
+        profile.names.reserve_exact(4 + nodes * 16);
+        profile.names.push_str("root");
+        profile
+    }
+
+    /// No valid profile until the caller has added the root.
+    fn without_root() -> Self {
         Self {
-            names,
-            nodes: entries,
+            names: String::new(),
+            nodes: Vec::new(),
             metrics: MetricColumns::default(),
-            order: OnceCell::new(),
+            order: OnceLock::new(),
             workers: BTreeMap::new(),
             gauges: BTreeMap::new(),
             counters: BTreeMap::new(),

@@ -27,7 +27,7 @@ impl Serialize for Profile {
     }
 }
 
-/// Bytes as they are decoded. Whether they were valid is judged after the version.
+/// The profile, or `None` for invalid bytes. An unknown version is reported before any damage.
 struct Decoded(Option<Profile>);
 
 struct BytesVisitor;
@@ -65,10 +65,10 @@ impl<'de> Deserialize<'de> for Decoded {
 impl<'de> Deserialize<'de> for Profile {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match <(u32, Decoded)>::deserialize(deserializer)? {
-            (VERSION, Decoded(Some(profile))) => Ok(profile),
-            (VERSION, _) => Err(D::Error::custom("the timertree profile is damaged")),
+            (1..=VERSION, Decoded(Some(profile))) => Ok(profile),
+            (1..=VERSION, _) => Err(D::Error::custom("the timertree profile is damaged")),
             (version, _) => Err(D::Error::custom(format_args!(
-                "the timertree profile has version {version}, and this build reads {VERSION}"
+                "the timertree profile has version {version}, and this build reads up to {VERSION}"
             ))),
         }
     }

@@ -40,6 +40,12 @@ pub struct Stats {
     /// Recording stopped for this scope, so the count is a lower bound. The time of its later calls
     /// went to its caller.
     pub is_muted: bool,
+    /// The self time mixes work with polling for workers, so findings take it for neither.
+    /// Only the reader of another tool's files sets this.
+    pub polls_workers: bool,
+    /// This group does work that the main thread would otherwise do, so other groups can wait for it.
+    /// Only the reader of another tool's files sets this.
+    pub works_for_parent: bool,
     /// The outermost calls. For a future they are its busy times, or its elapsed times if it waits.
     pub durations: Histogram,
     /// The workers of the nearest group. `None` outside groups, and where they are unknown.
@@ -57,6 +63,8 @@ impl Stats {
         self.is_future |= other.is_future;
         self.is_sampled |= other.is_sampled;
         self.is_muted |= other.is_muted;
+        self.polls_workers |= other.polls_workers;
+        self.works_for_parent |= other.works_for_parent;
         self.durations.add(&other.durations);
     }
 

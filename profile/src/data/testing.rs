@@ -88,6 +88,7 @@ pub fn random(rng: &mut Rng, levels: u32) -> Profile {
 fn random_stats(rng: &mut Rng) -> Stats {
     let mut stats = Stats { nested: rng.u64(..2), running: rng.u32(..4) / 3, ..Stats::default() };
     (stats.is_wait, stats.is_future, stats.is_sampled) = (rng.bool(), rng.bool(), rng.u8(..) < 32);
+    stats.is_muted = rng.u8(..) < 32;
     stats.count = stats.nested;
     for _ in 0..rng.usize(..5) {
         let (nanos, calls) = (rng.u64(..) >> rng.u32(26..64), rng.u64(1..50));

@@ -1,4 +1,4 @@
-//! Properties of merging and of the flat form, over seeded random profiles.
+//! Properties of merging, over seeded random profiles.
 
 use fastrand::Rng;
 
@@ -120,27 +120,4 @@ fn a_merge_folds_what_would_be_too_deep_to_load() {
     assert!(depth < MAX_LEVELS);
     assert_eq!((last.name(), last.stats().total), (OVERFLOW, 5));
     assert_eq!(merged.nodes().skip(2).map(|node| node.count()).sum::<u64>(), 100_000);
-}
-
-#[test]
-fn the_flat_form_loses_nothing() {
-    for seed in 0..300 {
-        let profile = random(&mut Rng::with_seed(seed), seed as u32 % 3);
-        assert_eq!(Profile::from_bytes(&profile.to_bytes()), Some(profile), "{seed}");
-    }
-}
-
-#[test]
-fn damaged_bytes_are_refused_or_give_a_profile_that_can_be_used() {
-    for seed in 0..2000 {
-        let rng = &mut Rng::with_seed(seed);
-        let mut bytes = random(rng, 1).to_bytes();
-        assert!(Profile::from_bytes(&bytes[..rng.usize(..bytes.len())]).is_none());
-        let at = rng.usize(..bytes.len());
-        bytes[at] = rng.u8(..);
-        if let Some(profile) = Profile::from_bytes(&bytes) {
-            let merged = Profile::parallel("env", [&profile, &profile]);
-            assert_eq!(merged.root().walk().count(), merged.nodes().len());
-        }
-    }
 }

@@ -80,7 +80,9 @@ impl<'a> Sides<'a> {
             largest(spots, 1).pop().map(|spot| Side { lane, time, spot })
         };
         let waiting = side(&|spot| spot.node.is_wait());
-        let busy = side(&|spot| !spot.node.is_wait() && !spot.is_untimed && !polls_workers(spot));
+        let busy = side(&|spot| {
+            !spot.node.is_wait() && !spot.is_untimed && !spot.node.stats().polls_workers
+        });
         let untimed =
             side(&|spot| spot.is_untimed).filter(|_| is_processes(lane) && busy.is_some());
         let idle = [waiting, untimed].into_iter().flatten().max_by_key(|side| side.time);
@@ -90,13 +92,6 @@ impl<'a> Sides<'a> {
 
 fn is_processes(lane: Lane<'_>) -> bool {
     matches!(lane.top.group(), Some(GroupKind::Process | GroupKind::Unknown))
-}
-
-/// ML-Agents both polls its workers and handles their results in the self time of `env_step`, so
-/// that is neither work nor a wait.
-fn polls_workers(spot: &Spot<'_>) -> bool {
-    let mut below = spot.node.children().flat_map(|child| child.children());
-    spot.node.name() == "env_step" && below.any(|node| node.group() == Some(GroupKind::Unknown))
 }
 
 /// The share of the `parent`'s time for which a mean worker of `side` is in that state.
@@ -113,12 +108,8 @@ fn imbalance<'a>(lanes: &Lanes<'a>, all: &[Sides<'a>], workers: &Sides<'a>) -> O
         let (idle, busy) = (idle.filter(|idle| idle.time >= NOTICEABLE)?, busy?);
         (part(idle, above) + part(busy, above) - 1.0 >= OVERLAP).then_some(Imbalance { idle, busy })
     };
-    // ML-Agents can train on threads, which then do the parent's work.
-    let trainers = all.iter().filter(|sides| {
-        let top = sides.lane.top;
-        top.group() == Some(GroupKind::Unknown) && top.name() == "thread_root"
-    });
-    let mut parents = std::iter::once(parent).chain(trainers);
+    let helpers = all.iter().filter(|sides| sides.lane.top.stats().works_for_parent);
+    let mut parents = std::iter::once(parent).chain(helpers);
     let idle_workers = parents.find_map(|parent| overlap(workers.idle, parent.busy));
     idle_workers
         .map(Fact::IdleWorkers)

@@ -1,8 +1,7 @@
-//! Writes the layout.
+//! Writes the binary form, in its newest version.
 
-use super::has;
+use super::{MARKER, VERSION, flag, section};
 use crate::data::incidents::Incident;
-use crate::data::metrics::Metric;
 use crate::data::shares::WorkerShares;
 use crate::data::{Node, Profile, ROOT};
 
@@ -15,6 +14,9 @@ pub(crate) fn push_varint(out: &mut Vec<u8>, mut number: u64) {
     }
     out.push(number as u8);
 }
+
+/// A section's length is padded to this many bytes, so that it can be filled in after the body.
+const LENGTH_BYTES: usize = 5;
 
 struct Writer(Vec<u8>);
 
@@ -34,21 +36,54 @@ impl Writer {
         self.0.extend_from_slice(text.as_bytes());
     }
 
+    fn section(&mut self, id: u64, write_body: impl FnOnce(&mut Self)) {
+        self.number(id);
+        let start = self.0.len();
+        self.0.extend_from_slice(&[0; LENGTH_BYTES]);
+        write_body(self);
+        let len = (self.0.len() - start - LENGTH_BYTES) as u64;
+        for (at, byte) in self.0[start..start + LENGTH_BYTES].iter_mut().enumerate() {
+            let more = if at + 1 < LENGTH_BYTES { 0x80 } else { 0 };
+            *byte = (len >> (7 * at)) as u8 & 0x7f | more;
+        }
+    }
+
+    /// A section that is one list. It is left out if the list is empty.
+    fn list_section<T>(
+        &mut self,
+        id: u64,
+        items: impl Iterator<Item = T> + Clone,
+        write_item: impl Fn(&mut Self, T),
+    ) {
+        let len = items.clone().count();
+        if len > 0 {
+            self.section(id, |out| {
+                out.number(len as u64);
+                for item in items {
+                    write_item(out, item);
+                }
+            });
+        }
+    }
+
     #[inline]
     fn node(&mut self, node: Node<'_>) {
         let stats = node.stats();
-        let extras = [stats.nested, node.metric(Metric::Elapsed), stats.running.into()];
+        let extras = [stats.nested, stats.running.into()];
         let bit = |bit: u64, is_set: bool| if is_set { bit } else { 0 };
-        let flags = bit(has::DURATIONS, !stats.durations.is_empty())
-            | bit(has::SHARES, stats.shares.is_some())
-            | bit(has::WAIT, stats.is_wait)
-            | bit(has::FUTURE, stats.is_future)
-            | bit(has::SAMPLED, stats.is_sampled)
-            | bit(has::EXTRAS, extras != [0; 3])
-            | node.group().map_or(0, |group| (group as u64 + 1) << has::GROUP_SHIFT);
+        let flags = bit(flag::DURATIONS, !stats.durations.is_empty())
+            | bit(flag::SHARES, stats.shares.is_some())
+            | bit(flag::WAIT, stats.is_wait)
+            | bit(flag::FUTURE, stats.is_future)
+            | bit(flag::SAMPLED, stats.is_sampled)
+            | bit(flag::MUTED, stats.is_muted)
+            | bit(flag::POLLS_WORKERS, stats.polls_workers)
+            | bit(flag::WORKS_FOR_PARENT, stats.works_for_parent)
+            | bit(flag::EXTRAS, extras != [0; 2])
+            | node.group().map_or(0, |group| (group as u64 + 1) << flag::GROUP_SHIFT);
         let up = node.id() - node.parent().map_or(ROOT, |parent| parent.id());
         self.numbers([flags, up.into(), node.name().len() as u64, stats.total, stats.count]);
-        if flags & has::EXTRAS != 0 {
+        if flags & flag::EXTRAS != 0 {
             self.numbers(extras);
         }
         if let Some((min, max)) = stats.durations.range() {
@@ -76,37 +111,57 @@ impl Writer {
 }
 
 impl Profile {
+    /// The binary form.
     #[doc(hidden)]
     pub fn to_bytes(&self) -> Vec<u8> {
-        let size = 64 + self.names.len() + self.metadata.text.len() + 24 * self.nodes.len();
+        let size = 128 + self.names.len() + self.metadata.text.len() + 24 * self.nodes.len();
         let mut out = Writer(Vec::with_capacity(size));
-        out.numbers([self.origin.process, self.origin.serial, self.origin.reports_to]);
-        out.numbers(Incident::ALL.map(|kind| self.incidents.get(kind)));
-
-        out.text(&self.metadata.text);
-        out.number(self.metadata.iter().len() as u64);
-        for (key, value) in self.metadata.iter() {
-            out.numbers([key.len() as u64, value.len() as u64]);
+        out.0.extend_from_slice(&MARKER);
+        out.number(VERSION.into());
+        out.section(section::ORIGIN, |out| {
+            out.numbers([self.origin.process, self.origin.serial, self.origin.reports_to]);
+        });
+        let incidents = Incident::ALL.into_iter().filter(|&kind| self.incidents.get(kind) > 0);
+        out.list_section(section::INCIDENTS, incidents, |out, kind| {
+            out.numbers([kind as u64, self.incidents.get(kind)]);
+        });
+        if !self.metadata.ends.is_empty() {
+            out.section(section::METADATA, |out| {
+                out.text(&self.metadata.text);
+                out.number(self.metadata.ends.len() as u64);
+                for (key, value) in self.metadata.iter() {
+                    out.numbers([key.len() as u64, value.len() as u64]);
+                }
+            });
         }
-        out.number(self.gauges.len() as u64);
-        for (name, gauge) in &self.gauges {
+        out.list_section(section::GAUGES, self.gauges.iter(), |out, (name, gauge)| {
             out.text(name);
             out.numbers([gauge.value, gauge.min, gauge.max].map(f64::to_bits));
             out.numbers([gauge.count, gauge.stamp]);
-        }
-        out.number(self.counters.len() as u64);
-        for (name, &sum) in &self.counters {
+        });
+        out.list_section(section::COUNTERS, self.counters.iter(), |out, (name, &sum)| {
             out.text(name);
             out.number(sum);
-        }
-        out.number(self.workers.len() as u64);
-        for (&id, worker) in &self.workers {
+        });
+        out.list_section(section::WORKERS, self.workers.iter(), |out, (&id, worker)| {
             out.text(&worker.name);
             out.numbers([id, worker.state as u64, worker.continued.into()]);
-        }
-        out.text(&self.names);
-        out.number(self.nodes.len() as u64);
-        self.nodes().for_each(|node| out.node(node));
+        });
+        out.section(section::NODES, |out| {
+            out.text(&self.names);
+            out.number(self.nodes.len() as u64);
+            self.nodes().for_each(|node| out.node(node));
+        });
+        out.list_section(section::METRICS, self.metrics.present(), |out, metric| {
+            out.text(metric.info().key);
+            out.number(self.metrics.values(metric).count() as u64);
+            let mut next = 0;
+            for (id, value) in self.metrics.values(metric) {
+                out.numbers([(id - next).into(), value]);
+                next = id + 1;
+            }
+        });
+        out.number(section::END);
         out.0
     }
 }

@@ -1,22 +1,57 @@
-//! A profile as one flat array of bytes: the body of its serde form, and of a worker's report.
+//! The binary form: a profile as one flat array of bytes. It is the body of the serde form and of a
+//! worker's report.
 //!
 //! Numbers are LEB128, text is a length and UTF-8, and a list is a length and its items. Nodes are
-//! a list in which each names its parent, so no depth of tree can overflow a stack.
+//! a list in which each node names its parent, so no depth of tree can overflow a stack.
+//!
+//! The bytes are [`MARKER`], the version, and then sections, each an id, a length and a body. A
+//! reader skips unknown sections, metrics, incident kinds and node flags, and bytes left over at
+//! the end of a section. So additions need no new version, as long as a new flag brings no bytes
+//! of its own: new data for nodes goes in a metric or a section.
 
 mod decode;
 pub(crate) mod encode;
+mod reader;
+#[cfg(test)]
+mod tests;
+mod version_1;
 
-/// The layout's version. A new one needs a decoder of its own, beside the old.
-pub(super) const VERSION: u32 = 1;
+/// The version that this build writes. It reads that version and all before it.
+pub(super) const VERSION: u32 = 2;
 
-/// Bits that say which optional parts a node has. The group's kind lies above them.
-mod has {
+/// Tells the later versions from version 1, which starts with a number and no version. No number
+/// is this long, so a reader of version 1 refuses these bytes, and no writer of it made them.
+const MARKER: [u8; 10] = [0x80; 10];
+
+/// The ids of the sections. A section with nothing in it is left out.
+mod section {
+    /// Has no length and no body. Without it, the bytes were cut short.
+    pub const END: u64 = 0;
+    pub const ORIGIN: u64 = 1;
+    pub const INCIDENTS: u64 = 2;
+    pub const METADATA: u64 = 3;
+    pub const GAUGES: u64 = 4;
+    pub const COUNTERS: u64 = 5;
+    /// Comes before `NODES`, whose shares refer to the workers.
+    pub const WORKERS: u64 = 6;
+    pub const NODES: u64 = 7;
+    /// Comes after `NODES`.
+    pub const METRICS: u64 = 8;
+}
+
+/// The bits of a node's first number. The lowest six are the same in version 1.
+mod flag {
     pub const DURATIONS: u64 = 1;
     pub const SHARES: u64 = 1 << 1;
     pub const WAIT: u64 = 1 << 2;
     pub const FUTURE: u64 = 1 << 3;
     pub const SAMPLED: u64 = 1 << 4;
-    /// Nested calls, elapsed time and open calls.
+    /// The counts of nested calls and of open calls follow.
     pub const EXTRAS: u64 = 1 << 5;
-    pub const GROUP_SHIFT: u32 = 6;
+    pub const MUTED: u64 = 1 << 6;
+    /// Four bits hold the kind of group plus one, or 0 for a scope.
+    pub const GROUP_SHIFT: u32 = 7;
+    pub const GROUP_MASK: u64 = 0xf;
+    pub const POLLS_WORKERS: u64 = 1 << 11;
+    pub const WORKS_FOR_PARENT: u64 = 1 << 12;
 }

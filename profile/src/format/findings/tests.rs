@@ -10,6 +10,7 @@ use crate::data::shares::State;
 use crate::data::stats::{GroupKind, Stats};
 use crate::data::testing::{random, tree};
 use crate::data::{NodeId, ROOT};
+use crate::format::json;
 
 const MS: u64 = 1_000_000;
 
@@ -297,6 +298,10 @@ fn a_group_from_ml_agents_gets_no_number_of_workers() {
     let stats = |ms| Stats { total: ms * MS, count: 77, ..Stats::default() };
     let group = profile.push(2, "worker_root", Some(GroupKind::Unknown), stats(2000));
     profile.push(group, "step", None, stats(200));
+    // Only the reader knows that `env_step` polls the workers.
+    let mut file = Vec::new();
+    json::write(&profile, &mut file).unwrap();
+    let profile = json::read(&file).unwrap();
     assert_eq!(
         warnings(&profile),
         [

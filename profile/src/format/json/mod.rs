@@ -6,6 +6,7 @@
 mod cursor;
 mod decimal;
 mod encoding;
+mod ml_agents;
 mod read;
 mod sections;
 #[cfg(test)]

@@ -5,14 +5,11 @@ use std::borrow::Cow;
 use super::cursor::{Cursor, Fault, Parsed};
 use super::sections::Sections;
 use super::workers::WorkerReader;
-use super::{encoding, group_name};
+use super::{encoding, group_name, ml_agents};
 use crate::data::histogram::BUCKETS;
 use crate::data::metrics::{Metric, MetricColumns, Unit};
 use crate::data::stats::{GroupKind, Stats};
 use crate::data::{MAX_LEVELS, NodeId, Profile, ROOT};
-
-/// The names of ML-Agents' groups. Inside another group, nothing else tells them from a scope.
-const ML_AGENTS_GROUPS: [&str; 2] = ["worker_root", "thread_root"];
 
 #[derive(Default)]
 struct Draft<'a> {
@@ -200,7 +197,7 @@ impl<'a> Reader<'a> {
                 continue;
             };
             let is_in_group = profile.node(parent).is_parallel();
-            let starts_group = !is_in_group || !is_ours && ML_AGENTS_GROUPS.contains(&&*name);
+            let starts_group = !is_in_group || !is_ours && ml_agents::is_group(&name);
             let group = group.or((is_parallel && starts_group).then_some(GroupKind::Unknown));
             stats.shares = stats.shares.filter(|_| is_in_group || group.is_some());
             if let Some(shares) = &mut stats.shares {
@@ -208,6 +205,7 @@ impl<'a> Reader<'a> {
             }
             profile.push(parent, &name, group, stats);
         }
+        ml_agents::mark_special_nodes(&mut profile);
         for node in profile.nodes() {
             let mut pairs = node.children().zip(node.children().skip(1));
             let twins = pairs

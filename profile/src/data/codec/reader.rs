@@ -1,0 +1,178 @@
+//! Reads the parts that every version of the binary form has in common.
+
+use std::collections::BTreeMap;
+
+use super::flag;
+use crate::data::histogram::{BUCKETS, Histogram};
+use crate::data::metadata::Metadata;
+use crate::data::shares::{Rest, Share, State, Worker, WorkerShares};
+use crate::data::stats::{GroupKind, Stats};
+use crate::data::{Entry, Gauge, Origin, Profile};
+
+/// The bytes that are still to be read.
+pub(super) struct Reader<'a>(pub &'a [u8]);
+
+impl<'a> Reader<'a> {
+    #[inline(always)]
+    pub fn number(&mut self) -> Option<u64> {
+        let (mut number, mut shift) = (0, 0);
+        loop {
+            let (&byte, rest) = self.0.split_first()?;
+            self.0 = rest;
+            number |= u64::from(byte & 0x7f).checked_shl(shift)?;
+            if byte < 0x80 {
+                return Some(number);
+            }
+            shift += 7;
+        }
+    }
+
+    #[inline(always)]
+    pub fn numbers<const N: usize>(&mut self) -> Option<[u64; N]> {
+        let mut numbers = [0; N];
+        for number in &mut numbers {
+            *number = self.number()?;
+        }
+        Some(numbers)
+    }
+
+    /// The length of a list whose items take at least `item` bytes each.
+    #[inline]
+    pub fn len(&mut self, item: usize) -> Option<usize> {
+        usize::try_from(self.number()?).ok().filter(|&len| len <= self.0.len() / item)
+    }
+
+    pub fn bytes(&mut self) -> Option<&'a [u8]> {
+        let len = self.len(1)?;
+        self.0.split_off(..len)
+    }
+
+    pub fn text(&mut self) -> Option<&'a str> {
+        std::str::from_utf8(self.bytes()?).ok()
+    }
+
+    /// A list of keys with their values.
+    pub fn map<K: Ord, V>(
+        &mut self,
+        entry: fn(&mut Self) -> Option<(K, V)>,
+    ) -> Option<BTreeMap<K, V>> {
+        let mut map = BTreeMap::new();
+        for _ in 0..self.len(1)? {
+            let (key, value) = entry(self)?;
+            map.insert(key, value);
+        }
+        Some(map)
+    }
+
+    pub fn origin(&mut self) -> Option<Origin> {
+        self.numbers().map(|[process, serial, reports_to]| Origin { process, serial, reports_to })
+    }
+
+    pub fn counter(&mut self) -> Option<(String, u64)> {
+        Some((self.text()?.into(), self.number()?))
+    }
+
+    /// Reads a length, and moves `end` on by it to the end of a character in `text`.
+    #[inline(always)]
+    fn next_end(&mut self, text: &str, end: &mut usize) -> Option<usize> {
+        *end = end.checked_add(usize::try_from(self.number()?).ok()?)?;
+        text.is_char_boundary(*end).then_some(*end)
+    }
+
+    pub fn metadata(&mut self) -> Option<Metadata> {
+        let text = self.text()?;
+        let len = self.len(2)?;
+        let mut ends = Vec::with_capacity(len);
+        let (mut end, mut last_key) = (0, None);
+        for _ in 0..len {
+            let (start, key_end) = (end, self.next_end(text, &mut end)?);
+            let key = Some(&text[start..key_end]);
+            (std::mem::replace(&mut last_key, key) < key).then_some(())?;
+            ends.push((key_end, self.next_end(text, &mut end)?));
+        }
+        (end == text.len()).then(|| Metadata { text: text.into(), ends })
+    }
+
+    pub fn gauge(&mut self) -> Option<(String, Gauge)> {
+        let name = self.text()?.into();
+        let [value, min, max] = self.numbers()?.map(f64::from_bits);
+        let [count, stamp] = self.numbers()?;
+        Some((name, Gauge { value, min, max, count, stamp }))
+    }
+
+    pub fn worker(&mut self) -> Option<(u64, Worker)> {
+        let name = self.text()?.into();
+        let [id, state, continued] = self.numbers()?;
+        let state = *State::ALL.get(usize::try_from(state).ok()?)?;
+        Some((id, Worker { name, state, continued: continued != 0 }))
+    }
+
+    #[inline(always)]
+    fn durations(&mut self, durations: &mut Histogram) -> Option<()> {
+        let [min, width] = self.numbers()?;
+        let mut next = 0;
+        for _ in 0..self.len(2)? {
+            let [gap, count] = self.numbers()?;
+            let bucket = gap.checked_add(next).filter(|&bucket| bucket < BUCKETS.into())?;
+            durations.add_to_bucket(bucket as u16, count);
+            next = bucket + 1;
+        }
+        durations.set_range(min, min.checked_add(width)?);
+        Some(())
+    }
+
+    fn shares(&mut self, profile: &Profile) -> Option<Box<WorkerShares>> {
+        let [workers, lost, total, min, max, approximate, expected, reported] = self.numbers()?;
+        let mut by_worker = Vec::new();
+        for _ in 0..self.len(3)? {
+            let [worker, total, count] = self.numbers()?;
+            by_worker.push(Share { worker, total, count });
+        }
+        let is_valid = by_worker.is_sorted_by(|a, b| a.worker < b.worker)
+            && by_worker.iter().all(|share| profile.workers.contains_key(&share.worker));
+        let (rest, is_approximate) = (Rest { workers, lost, total, min, max }, approximate != 0);
+        is_valid
+            .then(|| Box::new(WorkerShares { by_worker, rest, is_approximate, expected, reported }))
+    }
+
+    /// Reads the names and the nodes into a `profile` that has its workers.
+    ///
+    /// The versions differ in a node's higher flags and in what follows its count. `versioned` gets
+    /// the flags, reads that part, and returns the node's kind of group.
+    #[inline(always)]
+    pub fn nodes(
+        &mut self,
+        profile: &mut Profile,
+        versioned: impl Fn(&mut Self, u64, &mut Stats, &mut Profile) -> Option<Option<GroupKind>>,
+    ) -> Option<()> {
+        profile.names = self.text()?.into();
+        let len = self.len(5)?;
+        u32::try_from(len.max(profile.names.len())).ok()?;
+        profile.nodes.reserve_exact(len);
+        let mut end = 0;
+        for id in 0..len as u64 {
+            let [flags, up] = self.numbers()?;
+            let name = end as u32..self.next_end(&profile.names, &mut end)? as u32;
+            let parent = id.checked_sub(up).filter(|&parent| parent < id || id == 0)? as u32;
+            let [total, count] = self.numbers()?;
+            let mut stats = Stats {
+                total,
+                count,
+                is_wait: flags & flag::WAIT != 0,
+                is_future: flags & flag::FUTURE != 0,
+                is_sampled: flags & flag::SAMPLED != 0,
+                ..Stats::default()
+            };
+            let group = versioned(self, flags, &mut stats, profile)?.filter(|_| id > 0);
+            let within = group.or(profile.nodes.get(parent as usize).and_then(|node| node.within));
+            if flags & flag::DURATIONS != 0 {
+                self.durations(&mut stats.durations)?;
+            }
+            if flags & flag::SHARES != 0 {
+                stats.shares = Some(within.and(self.shares(profile))?);
+            }
+            profile.nodes.push(Entry { parent, name, group, within, stats });
+        }
+        (len > 0 && end == profile.names.len()).then_some(())
+    }
+}

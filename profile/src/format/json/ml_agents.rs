@@ -1,0 +1,33 @@
+//! What the names in a file from Unity ML-Agents mean. No other module knows those names.
+
+use crate::data::stats::GroupKind;
+use crate::data::{NodeId, Profile};
+
+const WORKER_GROUP: &str = "worker_root";
+/// The threads on which ML-Agents can train.
+const TRAINER_GROUP: &str = "thread_root";
+/// The scope that both polls the workers and handles their results. Their group is its grandchild.
+const POLLING_SCOPE: &str = "env_step";
+
+/// Whether a parallel node is a group. Inside another group, only the name tells it from a scope.
+pub(super) fn is_group(name: &str) -> bool {
+    name == WORKER_GROUP || name == TRAINER_GROUP
+}
+
+/// Marks the nodes that findings must treat apart. The marks follow from the names, so files do not
+/// store them.
+pub(super) fn mark_special_nodes(profile: &mut Profile) {
+    let len = profile.nodes().len() as NodeId;
+    for id in 0..len {
+        let group = profile.node(id);
+        if group.group() != Some(GroupKind::Unknown) {
+            continue;
+        }
+        let grandparent = group.parent().and_then(|parent| parent.parent());
+        let poller = grandparent.filter(|node| node.name() == POLLING_SCOPE).map(|node| node.id());
+        profile.stats_mut(id).works_for_parent = group.name() == TRAINER_GROUP;
+        if let Some(poller) = poller {
+            profile.stats_mut(poller).polls_workers = true;
+        }
+    }
+}
