@@ -15,7 +15,7 @@ use crate::{Profile, ipc};
 /// ```
 #[must_use]
 pub fn snapshot() -> Profile {
-    ipc::catch_up();
+    ipc::receive_pending();
     store::snapshot()
 }
 
@@ -30,7 +30,7 @@ pub fn snapshot() -> Profile {
 /// assert!(timertree::take().find(&["step"]).is_none());
 /// ```
 pub fn take() -> Profile {
-    ipc::catch_up();
+    ipc::receive_pending();
     store::take()
 }
 
@@ -46,13 +46,15 @@ pub fn take() -> Profile {
 /// assert!(timertree::snapshot().find(&["warm-up"]).is_none());
 /// ```
 pub fn reset() {
-    ipc::reset();
+    let pending = ipc::begin_reset();
+    store::reset();
+    pending.reset_workers();
 }
 
 /// Adds a profile as a worker of the parallel `group` under the current scope.
 ///
 /// With [`take`], it lets timers ride in your own messages. All profiles of one process are one
-/// worker. One from a worker that already reports by itself is ignored, with one warning.
+/// worker. A profile from a worker that already reports by itself is ignored, with one warning.
 ///
 /// ```
 /// // In the worker:

@@ -53,6 +53,7 @@ mod mutex;
 mod record;
 mod sys;
 mod warn;
+mod worker_env;
 
 pub use control::{merge, reset, set_enabled, set_metadata, snapshot, take};
 pub use lifecycle::{Config, Recording, TimedCommand, start};

@@ -1,5 +1,5 @@
-//! What the macro and the command need. It is outside the promise of stability: both pin this
-//! crate's exact version.
+//! What the macro and the command need. This module is outside the promise of stability, since both
+//! of them pin this crate's exact version.
 
 pub use std::any::type_name_of_val;
 

@@ -3,42 +3,52 @@
 use std::convert::Infallible;
 use std::process::Command;
 
-use super::{Patience, Terms};
+use super::{GracePeriod, WorkerConfig};
 use crate::Error;
 
-pub(crate) fn adopt(_: &mut Command, _: &str) {}
-pub(crate) fn open(_: &Terms) {}
-pub(crate) fn close(_: Patience) {}
-pub(crate) fn catch_up() {}
+pub(crate) fn register_worker(_: &mut Command, _: &str) {}
+pub(crate) fn open(_: &WorkerConfig) {}
+pub(crate) fn close(_: GracePeriod) {}
+pub(crate) fn receive_pending() {}
 pub(crate) fn metadata_changed() {}
 pub(crate) fn switch_changed() {}
 
-pub(crate) fn reset() {
-    crate::record::store::reset();
+pub(crate) fn begin_reset() -> PendingReset {
+    PendingReset
 }
 
-pub(crate) struct Link(Infallible);
-pub(crate) struct Reporter(Infallible);
+pub(crate) struct PendingReset;
 
-impl Link {
-    pub fn to_parent() -> Result<Option<Self>, Error> {
+impl PendingReset {
+    pub fn reset_workers(self) {}
+}
+
+pub(crate) struct Handshake(Infallible);
+pub(crate) struct ReporterThread(Infallible);
+
+impl Handshake {
+    pub fn with_parent() -> Result<Option<Self>, Error> {
         Ok(None)
     }
 
-    pub fn terms(&self) -> &Terms {
+    pub fn config(&self) -> &WorkerConfig {
         match self.0 {}
     }
 
-    pub fn name(&self) -> String {
+    pub fn worker_name(&self) -> String {
         match self.0 {}
     }
 
-    pub fn report(self, _: &Terms, _: impl Fn(Option<&str>) + Send + Sync + 'static) -> Reporter {
+    pub fn start_reporting(
+        self,
+        _: &WorkerConfig,
+        _: impl Fn(Option<&str>) + Send + Sync + 'static,
+    ) -> ReporterThread {
         match self.0 {}
     }
 }
 
-impl Reporter {
+impl ReporterThread {
     pub fn finish(self) -> bool {
         match self.0 {}
     }

@@ -1,33 +1,33 @@
 //! Worker processes that report to their parent by themselves.
 //!
 //! ```text
-//! parent                                        worker
-//!   timed_worker ── ticket, in the environment ──▶ start
-//!   collector    ◀─ Hello ───────────────────────  (connects to the parent's socket)
-//!                ── Settings ────────────────────▶ start returns
-//!                ◀─ WantChannel ─────────────────  unless it ends within 10 ms
-//!                ── Offer ───────────────────────▶ (connects to an ipc-channel server)
-//!                ◀─ Joined ──────────────────────
-//!                ── Accepted ────────────────────▶
-//!                ◀─ chunks, Report ──────────────  every flush interval, and at the end
-//!                ── Orders ──────────────────────▶ reset, flush, how much has arrived
+//! parent                                            worker
+//!   timed_worker ── ParentInfo, in the environment ──▶ start
+//!   collector    ◀─ Hello ───────────────────────────  (connects to the parent's socket)
+//!                ── Settings ────────────────────────▶ start returns
+//!                ◀─ WantChannel ─────────────────────  unless the worker ends within 10 ms
+//!                ── ChannelOffer ────────────────────▶ (connects to an ipc-channel server)
+//!                ◀─ ChannelJoined ───────────────────
+//!                ── ChannelAccepted ─────────────────▶
+//!                ◀─ chunks, Report ──────────────────  every flush interval, and at the end
+//!                ── Control ─────────────────────────▶ reset, flush, how much has arrived
 //! ```
 //!
-//! The socket carries all control, and its end tells either side that the other has died. The
-//! chunks of a report go over ipc-channel, or over the socket where there is no channel.
+//! Every message goes over the socket, and the end of the socket tells either side that the other
+//! has died. Only the chunks of a report may take the ipc-channel, which `transport` decides.
 //!
-//! Each side has one background thread, and the parent's never waits for a worker. A process can be
-//! both sides at once: its workers' reports then ride in its own.
+//! Each side's work is a `step` that one background thread calls in a loop. The parent's step never
+//! waits for a worker. A process can be both sides at once: its reports then include its workers'.
 
 #[cfg(not(feature = "ipc"))]
 mod absent;
-#[cfg(feature = "ipc")]
-mod channel;
+mod config;
 #[cfg(feature = "ipc")]
 mod parent;
-mod terms;
 #[cfg(feature = "ipc")]
-mod ticket;
+mod parent_info;
+#[cfg(feature = "ipc")]
+mod transport;
 #[cfg(feature = "ipc")]
 mod wire;
 #[cfg(feature = "ipc")]
@@ -35,10 +35,12 @@ mod worker;
 
 #[cfg(not(feature = "ipc"))]
 pub(crate) use absent::*;
+pub(crate) use config::{GracePeriod, WorkerConfig};
 #[cfg(feature = "ipc")]
-pub(crate) use parent::{adopt, catch_up, close, metadata_changed, open, reset, switch_changed};
-pub(crate) use terms::{Patience, Terms};
+pub(crate) use parent::{
+    begin_reset, close, metadata_changed, open, receive_pending, register_worker, switch_changed,
+};
 #[cfg(feature = "ipc")]
 pub use wire::decode_reports;
 #[cfg(feature = "ipc")]
-pub(crate) use worker::{Link, Reporter};
+pub(crate) use worker::{Handshake, ReporterThread};

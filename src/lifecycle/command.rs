@@ -40,7 +40,7 @@ pub trait TimedCommand: sealed::Sealed {
 impl TimedCommand for Command {
     fn timed_worker(&mut self, group: impl AsRef<str>) -> &mut Self {
         if crate::record::IS_BUILT_IN {
-            crate::ipc::adopt(self, group.as_ref());
+            crate::ipc::register_worker(self, group.as_ref());
         }
         self
     }

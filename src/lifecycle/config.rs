@@ -3,9 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Recording, session};
-use crate::Error;
-
 /// The bounds of every interval: a thread must not spin, and a deadline must fit in an `Instant`.
 pub(super) const SHORTEST: Duration = Duration::from_millis(1);
 pub(super) const LONGEST: Duration = Duration::from_secs(365 * 24 * 60 * 60);
@@ -92,50 +89,4 @@ impl Config {
         self.finish_on_signal = true;
         self
     }
-
-    /// Starts the recording. If a part of it cannot work, it warns and goes on with the rest.
-    ///
-    /// The calling thread's scopes hang directly under the root. While one recording is open, a
-    /// second is inert: it writes nothing and ends nothing.
-    ///
-    /// ```
-    /// let recording = timertree::Config::new().start();
-    /// println!("{}", recording.finish()?);
-    /// # Ok::<(), timertree::Error>(())
-    /// ```
-    pub fn start(self) -> Recording {
-        let warn = |problem| {
-            crate::warn(format_args!("{problem}"));
-            Ok::<(), std::convert::Infallible>(())
-        };
-        let Ok(is_open) = session::begin(self, session::Role::Either, warn);
-        Recording::new(is_open)
-    }
-
-    /// Like [`start`](Self::start), but a problem is returned and nothing starts.
-    ///
-    /// # Errors
-    ///
-    /// If an output's extension names no format of this build, or a thread cannot start.
-    ///
-    /// ```
-    /// let error = timertree::Config::new().output("timers.jsno").try_start().unwrap_err();
-    /// assert!(error.to_string().contains("timers.jsno"));
-    /// ```
-    pub fn try_start(self) -> Result<Recording, Error> {
-        session::begin(self, session::Role::Either, Err).map(Recording::new)
-    }
-}
-
-/// Starts a recording with the default [`Config`].
-///
-/// When it is dropped, the table is printed on standard error, unless `TIMERTREE_OUT` names files.
-/// In a worker, the timers go to the parent instead.
-///
-/// ```
-/// let _recording = timertree::start();
-/// let _load = timertree::scope("load");
-/// ```
-pub fn start() -> Recording {
-    Config::new().start()
 }

@@ -1,7 +1,7 @@
 //! From `start` to the last output: settings, periodic saves, and every way that a process ends.
 //!
-//! A process has at most one open [`Session`](session::Session). Whichever comes first ends it:
-//! `finish`, a drop, `process::exit` or a signal. The child of a `fork` has none.
+//! A process has at most one open [`Session`](session::Session). The first of these ends the session:
+//! `finish`, a drop, `process::exit` or a signal. The child of a `fork` has no session.
 
 mod command;
 mod config;
@@ -14,7 +14,7 @@ mod saver;
 mod session;
 
 pub use command::TimedCommand;
-pub use config::{Config, start};
-pub use recording::Recording;
+pub use config::Config;
+pub use recording::{Recording, start};
 #[cfg(feature = "ipc")]
 pub use run::run;

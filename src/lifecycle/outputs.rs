@@ -14,7 +14,7 @@ const VARIABLE: &str = "TIMERTREE_OUT";
 pub(super) struct Outputs(Vec<PathBuf>);
 
 impl Outputs {
-    /// Those of `paths` that name a format, and the error of the others.
+    /// The `paths` whose extension names a format, and an error that lists the other paths.
     pub fn new(paths: &[PathBuf]) -> (Self, Result<(), Error>) {
         let (mut outputs, mut errors) = (Vec::new(), Vec::new());
         for path in paths {
@@ -28,7 +28,7 @@ impl Outputs {
         (Self(outputs), Error::join(errors))
     }
 
-    /// Those that `TIMERTREE_OUT` names, if it names any. A bad value gives a warning.
+    /// The outputs that `TIMERTREE_OUT` names, if it names any. A bad value gives a warning.
     pub fn from_environment() -> Option<Self> {
         let value = std::env::var_os(VARIABLE)?;
         let (outputs, problem) = match value.to_str() {

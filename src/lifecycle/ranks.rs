@@ -31,7 +31,7 @@ impl Rank {
             let (rank, size) = (number(rank)?, number(size)?);
             (rank < size).then_some(Self { rank, size })
         });
-        // A launcher of one process tells nobody apart, but one around it may.
+        // A launcher with a single rank cannot tell processes apart, but an outer launcher may.
         ranks.min_by_key(|rank| rank.size == 1)
     }
 }

@@ -1,7 +1,56 @@
-//! The guard that ends a recording.
+//! Starting a recording, and the guard that ends it.
 
-use super::session::{self, Ending};
+use super::config::Config;
+use super::session::{self, Ending, SessionKind};
 use crate::{Error, Profile};
+
+impl Config {
+    /// Starts the recording. If a part of it cannot work, it warns and goes on with the rest.
+    ///
+    /// The calling thread's scopes hang directly under the root. While one recording is open, a
+    /// second is inert: it writes nothing and ends nothing.
+    ///
+    /// ```
+    /// let recording = timertree::Config::new().start();
+    /// println!("{}", recording.finish()?);
+    /// # Ok::<(), timertree::Error>(())
+    /// ```
+    pub fn start(self) -> Recording {
+        let warn = |problem| {
+            crate::warn(format_args!("{problem}"));
+            Ok::<(), std::convert::Infallible>(())
+        };
+        let Ok(is_open) = session::begin(self, SessionKind::Program, warn);
+        Recording::new(is_open)
+    }
+
+    /// Like [`start`](Self::start), but a problem is returned and nothing starts.
+    ///
+    /// # Errors
+    ///
+    /// If an output's extension names no format of this build, or a thread cannot start.
+    ///
+    /// ```
+    /// let error = timertree::Config::new().output("timers.jsno").try_start().unwrap_err();
+    /// assert!(error.to_string().contains("timers.jsno"));
+    /// ```
+    pub fn try_start(self) -> Result<Recording, Error> {
+        session::begin(self, SessionKind::Program, Err).map(Recording::new)
+    }
+}
+
+/// Starts a recording with the default [`Config`].
+///
+/// When it is dropped, the table is printed on standard error, unless `TIMERTREE_OUT` names files.
+/// In a worker, the timers go to the parent instead.
+///
+/// ```
+/// let _recording = timertree::start();
+/// let _load = timertree::scope("load");
+/// ```
+pub fn start() -> Recording {
+    Config::new().start()
+}
 
 /// An open recording. Dropping it writes the outputs, or prints the table if there are none.
 ///
@@ -14,12 +63,12 @@ use crate::{Error, Profile};
 #[derive(Debug)]
 #[must_use = "the recording ends when this is dropped"]
 pub struct Recording {
-    /// The process in which it is open; `None` if it is inert.
+    /// The id of the process that opened the recording, or `None` if the guard is inert.
     owner: Option<u32>,
 }
 
 impl Recording {
-    pub(super) fn new(is_open: bool) -> Self {
+    fn new(is_open: bool) -> Self {
         Self { owner: is_open.then(std::process::id) }
     }
 
@@ -41,19 +90,19 @@ impl Recording {
     /// # Ok::<(), timertree::Error>(())
     /// ```
     pub fn finish(mut self) -> Result<Profile, Error> {
-        let written = if self.disown() { session::end(Ending::Finish)? } else { None };
+        let written = if self.take_if_open() { session::end(Ending::Finish)? } else { None };
         Ok(written.unwrap_or_else(crate::snapshot))
     }
 
-    /// Returns whether it was open in this process.
-    fn disown(&mut self) -> bool {
+    /// Makes the guard inert. Returns whether the recording was open in this process.
+    fn take_if_open(&mut self) -> bool {
         crate::record::IS_BUILT_IN && self.owner.take() == Some(std::process::id())
     }
 }
 
 impl Drop for Recording {
     fn drop(&mut self) {
-        if self.disown() {
+        if self.take_if_open() {
             session::end_and_warn(Ending::Drop);
         }
     }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use crate::mutex::Mutex;
 
-use super::session::{self, Ending, Role};
+use super::session::{self, Ending, SessionKind};
 use super::{Config, TimedCommand};
 use crate::Error;
-use crate::sys::signals::{self, Watch};
+use crate::sys::signals::{self, SignalWatcher};
 
 /// Runs `command`, and writes the timers of all its processes to `outputs`, or else prints them.
 ///
@@ -25,7 +25,7 @@ pub fn run(mut command: Command, outputs: Vec<PathBuf>) -> Result<i32, Error> {
     let program = PathBuf::from(command.get_program());
     let failure = |error| Error::new(format_args!("cannot run {}: {error}", program.display()));
     let running = Arc::new(Mutex::new(None));
-    let watch = Watch::new(signals::PASSED_ON, {
+    let watcher = SignalWatcher::new(signals::PASSED_ON, {
         let running = Arc::clone(&running);
         move |caught| {
             if let Some(child) = running.lock().filter(|_| !caught.is_from_keyboard) {
@@ -34,10 +34,10 @@ pub fn run(mut command: Command, outputs: Vec<PathBuf>) -> Result<i32, Error> {
         }
     });
 
-    // A signal that comes now waits for this lock, and so for the child.
+    // The callback for a signal that comes now waits for this lock, and so until the child exists.
     let mut child_id = running.lock();
-    let _watch = watch.map_err(failure)?;
-    session::begin(Config { outputs, ..Config::default() }, Role::Wrapper, Err)?;
+    let _watcher = watcher.map_err(failure)?;
+    session::begin(Config { outputs, ..Config::default() }, SessionKind::Wrapper, Err)?;
     let mut child = command.timed_worker(group(&program)).spawn().map_err(|error| {
         session::abandon();
         failure(error)

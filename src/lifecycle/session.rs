@@ -7,41 +7,42 @@ use std::time::Duration;
 
 use crate::mutex::Mutex;
 
-use super::Config;
-use super::config::{LONGEST, SHORTEST};
+use super::config::{Config, LONGEST, SHORTEST};
 use super::outputs::{Outputs, file_safe, print_table};
 use super::ranks::Rank;
-use super::saver::Saver;
-use crate::ipc::{self, Link, Patience, Reporter, Terms};
+use super::saver::SaverThread;
+use crate::ipc::{self, GracePeriod, Handshake, ReporterThread, WorkerConfig};
 use crate::record::{self, store};
 use crate::sys::fork::PerProcess;
-use crate::sys::signals::{self, Watch};
+use crate::sys::signals::{self, SignalWatcher};
 use crate::{Error, Profile};
 use timertree_profile::data::metadata::key;
 
 const DEADLINE_VARIABLE: &str = "TIMERTREE_DEADLINE_MS";
 
-/// How long to wait for another thread that is ending the session. It never lets go if it is this
-/// very thread, which a panic or an exit has interrupted.
-const OTHER_ENDING: Duration = Duration::from_secs(60);
+/// How long to wait for the session's lock. The wait needs a limit because the holder may be the
+/// waiting thread itself, if a panic or an exit interrupted that thread.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Locked for the whole of a beginning or an end.
+/// The lock is held for the whole of `begin` and of `end`.
 static SESSION: PerProcess<Mutex<Option<Session>>> = PerProcess::new();
 
 pub(super) struct Session {
-    /// For a worker, where its profile goes if the parent cannot have it.
+    /// For a worker, the file that gets its profile if it cannot report.
     outputs: Outputs,
-    reporter: Option<Reporter>,
-    /// A worker's reporter may put one in later, but not once it is `None`.
-    saver: Arc<Mutex<Option<Saver>>>,
-    watch: Option<Watch>,
+    reporter: Option<ReporterThread>,
+    /// A worker starts a saver here when it loses its parent. `None` means that the session is
+    /// closing, and then no saver may start.
+    saver: Arc<Mutex<Option<SaverThread>>>,
+    watcher: Option<SignalWatcher>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
-    /// A worker if the environment says so. `TIMERTREE_OUT` replaces the outputs.
-    Either,
-    /// Never a worker. `TIMERTREE_OUT` counts only if there are no outputs.
+pub(super) enum SessionKind {
+    /// A user's program, which is a worker if the environment says so.
+    /// `TIMERTREE_OUT` replaces the outputs.
+    Program,
+    /// `timertree run`, which is never a worker. `TIMERTREE_OUT` counts only if there are no outputs.
     #[cfg_attr(not(feature = "ipc"), expect(dead_code))]
     Wrapper,
 }
@@ -50,16 +51,19 @@ pub(super) enum Role {
 pub(super) enum Ending {
     /// The caller gets the profile.
     Finish,
-    /// Nobody does, so without outputs it is printed.
+    /// No caller gets the profile, so the table is printed if there are no outputs.
     Drop,
-    /// The same, in a hurry.
+    /// Like `Drop`, but with only a brief wait for workers.
     Signal,
 }
 
-/// Opens the session, unless one is open. `on_problem` decides whether a problem is the end of it.
+/// Opens the session, and returns true, unless a session is open already.
+///
+/// If `on_problem` returns an error, nothing is opened. Otherwise the session goes on without the
+/// part that had the problem.
 pub(super) fn begin<E>(
     config: Config,
-    role: Role,
+    kind: SessionKind,
     on_problem: impl Fn(Error) -> Result<(), E>,
 ) -> Result<bool, E> {
     if !record::IS_BUILT_IN {
@@ -71,45 +75,47 @@ pub(super) fn begin<E>(
     }
     record::claim_root();
     crate::sys::clock_choice::warn_of_bad_override();
-    let link = if role == Role::Either { Link::to_parent() } else { Ok(None) };
+    let handshake = if kind == SessionKind::Program { Handshake::with_parent() } else { Ok(None) };
     let (mut outputs, problem) = Outputs::new(&config.outputs);
-    let is_worker = matches!(link, Ok(Some(_)));
+    let is_worker = matches!(handshake, Ok(Some(_)));
     if !is_worker {
-        let may_replace = role == Role::Either || config.outputs.is_empty();
+        let may_replace = kind == SessionKind::Program || config.outputs.is_empty();
         match may_replace.then(Outputs::from_environment).flatten() {
             Some(replacement) => outputs = replacement,
             None => problem.or_else(&on_problem)?,
         }
-        keep_apart(&mut outputs, link.is_err());
+        make_outputs_unique(&mut outputs, handshake.is_err());
     }
-    let link = link.unwrap_or_else(|error| {
+    let handshake = handshake.unwrap_or_else(|error| {
         crate::warn(format_args!("{error}"));
         None
     });
-    let terms = terms(&config, &outputs, link.as_ref().map(Link::terms));
+    let worker_config = worker_config(&config, &outputs, handshake.as_ref().map(Handshake::config));
 
-    let mut saver = Saver::default();
+    let mut saver = SaverThread::default();
     if !is_worker {
-        Saver::start(&outputs, terms.save_every).map(|new| saver = new).or_else(&on_problem)?;
+        SaverThread::start(&outputs, worker_config.save_every)
+            .map(|new| saver = new)
+            .or_else(&on_problem)?;
     }
-    let mut watch = None;
-    if terms.finish_on_signal {
-        watch_signals().map(|new| watch = Some(new)).or_else(&on_problem)?;
+    let mut watcher = None;
+    if worker_config.finish_on_signal {
+        watch_signals().map(|new| watcher = Some(new)).or_else(&on_problem)?;
     }
     let mut session =
-        Session { outputs, reporter: None, saver: Arc::new(Mutex::new(Some(saver))), watch };
-    match link {
-        Some(link) => session.report(link, &terms),
-        None => record::set_job(terms.job, false),
+        Session { outputs, reporter: None, saver: Arc::new(Mutex::new(Some(saver))), watcher };
+    match handshake {
+        Some(handshake) => session.become_worker(handshake, &worker_config),
+        None => record::set_job(worker_config.job, false),
     }
-    ipc::open(&terms);
+    ipc::open(&worker_config);
     hook_exit();
     *slot = Some(session);
     Ok(true)
 }
 
 /// Renames the outputs that another process of the job may write too.
-fn keep_apart(outputs: &mut Outputs, may_have_parent: bool) {
+fn make_outputs_unique(outputs: &mut Outputs, may_have_parent: bool) {
     if let Some(Rank { rank, size }) = Rank::from_environment() {
         record::metadata::set(key::RANK, &rank.to_string());
         record::metadata::set(key::RANKS, &size.to_string());
@@ -131,22 +137,27 @@ fn host() -> String {
     file_safe(&crate::sys::host::name().unwrap_or_default())
 }
 
-/// The parent's terms come first.
-fn terms(config: &Config, outputs: &Outputs, parent: Option<&Terms>) -> Terms {
+/// The settings of this process and its workers. A parent's settings override the process's own.
+fn worker_config(
+    config: &Config,
+    outputs: &Outputs,
+    parent: Option<&WorkerConfig>,
+) -> WorkerConfig {
     match parent {
-        Some(parent) => Terms {
+        Some(parent) => WorkerConfig {
             flush_every: parent.flush_every.or(config.flush_every),
             finish_on_signal: parent.finish_on_signal || config.finish_on_signal,
-            beside: parent.beside.clone().or_else(|| outputs.main()),
+            parent_output: parent.parent_output.clone().or_else(|| outputs.main()),
             ..parent.clone()
         },
-        None => Terms {
+        None => WorkerConfig {
             job: record::process_id(),
             flush_every: config.flush_every,
-            save_every: config.save_every.unwrap_or(Terms::SAVE_EVERY),
-            deadline: deadline_from_environment().unwrap_or(Terms::DEADLINE),
+            save_every: config.save_every.unwrap_or(WorkerConfig::SAVE_EVERY),
+            deadline: deadline_from_environment().unwrap_or(WorkerConfig::DEADLINE),
             finish_on_signal: config.finish_on_signal,
-            beside: outputs.main(),
+            parent_output: outputs.main(),
+            max_overhead: None,
         },
     }
 }
@@ -162,12 +173,12 @@ fn deadline_from_environment() -> Option<Duration> {
     Some(Duration::from_millis(millis?).clamp(SHORTEST, LONGEST))
 }
 
-fn watch_signals() -> Result<Watch, Error> {
-    let watch = Watch::new(signals::ENDING, |caught| {
+fn watch_signals() -> Result<SignalWatcher, Error> {
+    let watcher = SignalWatcher::new(signals::ENDING, |caught| {
         end_and_warn(Ending::Signal);
         signals::die_by(caught.signal);
     });
-    watch.map_err(|error| Error::new(format_args!("cannot watch for signals: {error}")))
+    watcher.map_err(|error| Error::new(format_args!("cannot watch for signals: {error}")))
 }
 
 fn hook_exit() {
@@ -179,7 +190,7 @@ fn hook_exit() {
         return;
     }
     crate::sys::exit::at_exit(on_exit);
-    // Such a panic runs neither destructors nor exit hooks.
+    // With `panic = "abort"`, a panic runs neither destructors nor exit hooks.
     if cfg!(panic = "abort") && !std::thread::panicking() {
         let previous = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
@@ -189,15 +200,15 @@ fn hook_exit() {
     }
 }
 
-/// Ends the session, if it is open. Returns the profile if it had to make one.
+/// Ends the session, if it is open. Returns the profile, unless that went to a parent.
 ///
 /// It does not return if a watched signal has come, so the process ends by that signal whichever
 /// thread gets here first.
 pub(super) fn end(ending: Ending) -> Result<Option<Profile>, Error> {
-    let Some(mut slot) = SESSION.get().try_lock_for(OTHER_ENDING) else { return Ok(None) };
+    let Some(mut slot) = SESSION.get().try_lock_for(LOCK_TIMEOUT) else { return Ok(None) };
     let Some(mut session) = slot.take() else { return Ok(None) };
     let result = session.close(ending);
-    if let Some(signal) = session.watch.and_then(Watch::end) {
+    if let Some(signal) = session.watcher.and_then(SignalWatcher::end) {
         if let Err(error) = result {
             crate::warn(format_args!("{error}"));
         }
@@ -216,39 +227,40 @@ pub(super) fn end_and_warn(ending: Ending) {
 #[cfg(feature = "ipc")]
 pub(super) fn abandon() {
     drop(SESSION.get().lock().take());
-    ipc::close(Patience::Brief);
+    ipc::close(GracePeriod::Brief);
 }
 
 impl Session {
-    /// Makes this a worker's session.
-    fn report(&mut self, link: Link, terms: &Terms) {
-        let name = link.name();
+    /// Starts reporting, with a file of the worker's own to fall back on.
+    fn become_worker(&mut self, handshake: Handshake, worker_config: &WorkerConfig) {
+        let name = handshake.worker_name();
         // A launcher can carry the environment to other hosts, whose process ids overlap.
         let host = Rank::from_environment().map(|_| host() + ".").unwrap_or_default();
         let tag = format!("{}.{host}{}", file_safe(&name), std::process::id());
-        let own_file = terms.beside.as_deref().map(|output| Outputs::beside(output, &tag));
+        let own_file =
+            worker_config.parent_output.as_deref().map(|output| Outputs::beside(output, &tag));
         self.outputs = own_file.unwrap_or_default();
 
         let (outputs, saver) = (self.outputs.clone(), Arc::clone(&self.saver));
-        let save_every = terms.save_every;
-        self.reporter = Some(link.report(terms, move |reason| {
+        let save_every = worker_config.save_every;
+        self.reporter = Some(handshake.start_reporting(worker_config, move |reason| {
             if let Some(reason) = reason {
-                let place = outputs.main().map(|path| path.display().to_string());
-                let place = place.as_deref().unwrap_or("standard error");
-                crate::warn(format_args!("worker {name} {reason}; its profile goes to {place}"));
+                let target = outputs.main().map(|path| path.display().to_string());
+                let target = target.as_deref().unwrap_or("standard error");
+                crate::warn(format_args!("worker {name} {reason}; its profile goes to {target}"));
             }
             if let Some(saver) = saver.lock().as_mut() {
-                *saver = Saver::start(&outputs, save_every).unwrap_or_default();
+                *saver = SaverThread::start(&outputs, save_every).unwrap_or_default();
             }
         }));
     }
 
     fn close(&mut self, ending: Ending) -> Result<Option<Profile>, Error> {
-        ipc::close(if ending == Ending::Signal { Patience::Brief } else { Patience::Full });
+        ipc::close(if ending == Ending::Signal { GracePeriod::Brief } else { GracePeriod::Full });
         let is_worker = self.reporter.is_some();
-        let is_with_parent = self.reporter.take().is_some_and(Reporter::finish);
+        let has_reported = self.reporter.take().is_some_and(ReporterThread::finish);
         drop(self.saver.lock().take());
-        if is_with_parent {
+        if has_reported {
             return Ok(None);
         }
         let profile = store::snapshot();

@@ -9,7 +9,7 @@ use std::ffi::CStr;
 use std::io::Read;
 
 use super::cpuid::{Cpu, Hypervisor};
-use super::env;
+use crate::worker_env;
 
 const VARIABLE: &CStr = c"TIMERTREE_CLOCK";
 
@@ -29,7 +29,7 @@ const COUNTER_CLOCKSOURCE: &[u8] =
 /// Whether this process should take its ticks from the CPU's counter.
 pub(crate) fn use_counter() -> bool {
     HAS_COUNTER
-        && env::with_variable(VARIABLE, parse_override)
+        && worker_env::with_inherited(VARIABLE, parse_override)
             .unwrap_or_else(|| is_counter_safe(OsVerdict::read(), Cpu::read))
 }
 
@@ -37,7 +37,7 @@ pub(crate) fn use_counter() -> bool {
 pub(crate) fn warn_of_bad_override() {
     use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
     static HAS_WARNED: AtomicBool = AtomicBool::new(false);
-    env::with_variable(VARIABLE, |value| {
+    worker_env::with_own(VARIABLE, |value| {
         if !value.is_empty() && parse_override(value).is_none() && !HAS_WARNED.swap(true, Relaxed) {
             let value = value.escape_ascii();
             crate::warn(format_args!(

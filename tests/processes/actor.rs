@@ -1,4 +1,4 @@
-//! The inside of an actor: it connects to its test, and answers one order after another.
+//! The inside of an actor: it connects to its test, and performs one action after another.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
@@ -27,7 +27,7 @@ pub struct Setup {
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Order {
+pub enum Action {
     Start(Setup),
     TryStart(Setup),
     /// Finishes or drops the recording that was started last.
@@ -105,7 +105,7 @@ fn timers_are_recorded_without_start_and_nothing_else_happens() {
     let thread = profile.root().children().next().unwrap();
     assert_eq!(profile.find(&[thread.name(), "step"]).unwrap().count(), 3);
     assert_eq!((actor.threads(), job.temporary_files()), (threads, vec![]));
-    assert!(actor.end(Order::Return).success());
+    assert!(actor.end(Action::Return).success());
     assert_eq!((actor.stderr(), job.outputs()), (String::new(), vec![]));
 }
 
@@ -123,16 +123,16 @@ fn act(folder: &Path) -> ! {
     let mut line = String::new();
     while control.read_line(&mut line).is_ok_and(|len| len > 0) {
         let answer = match serde_json::from_str(&std::mem::take(&mut line)).unwrap() {
-            Order::Return => break,
+            Action::Return => break,
             // SAFETY: the child runs only this loop and the library, which must bear that.
-            Order::Fork => match unsafe { libc::fork() } {
+            Action::Fork => match unsafe { libc::fork() } {
                 0 => {
                     control = connect(folder);
                     continue;
                 }
                 child => json!(child),
             },
-            order => state.obey(order, folder),
+            action => state.perform(action, folder),
         };
         let _ = control.get_mut().write_all(format!("{answer}\n").as_bytes());
     }
@@ -158,65 +158,65 @@ fn outcome<T: Serialize>(result: Result<T, impl ToString>) -> Value {
 }
 
 impl State {
-    fn obey(&mut self, order: Order, folder: &Path) -> Value {
-        match order {
-            Order::Start(setup) => self.recordings.push(setup.config().start()),
-            Order::TryStart(setup) => {
+    fn perform(&mut self, action: Action, folder: &Path) -> Value {
+        match action {
+            Action::Start(setup) => self.recordings.push(setup.config().start()),
+            Action::TryStart(setup) => {
                 return outcome(setup.config().try_start().map(|new| self.recordings.push(new)));
             }
-            Order::Finish => return outcome(self.recordings.pop().unwrap().finish()),
-            Order::Drop => drop(self.recordings.pop().unwrap()),
-            Order::Calls(name, calls) => {
+            Action::Finish => return outcome(self.recordings.pop().unwrap().finish()),
+            Action::Drop => drop(self.recordings.pop().unwrap()),
+            Action::Calls(name, calls) => {
                 (0..calls).for_each(|_| drop(timertree::scope(name.clone())))
             }
-            Order::Distinct(scopes) => {
+            Action::Distinct(scopes) => {
                 (0..scopes).for_each(|n| drop(timertree::scope(format!("scope number {n}"))));
             }
-            Order::Open(name) => self.scopes.insert(0, timertree::scope(name)),
-            Order::Gauge(name, value) => timertree::set_gauge(name, value),
-            Order::Metadata(key, value) => timertree::set_metadata(key, value),
-            Order::Enable(is_on) => timertree::set_enabled(is_on),
-            Order::Snapshot => return json!(timertree::snapshot()),
-            Order::Take => return json!(timertree::take()),
-            Order::Merge(group, profile) => timertree::merge(&group, &profile),
-            Order::Reset => timertree::reset(),
-            Order::Prepare { words, group, env_clear } => {
+            Action::Open(name) => self.scopes.insert(0, timertree::scope(name)),
+            Action::Gauge(name, value) => timertree::set_gauge(name, value),
+            Action::Metadata(key, value) => timertree::set_metadata(key, value),
+            Action::Enable(is_on) => timertree::set_enabled(is_on),
+            Action::Snapshot => return json!(timertree::snapshot()),
+            Action::Take => return json!(timertree::take()),
+            Action::Merge(group, profile) => timertree::merge(&group, &profile),
+            Action::Reset => timertree::reset(),
+            Action::Prepare { words, group, env_clear } => {
                 let command = self.command.insert(Command::new(&words[0])).args(&words[1..]);
                 if env_clear {
                     command.env_clear().env(VARIABLE, folder);
                 }
                 group.map(|group| command.timed_worker(group));
             }
-            Order::Spawn => {
+            Action::Spawn => {
                 let spawned = self.command.as_mut().unwrap().spawn();
                 return outcome(spawned.map(|child| self.children.push(child)));
             }
-            Order::Wait(child) => {
+            Action::Wait(child) => {
                 self.children.retain(|other| other.id() != child);
                 return json!(wait(child).into_raw());
             }
-            Order::WaitForAll => {
+            Action::WaitForAll => {
                 return json!(self.children.drain(..).all(|mut c| c.wait().unwrap().success()));
             }
-            Order::Wrap(output) => {
+            Action::Wrap(output) => {
                 let command = self.command.take().unwrap();
                 return outcome(timertree::__private::run(command, vec![output]));
             }
-            Order::ChangeFolder(path) => std::env::set_current_dir(path).unwrap(),
-            Order::Limit(resource, limit) => set_limit(resource, limit),
-            Order::LeaveDescriptors(free) => {
+            Action::ChangeFolder(path) => std::env::set_current_dir(path).unwrap(),
+            Action::Limit(resource, limit) => set_limit(resource, limit),
+            Action::LeaveDescriptors(free) => {
                 set_limit(libc::RLIMIT_NOFILE as _, 128);
                 self.descriptors.extend(std::iter::from_fn(|| File::open("/dev/null").ok()));
                 self.descriptors.truncate(self.descriptors.len() - free);
             }
-            Order::FreeDescriptors => self.descriptors.clear(),
-            Order::Exit(code) => std::process::exit(code),
-            Order::Panic => panic!("as ordered"),
-            Order::Abort => {
+            Action::FreeDescriptors => self.descriptors.clear(),
+            Action::Exit(code) => std::process::exit(code),
+            Action::Panic => panic!("as told"),
+            Action::Abort => {
                 set_limit(libc::RLIMIT_CORE as _, 0);
                 std::process::abort()
             }
-            Order::Return | Order::Fork => unreachable!("the loop handles these"),
+            Action::Return | Action::Fork => unreachable!("the loop handles these"),
         }
         Value::Null
     }

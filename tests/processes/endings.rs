@@ -3,7 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 use std::time::{Duration, Instant};
 
-use crate::actor::{self, Order, Setup};
+use crate::actor::{self, Action, Setup};
 use crate::job::{DEADLINE, Job, NEVER, count, names, setup, until, workers_json};
 
 /// The table as one line, so that its sentences can be found however they wrap.
@@ -16,10 +16,10 @@ fn all_timers_arrive_when_a_worker_returns_panics_or_exits() {
     let job = Job::new();
     let mut parent = job.parent(Setup { flush_ms: NEVER, ..setup() });
     parent.open("train");
-    let endings = [(Order::Return, 0), (Order::Panic, 101), (Order::Exit(3), 3)];
+    let endings = [(Action::Return, 0), (Action::Panic, 101), (Action::Exit(3), 3)];
     for ((ending, code), ended) in endings.into_iter().zip(1..) {
         let mut worker = job.worker(&mut parent, "env");
-        worker.run(Order::Gauge("reward".into(), ended as f64));
+        worker.run(Action::Gauge("reward".into(), ended as f64));
         worker.open("episode");
         worker.calls("step", 100);
         worker.tell(ending);
@@ -46,7 +46,7 @@ fn an_exit_after_earlier_reports_does_not_abort_the_worker() {
     worker.calls("step", 5);
     parent.await_calls("env/step", 5);
     worker.calls("step", 2);
-    worker.tell(Order::Exit(0));
+    worker.tell(Action::Exit(0));
     assert!(parent.wait_for(&worker).success());
     assert_eq!((count(&parent.finish(), "env/step"), worker.stderr()), (7, String::new()));
 }
@@ -56,8 +56,8 @@ fn a_report_far_larger_than_a_socket_arrives_whole() {
     let job = Job::new();
     let mut parent = job.parent(Setup { flush_ms: NEVER, ..Setup::default() });
     let mut worker = job.worker(&mut parent, "env");
-    worker.run(Order::Distinct(30_000));
-    parent.see_off(&mut worker, "step", 1);
+    worker.run(Action::Distinct(30_000));
+    parent.end_child(&mut worker, "step", 1);
     let profile = parent.snapshot();
     let scopes = profile.find(&["env"]).unwrap().children();
     assert_eq!(scopes.filter(|scope| scope.count() == 1).count(), 30_001);
@@ -74,11 +74,11 @@ fn a_killed_or_aborted_worker_keeps_what_it_had_flushed_and_is_named() {
     parent.await_calls("env/hang/step", 10);
     parent.await_calls("env/step", 20);
     killed.signal(libc::SIGKILL);
-    aborted.tell(Order::Abort);
+    aborted.tell(Action::Abort);
     assert_eq!(parent.wait_for(&killed).signal(), Some(libc::SIGKILL));
     assert_eq!(parent.wait_for(&aborted).signal(), Some(libc::SIGABRT));
     assert_eq!(parent.snapshot().find(&["env"]).unwrap().workers().unwrap().lost(), 2);
-    parent.see_off(&mut healthy, "step", 300);
+    parent.end_child(&mut healthy, "step", 300);
 
     let profile = parent.finish();
     assert_eq!(
@@ -106,7 +106,7 @@ fn a_worker_killed_before_its_first_report_is_lost_and_named() {
 fn a_worker_killed_in_mid_message_loses_that_message_and_harms_no_other() {
     let job = Job::new();
     let mut source = job.actor(&[]);
-    source.run(Order::Distinct(30_000));
+    source.run(Action::Distinct(30_000));
     let large = Box::new(source.snapshot());
 
     let mut parent = job.parent(Setup { flush_ms: Some(500), ..setup() });
@@ -117,15 +117,15 @@ fn a_worker_killed_in_mid_message_loses_that_message_and_harms_no_other() {
         parent.await_calls("env/step", calls);
     }
     parent.stop();
-    victim.run(Order::Merge("large".into(), large));
-    victim.tell(Order::Finish);
+    victim.run(Action::Merge("large".into(), large));
+    victim.tell(Action::Finish);
     // Only ipc-channel uses this call, so the trees do travel over it.
     let sending = format!("{} ", libc::SYS_sendmsg);
     until(|| victim.of_each_thread("syscall").iter().any(|call| call.starts_with(&sending)));
     victim.signal(libc::SIGKILL);
     victim.await_end();
     parent.signal(libc::SIGCONT);
-    parent.see_off(&mut other, "step", 5);
+    parent.end_child(&mut other, "step", 5);
 
     let profile = parent.finish();
     let group = profile.find(&["env"]).unwrap();
@@ -145,7 +145,7 @@ fn workers_that_never_report_are_counted_and_not_waited_for() {
     parent.prepare("env", &actor::words());
     let _never_starts = job.spawn(&mut parent);
     let mut worker = job.worker(&mut parent, "env");
-    parent.see_off(&mut worker, "step", 1);
+    parent.end_child(&mut worker, "step", 1);
 
     let profile = parent.finish();
     assert_eq!(names(&profile, "env"), ["env#3"]);
@@ -186,9 +186,9 @@ fn finish_waits_for_a_worker_that_is_about_to_end() {
     let job = Job::new();
     let mut parent = job.parent(Setup { flush_ms: NEVER, ..setup() });
     let mut worker = job.worker(&mut parent, "env");
-    parent.tell(Order::Finish);
+    parent.tell(Action::Finish);
     worker.calls("step", 4);
-    worker.tell(Order::Return);
+    worker.tell(Action::Return);
     let profile = parent.answer::<Result<_, String>>().unwrap();
     assert_eq!(count(&profile, "env/step"), 4);
     assert!(parent.wait_for(&worker).success());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::actor::{self, Order, Setup};
+use crate::actor::{self, Action, Setup};
 use crate::job::{DEADLINE, Job, count, names, setup, until, workers_json};
 
 #[test]
@@ -21,10 +21,10 @@ fn every_process_under_sh_make_or_xargs_appears_once_in_its_group() {
         // Each names the parent's own output, as one line shared by both would.
         for mut worker in [(); 4].map(|()| job.accept().started(setup())) {
             worker.calls(group, 10);
-            worker.tell(Order::Return);
+            worker.tell(Action::Return);
             worker.await_end();
         }
-        assert!(parent.ask::<bool>(Order::WaitForAll));
+        assert!(parent.ask::<bool>(Action::WaitForAll));
     }
     let profile = parent.finish();
     for group in ["sh", "make", "xargs"] {
@@ -44,13 +44,13 @@ fn a_descendant_joins_the_group_and_a_workers_own_workers_nest() {
     let mut worker = job.worker(&mut parent, "env");
     worker.open("episode");
     let mut inner = job.worker(&mut worker, "solver");
-    worker.run(Order::Prepare { words: actor::words(), group: None, env_clear: false });
+    worker.run(Action::Prepare { words: actor::words(), group: None, env_clear: false });
     let mut descendant = job.spawn(&mut worker).started(setup());
-    worker.see_off(&mut inner, "solve", 3);
-    parent.see_off(&mut worker, "step", 5);
+    worker.end_child(&mut inner, "solve", 3);
+    parent.end_child(&mut worker, "step", 5);
     // It outlives the worker that started it.
     descendant.calls("render", 7);
-    descendant.tell(Order::Return);
+    descendant.tell(Action::Return);
 
     let profile = parent.finish();
     assert_eq!(names(&profile, "env"), ["env#0", "env#0.1"]);
@@ -84,7 +84,7 @@ fn workers_are_named_in_the_order_of_the_calls_not_of_their_arrival() {
     });
     let again = job.spawn(&mut parent);
     for (number, worker) in workers.into_iter().rev().chain([(3, again)]) {
-        parent.see_off(&mut worker.started(setup()), &format!("work{number}"), 1);
+        parent.end_child(&mut worker.started(setup()), &format!("work{number}"), 1);
     }
     let profile = parent.finish();
     let owners = [0, 1, 2, 3].map(|number| names(&profile, &format!("env/work{number}")).concat());
@@ -98,8 +98,8 @@ fn one_group_name_under_two_scopes_is_two_groups() {
     let mut outer = job.worker(&mut parent, "env");
     parent.open("evaluate");
     let mut inner = job.worker(&mut parent, "env");
-    parent.see_off(&mut outer, "step", 1);
-    parent.see_off(&mut inner, "step", 2);
+    parent.end_child(&mut outer, "step", 1);
+    parent.end_child(&mut inner, "step", 2);
     let profile = parent.finish();
     assert_eq!((count(&profile, "env/step"), count(&profile, "evaluate/env/step")), (1, 2));
 }
@@ -110,7 +110,7 @@ fn two_jobs_at_once_each_get_their_own_workers() {
     let mut parents = [(); 2].map(|()| job.parent(Setup::default()));
     let mut workers = parents.each_mut().map(|parent| job.worker(parent, "env"));
     for ((parent, worker), calls) in parents.iter_mut().zip(&mut workers).zip([3, 40]) {
-        parent.see_off(worker, "step", calls);
+        parent.end_child(worker, "step", calls);
     }
     assert_eq!(parents.each_mut().map(|parent| count(&parent.finish(), "env/step")), [3, 40]);
 }
@@ -122,7 +122,7 @@ fn a_command_marked_before_start_reports_once_the_recording_is_open() {
     parent.prepare("env", &actor::words());
     let mut parent = parent.started(Setup { on_signal: true, ..setup() });
     let mut worker = job.spawn(&mut parent).started(Setup::default());
-    parent.see_off(&mut worker, "step", 3);
+    parent.end_child(&mut worker, "step", 3);
     assert_eq!(count(&parent.finish(), "env/step"), 3);
 }
 
@@ -132,7 +132,7 @@ fn the_worker_of_a_process_that_never_starts_is_on_its_own() {
     let mut parent = job.actor(&[]);
     parent.prepare("env", &actor::words());
     let mut worker = job.spawn(&mut parent).started(setup());
-    parent.see_off(&mut worker, "step", 3);
+    parent.end_child(&mut worker, "step", 3);
     assert_eq!((count(&job.load("timers.json"), "step"), worker.stderr()), (3, String::new()));
 }
 
@@ -143,7 +143,7 @@ fn the_worker_of_a_worker_that_never_starts_reports_to_the_next_one_up() {
     parent.prepare("env", &actor::words());
     let mut silent = job.spawn(&mut parent);
     let mut inner = job.worker(&mut silent, "solver");
-    silent.see_off(&mut inner, "solve", 3);
+    silent.end_child(&mut inner, "solve", 3);
     assert_eq!(count(&parent.finish(), "env/solve"), 3);
 }
 
@@ -152,13 +152,13 @@ fn a_worker_with_a_cleared_environment_and_any_group_name_reports() {
     let job = Job::new();
     let mut parent = job.parent(setup());
     let group = format!("a\0b\n{}", "é".repeat(200));
-    parent.run(Order::Prepare {
+    parent.run(Action::Prepare {
         words: actor::words(),
         group: Some(group.clone()),
         env_clear: true,
     });
     let mut worker = job.spawn(&mut parent).started(Setup::default());
-    parent.see_off(&mut worker, "step", 3);
+    parent.end_child(&mut worker, "step", 3);
     assert_eq!(parent.finish().find(&[&group, "step"]).unwrap().count(), 3);
 }
 
@@ -169,12 +169,12 @@ fn a_second_recording_carries_on_in_parent_and_worker() {
     let mut first = job.worker(&mut parent, "env");
     first.calls("step", 1);
     first.finish();
-    parent.see_off(&mut first.started(setup()), "step", 10);
+    parent.end_child(&mut first.started(setup()), "step", 10);
     assert_eq!(count(&parent.finish(), "env/step"), 11);
 
     let mut parent = parent.started(Setup { outputs: vec!["second.json".into()], ..setup() });
     let mut second = job.worker(&mut parent, "env");
-    parent.see_off(&mut second, "step", 100);
+    parent.end_child(&mut second, "step", 100);
     let profile = parent.finish();
     assert_eq!(names(&profile, "env"), ["env#0", "env#1"]);
     assert_eq!(workers_json(&profile, "env")["reported"], 2);
@@ -189,9 +189,9 @@ fn a_take_of_a_worker_that_reports_by_itself_is_not_merged_again() {
     let mut worker = job.worker(&mut parent, "env");
     for _ in 0..2 {
         worker.calls("step", 5);
-        parent.run(Order::Merge("env".into(), worker.ask(Order::Take)));
+        parent.run(Action::Merge("env".into(), worker.ask(Action::Take)));
     }
-    parent.see_off(&mut worker, "step", 1);
+    parent.end_child(&mut worker, "step", 1);
     assert_eq!(count(&parent.finish(), "env/step"), 11);
     assert_eq!(parent.stderr().lines().count(), 1);
 }
@@ -210,7 +210,7 @@ fn threads_and_descriptors_stay_flat_and_none_leaks_into_a_worker() {
     }
     assert_eq!(parent.threads(), idle.0);
     until(|| workers.iter().map(|worker| worker.descriptors()).collect::<BTreeSet<_>>().len() == 1);
-    workers.iter_mut().for_each(|worker| parent.see_off(worker, "step", 1));
+    workers.iter_mut().for_each(|worker| parent.end_child(worker, "step", 1));
     assert_eq!(count(&parent.snapshot(), "env/step"), 12);
     assert_eq!((parent.threads(), parent.descriptors()), idle);
 }

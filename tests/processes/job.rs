@@ -17,7 +17,7 @@ pub use crate::remote::Actor;
 const HANG: Duration = Duration::from_secs(60);
 
 /// A deadline that no test reaches, so that waiting for it would count as a hang.
-const PATIENT: &str = "600000";
+const LONG_DEADLINE: &str = "600000";
 pub const DEADLINE: &str = "TIMERTREE_DEADLINE_MS";
 
 /// An interval that never comes round.
@@ -102,7 +102,7 @@ impl Job {
         command.args(&words[1..]).current_dir(self.path("out")).process_group(0);
         command.env_clear().envs(std::env::vars().filter(|var| matches!(&*var.0, "PATH" | "HOME")));
         command.env(actor::VARIABLE, self.folder.path()).env("TMPDIR", self.path("tmp"));
-        command.env(DEADLINE, PATIENT).stdin(Stdio::null()).stdout(Stdio::null());
+        command.env(DEADLINE, LONG_DEADLINE).stdin(Stdio::null()).stdout(Stdio::null());
         // SAFETY: `signal` is safe after `fork`. A runner in the background ignores SIGINT.
         unsafe {
             command.pre_exec(|| {

@@ -13,6 +13,7 @@ mod dependents;
 mod endings;
 mod families;
 mod forks;
+mod inherited;
 mod outputs;
 mod parents;
 mod ranks;

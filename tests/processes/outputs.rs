@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::actor::{self, Order, Setup};
+use crate::actor::{self, Action, Setup};
 use crate::job::{Job, count, list, setup};
 
 fn to(outputs: &[&str]) -> Setup {
@@ -18,23 +18,23 @@ fn rows(text: &str, scope: &str) -> usize {
 fn a_drop_writes_every_output_where_start_meant_it() {
     let job = Job::new();
     let mut parent = job.parent(to(&["a/b/t.json", "a/b/t.txt", "a/b/t.folded", "a/b/t.json"]));
-    parent.run(Order::ChangeFolder(job.path("tmp")));
+    parent.run(Action::ChangeFolder(job.path("tmp")));
     parent.calls("train", 2);
-    parent.run(Order::Drop);
+    parent.run(Action::Drop);
     assert_eq!(list(job.path("out/a/b")), ["t.folded", "t.json", "t.txt"]);
     assert_eq!(count(&job.load("a/b/t.json"), "train"), 2);
-    assert!(parent.end(Order::Return).success());
+    assert!(parent.end(Action::Return).success());
     assert_eq!((parent.stderr(), job.temporary_files()), (String::new(), vec![]));
 }
 
 #[test]
 fn without_outputs_the_table_is_printed_once_unless_finish_returns_it() {
-    for (ending, tables) in [(Order::Drop, 1), (Order::Finish, 0), (Order::Snapshot, 1)] {
+    for (ending, tables) in [(Action::Drop, 1), (Action::Finish, 0), (Action::Snapshot, 1)] {
         let job = Job::new();
         let mut parent = job.parent(Setup::default());
         parent.calls("train", 2);
         parent.ask::<serde_json::Value>(ending);
-        assert!(parent.end(Order::Exit(0)).success());
+        assert!(parent.end(Action::Exit(0)).success());
         let stderr = parent.stderr();
         assert_eq!(rows(&stderr, "train"), tables, "{stderr}");
         assert_eq!(job.outputs(), [""; 0]);
@@ -58,7 +58,7 @@ fn if_no_output_can_be_written_the_table_goes_to_standard_error() {
     fs::write(job.path("out/file"), "").unwrap();
     let mut parent = job.parent(to(&["file/a.txt"]));
     parent.calls("train", 2);
-    parent.run(Order::Drop);
+    parent.run(Action::Drop);
     let stderr = parent.stderr();
     assert!(rows(&stderr, "train") == 1 && stderr.matches("file/a.txt").count() == 1, "{stderr}");
 }
@@ -67,7 +67,7 @@ fn if_no_output_can_be_written_the_table_goes_to_standard_error() {
 fn an_unknown_extension_is_reported_at_start() {
     let job = Job::new();
     let mut parent = job.actor(&[]);
-    let refusal: Result<(), String> = parent.ask(Order::TryStart(to(&["t.json", "t.jsno"])));
+    let refusal: Result<(), String> = parent.ask(Action::TryStart(to(&["t.json", "t.jsno"])));
     assert!(refusal.unwrap_err().contains("t.jsno"));
     assert_eq!(parent.stderr(), "");
 
@@ -111,7 +111,7 @@ fn a_second_recording_at_the_same_time_is_inert() {
     parent.calls("train", 2);
     assert_eq!(count(&parent.finish(), "train"), 2);
     assert_eq!(job.outputs(), [""; 0]);
-    parent.see_off(&mut worker, "step", 3);
+    parent.end_child(&mut worker, "step", 3);
     assert_eq!(count(&parent.finish(), "env/step"), 3);
     assert_eq!((job.outputs(), parent.stderr()), (vec!["first.txt".into()], String::new()));
 }

@@ -3,7 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
-use crate::actor::{self, Order, Setup};
+use crate::actor::{self, Action, Setup};
 use crate::job::{DEADLINE, Job, NEVER, count, setup, until};
 
 #[test]
@@ -18,11 +18,11 @@ fn timed_code_runs_on_while_the_parent_is_stopped_and_totals_catch_up() {
         leaves.calls("step", 1);
         std::thread::sleep(Duration::from_millis(2));
     }
-    leaves.tell(Order::Return);
+    leaves.tell(Action::Return);
     leaves.await_end();
     parent.signal(libc::SIGCONT);
     parent.await_calls("env/step", 4400);
-    parent.see_off(&mut stays, "step", 1);
+    parent.end_child(&mut stays, "step", 1);
 
     let profile = parent.finish();
     assert_eq!(count(&profile, "env/step"), 4401);
@@ -39,7 +39,7 @@ fn a_worker_can_start_and_end_while_the_parent_is_stopped() {
     parent.stop();
     let mut worker = worker.started(Setup::default());
     worker.calls("step", 6);
-    worker.tell(Order::Return);
+    worker.tell(Action::Return);
     worker.await_end();
     parent.signal(libc::SIGCONT);
     assert_eq!((count(&parent.finish(), "env/step"), worker.stderr()), (6, String::new()));
@@ -51,8 +51,8 @@ fn a_worker_that_cannot_hand_over_its_last_report_saves_it_and_exits() {
     let mut parent = job.actor(&[(DEADLINE, "1000")]).started(Setup { flush_ms: NEVER, ..setup() });
     let mut worker = job.worker(&mut parent, "env");
     parent.stop();
-    worker.run(Order::Distinct(30_000));
-    worker.tell(Order::Exit(0));
+    worker.run(Action::Distinct(30_000));
+    worker.tell(Action::Exit(0));
     worker.await_end();
     worker.assert_one_warning("does not read");
     let own = job.load(&format!("timers.env-0.{}.json", worker.pid));
@@ -91,7 +91,7 @@ fn a_worker_that_outlives_the_recording_exits_normally_and_prints_its_table() {
     let mut parent = job.actor(&[(DEADLINE, "400")]).started(Setup::default());
     let mut worker = job.worker(&mut parent, "env");
     parent.finish();
-    parent.see_off(&mut worker, "left_behind", 3);
+    parent.end_child(&mut worker, "left_behind", 3);
     let stderr = worker.stderr();
     assert_eq!(stderr.matches("has lost its parent").count(), 1, "{stderr}");
     assert!(stderr.contains("left_behind") && job.outputs().is_empty(), "{stderr}");
@@ -99,13 +99,13 @@ fn a_worker_that_outlives_the_recording_exits_normally_and_prints_its_table() {
 
 #[test]
 fn the_outputs_are_written_when_the_parent_exits_or_panics() {
-    for (ending, code) in [(Order::Exit(4), 4), (Order::Panic, 101)] {
+    for (ending, code) in [(Action::Exit(4), 4), (Action::Panic, 101)] {
         let job = Job::new();
         let outputs = vec!["timers.json".into(), "timers.txt".into()];
         let mut parent = job.parent(Setup { outputs, ..setup() });
         parent.open("train");
         let mut worker = job.worker(&mut parent, "env");
-        parent.see_off(&mut worker, "step", 9);
+        parent.end_child(&mut worker, "step", 9);
         assert_eq!(parent.end(ending).code(), Some(code));
         assert_eq!(job.outputs(), ["timers.json", "timers.txt"]);
         assert_eq!(count(&job.load("timers.json"), "train/env/step"), 9);

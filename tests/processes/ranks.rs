@@ -2,7 +2,7 @@
 
 use timertree::Profile;
 
-use crate::actor::{self, Order};
+use crate::actor::{self, Action};
 use crate::job::{Actor, Job, count, names, setup};
 
 /// Each of four ranks does some shared work, and rank 0 some of its own and has a worker.
@@ -12,9 +12,9 @@ fn assert_ranks_merge(job: &Job, ranks: [Actor; 4]) {
         actor.calls("solve", 10 + rank);
         if rank == 0 {
             let mut worker = job.worker(&mut actor, "writers");
-            actor.see_off(&mut worker, "write", 2);
+            actor.end_child(&mut worker, "write", 2);
         }
-        actor.tell(Order::Return);
+        actor.tell(Action::Return);
         actor.await_end();
     }
 

@@ -10,7 +10,7 @@ use std::process::{Child, ExitStatus};
 use serde::de::DeserializeOwned;
 use timertree::Profile;
 
-use crate::actor::{Order, Setup};
+use crate::actor::{Action, Setup};
 use crate::job::{count, eventually, list, until};
 
 pub struct Actor {
@@ -28,9 +28,9 @@ impl Actor {
         actor
     }
 
-    /// Gives an order, and does not wait for the answer.
-    pub fn tell(&mut self, order: Order) {
-        let line = serde_json::to_string(&order).unwrap() + "\n";
+    /// Sends an action, and does not wait for the answer.
+    pub fn tell(&mut self, action: Action) {
+        let line = serde_json::to_string(&action).unwrap() + "\n";
         self.control.get_mut().write_all(line.as_bytes()).unwrap();
     }
 
@@ -41,34 +41,34 @@ impl Actor {
         serde_json::from_str(&line).unwrap()
     }
 
-    pub fn ask<T: DeserializeOwned>(&mut self, order: Order) -> T {
-        self.tell(order);
+    pub fn ask<T: DeserializeOwned>(&mut self, action: Action) -> T {
+        self.tell(action);
         self.answer()
     }
 
-    pub fn run(&mut self, order: Order) {
-        self.ask(order)
+    pub fn run(&mut self, action: Action) {
+        self.ask(action)
     }
 
     pub fn started(mut self, setup: Setup) -> Self {
-        self.run(Order::Start(setup));
+        self.run(Action::Start(setup));
         self
     }
 
     pub fn calls(&mut self, name: &str, calls: u64) {
-        self.run(Order::Calls(name.into(), calls));
+        self.run(Action::Calls(name.into(), calls));
     }
 
     pub fn open(&mut self, name: &str) {
-        self.run(Order::Open(name.into()));
+        self.run(Action::Open(name.into()));
     }
 
     pub fn snapshot(&mut self) -> Profile {
-        self.ask(Order::Snapshot)
+        self.ask(Action::Snapshot)
     }
 
     pub fn try_finish(&mut self) -> Result<Profile, String> {
-        self.ask(Order::Finish)
+        self.ask(Action::Finish)
     }
 
     pub fn finish(&mut self) -> Profile {
@@ -82,27 +82,27 @@ impl Actor {
 
     pub fn prepare(&mut self, group: &str, words: &[impl AsRef<str>]) {
         let words = words.iter().map(|word| word.as_ref().into()).collect();
-        self.run(Order::Prepare { words, group: Some(group.into()), env_clear: false });
+        self.run(Action::Prepare { words, group: Some(group.into()), env_clear: false });
     }
 
     pub fn spawn(&mut self) -> Result<(), String> {
-        self.ask(Order::Spawn)
+        self.ask(Action::Spawn)
     }
 
     pub fn wait_for(&mut self, child: &Self) -> ExitStatus {
-        ExitStatus::from_raw(self.ask(Order::Wait(child.pid)))
+        ExitStatus::from_raw(self.ask(Action::Wait(child.pid)))
     }
 
     /// Has a child make its last calls and return, and waits for it.
-    pub fn see_off(&mut self, child: &mut Self, name: &str, calls: u64) {
+    pub fn end_child(&mut self, child: &mut Self, name: &str, calls: u64) {
         child.calls(name, calls);
-        child.tell(Order::Return);
+        child.tell(Action::Return);
         assert!(self.wait_for(child).success());
     }
 
-    /// Gives a last order to an actor that the test started.
-    pub fn end(&mut self, order: Order) -> ExitStatus {
-        self.tell(order);
+    /// Sends a last action to an actor that the test started.
+    pub fn end(&mut self, action: Action) -> ExitStatus {
+        self.tell(action);
         self.status()
     }
 

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 
-use crate::actor::{self, Order, Setup};
+use crate::actor::{self, Action, Setup};
 use crate::job::{Actor, DEADLINE, Job, count, list, setup, until};
 
 /// Long enough for a worker to ask for its ipc-channel.
@@ -19,9 +19,9 @@ fn assert_all_timers_arrive(job: &Job, parent: Actor) {
     outlast_a_short_life();
     small.calls("step", 3);
     parent.await_calls("env/step", 3);
-    large.run(Order::Distinct(15_000));
-    parent.see_off(&mut small, "step", 4);
-    parent.see_off(&mut large, "step", 50);
+    large.run(Action::Distinct(15_000));
+    parent.end_child(&mut small, "step", 4);
+    parent.end_child(&mut large, "step", 50);
     let profile = parent.finish();
     assert_eq!(count(&profile, "env/step"), 57);
     assert_eq!(profile.find(&["env"]).unwrap().children().count(), 15_001);
@@ -62,14 +62,14 @@ fn all_timers_arrive_with_a_tmpdir_that_is_not_utf8() {
 fn a_parent_without_descriptors_warns_once_and_its_workers_save_their_own() {
     let job = Job::new();
     let mut parent = job.parent(Setup { outputs: vec!["timers.txt".into()], ..setup() });
-    parent.run(Order::LeaveDescriptors(0));
+    parent.run(Action::LeaveDescriptors(0));
     parent.prepare("env", &["true"]);
     parent.prepare("env", &actor::words());
-    parent.run(Order::FreeDescriptors);
+    parent.run(Action::FreeDescriptors);
     let mut alone = job.spawn(&mut parent).started(Setup::default());
-    parent.see_off(&mut alone, "step", 3);
+    parent.end_child(&mut alone, "step", 3);
     let mut later = job.worker(&mut parent, "env");
-    parent.see_off(&mut later, "step", 40);
+    parent.end_child(&mut later, "step", 40);
 
     assert_eq!(count(&parent.finish(), "env/step"), 40);
     assert_eq!(count(&job.load(&format!("timers.env-1.{}.json", alone.pid)), "step"), 3);
@@ -83,10 +83,10 @@ fn a_worker_that_cannot_be_accepted_yet_is_read_later() {
     let mut parent = job.actor(&[(DEADLINE, "2000")]).started(Setup::default());
     parent.prepare("env", &actor::words());
     let worker = job.spawn(&mut parent);
-    parent.run(Order::LeaveDescriptors(0));
-    parent.see_off(&mut worker.started(Setup::default()), "step", 3);
+    parent.run(Action::LeaveDescriptors(0));
+    parent.end_child(&mut worker.started(Setup::default()), "step", 3);
     until(|| !parent.stderr().is_empty());
-    parent.run(Order::FreeDescriptors);
+    parent.run(Action::FreeDescriptors);
     assert_eq!(count(&parent.finish(), "env/step"), 3);
     parent.assert_one_warning("cannot accept a worker");
 }
@@ -99,7 +99,7 @@ fn however_few_descriptors_are_free_a_worker_reports_or_warns_once() {
     for free in 0..16 {
         parent.prepare("env", &actor::words());
         let mut worker = job.spawn(&mut parent);
-        worker.run(Order::LeaveDescriptors(free));
+        worker.run(Action::LeaveDescriptors(free));
         let mut worker = worker.started(Setup::default());
         outlast_a_short_life();
         worker.calls("step", 1);
@@ -107,8 +107,8 @@ fn however_few_descriptors_are_free_a_worker_reports_or_warns_once() {
             reported += 1;
             parent.await_calls("env/step", reported);
         }
-        worker.run(Order::FreeDescriptors);
-        parent.see_off(&mut worker, "step", 0);
+        worker.run(Action::FreeDescriptors);
+        parent.end_child(&mut worker, "step", 0);
         if !worker.stderr().is_empty() {
             worker.assert_one_warning("cannot reach its parent");
         }
@@ -124,12 +124,12 @@ fn however_few_descriptors_are_free_in_the_parent_all_timers_arrive() {
     for free in 2..16 {
         parent.prepare("env", &actor::words());
         let worker = job.spawn(&mut parent);
-        parent.run(Order::LeaveDescriptors(free));
+        parent.run(Action::LeaveDescriptors(free));
         let mut worker = worker.started(Setup::default());
         outlast_a_short_life();
-        parent.see_off(&mut worker, "step", 1);
+        parent.end_child(&mut worker, "step", 1);
         parent.snapshot();
-        parent.run(Order::FreeDescriptors);
+        parent.run(Action::FreeDescriptors);
     }
     assert_eq!((count(&parent.finish(), "env/step"), parent.stderr()), (14, String::new()));
 }
@@ -138,7 +138,7 @@ fn however_few_descriptors_are_free_in_the_parent_all_timers_arrive() {
 fn assert_old_output_survives(mut parent: Actor, output: &str) {
     let path = parent.proc("cwd").join(output);
     let old = fs::read(&path).unwrap();
-    parent.run(Order::Distinct(2000));
+    parent.run(Action::Distinct(2000));
     let outputs = vec![output.into(), "small.txt".into()];
     let mut parent = parent.started(Setup { outputs, save_ms: Some(1), ..setup() });
     until(|| !parent.stderr().is_empty());
@@ -154,7 +154,7 @@ fn assert_old_output_survives(mut parent: Actor, output: &str) {
 fn a_write_that_fails_half_way_leaves_the_old_output_whole() {
     let job = Job::new();
     let mut parent = job.actor_after(&[], "echo old > old.json");
-    parent.run(Order::Limit(libc::RLIMIT_FSIZE as _, 64 << 10));
+    parent.run(Action::Limit(libc::RLIMIT_FSIZE as _, 64 << 10));
     assert_old_output_survives(parent, "old.json");
 }
 
@@ -187,7 +187,7 @@ fn with_nowhere_to_listen_the_parent_warns_once_and_runs_on() {
     let mut parent = job.actor_after(&["unshare", "-m"], script).started(setup());
     for number in 0..2 {
         let mut worker = job.worker(&mut parent, "env");
-        parent.see_off(&mut worker, "step", 3);
+        parent.end_child(&mut worker, "step", 3);
         let own = job.load(&format!("timers.env-{number}.{}.json", worker.pid));
         assert_eq!((count(&own, "step"), worker.stderr()), (3, String::new()));
     }

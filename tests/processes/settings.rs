@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use crate::actor::{self, Order, Setup};
+use crate::actor::{self, Action, Setup};
 use crate::job::{DEADLINE, Job, NEVER, count, names, setup, until};
 
-fn metadata(key: &str, value: &str) -> Order {
-    Order::Metadata(key.into(), value.into())
+fn metadata(key: &str, value: &str) -> Action {
+    Action::Metadata(key.into(), value.into())
 }
 
 #[test]
@@ -15,11 +15,11 @@ fn a_respawned_worker_has_the_current_switch_and_metadata_when_start_returns() {
     let mut parent = job.parent(setup());
     parent.prepare("env", &actor::words());
     for (is_on, phase, calls) in [(false, "warm", 1), (true, "tune", 10), (false, "idle", 100)] {
-        parent.run(Order::Enable(is_on));
+        parent.run(Action::Enable(is_on));
         parent.run(metadata("phase", phase));
         let mut worker = job.spawn(&mut parent).started(Setup::default());
         assert_eq!(worker.snapshot().metadata("phase"), Some(phase));
-        parent.see_off(&mut worker, "step", calls);
+        parent.end_child(&mut worker, "step", calls);
     }
     assert_eq!(count(&parent.finish(), "env/step"), 10);
 }
@@ -31,14 +31,14 @@ fn the_switch_and_metadata_reach_running_workers_and_theirs() {
     let mut worker = job.worker(&mut parent, "env");
     let mut inner = job.worker(&mut worker, "solver");
     for (is_on, phase, calls) in [(false, "off", 1), (true, "on", 10)] {
-        parent.run(Order::Enable(is_on));
+        parent.run(Action::Enable(is_on));
         parent.run(metadata("phase", phase));
         until(|| inner.snapshot().metadata("phase") == Some(phase));
         worker.calls("step", calls);
         inner.calls("solve", calls);
     }
-    worker.see_off(&mut inner, "solve", 0);
-    parent.see_off(&mut worker, "step", 0);
+    worker.end_child(&mut inner, "solve", 0);
+    parent.end_child(&mut worker, "step", 0);
     let profile = parent.finish();
     assert_eq!((count(&profile, "env/step"), count(&profile, "env/solver/solve")), (10, 10));
 }
@@ -50,11 +50,11 @@ fn a_workers_own_choices_stand_until_the_parent_changes_the_same_thing() {
     parent.run(metadata("device", "cpu"));
     let mut worker = job.worker(&mut parent, "env");
     worker.run(metadata("device", "gpu"));
-    worker.run(Order::Enable(false));
+    worker.run(Action::Enable(false));
     parent.run(metadata("phase", "tune"));
     until(|| worker.snapshot().metadata("phase").is_some());
     assert_eq!(worker.snapshot().metadata("device"), Some("gpu"));
-    parent.see_off(&mut worker, "step", 1);
+    parent.end_child(&mut worker, "step", 1);
     assert_eq!(count(&parent.finish(), "env/step"), 0);
 }
 
@@ -63,10 +63,10 @@ fn switching_on_overrides_the_variable_that_workers_inherit() {
     let job = Job::new();
     let mut parent = job.actor(&[("TIMERTREE", "off")]).started(setup());
     let mut worker = job.worker(&mut parent, "env");
-    parent.see_off(&mut worker, "step", 1);
-    parent.run(Order::Enable(true));
+    parent.end_child(&mut worker, "step", 1);
+    parent.run(Action::Enable(true));
     let mut worker = job.worker(&mut parent, "env");
-    parent.see_off(&mut worker, "step", 10);
+    parent.end_child(&mut worker, "step", 10);
     assert_eq!(count(&parent.finish(), "env/step"), 10);
 }
 
@@ -93,16 +93,16 @@ fn reset_discards_the_warm_up_in_every_worker_and_nothing_after_it() {
         let job = Job::new();
         let mut parent = job.parent(Setup { flush_ms, ..setup() });
         let mut gone = job.worker(&mut parent, "env");
-        parent.see_off(&mut gone, "step", 1000);
+        parent.end_child(&mut gone, "step", 1000);
         let mut worker = job.worker(&mut parent, "env");
         let mut inner = job.worker(&mut worker, "solver");
         for _ in 0..20 {
             worker.calls("step", 1000);
             inner.calls("solve", 1000);
-            parent.run(Order::Reset);
+            parent.run(Action::Reset);
         }
-        worker.see_off(&mut inner, "solve", 3);
-        parent.see_off(&mut worker, "step", 7);
+        worker.end_child(&mut inner, "solve", 3);
+        parent.end_child(&mut worker, "step", 7);
         let profile = parent.finish();
         assert_eq!((count(&profile, "env/step"), count(&profile, "env/solver/solve")), (7, 3));
         assert_eq!(names(&profile, "env"), ["env#1"]);
@@ -116,8 +116,8 @@ fn a_report_made_before_a_reset_does_not_arrive_after_it() {
     let mut worker = job.worker(&mut parent, "env");
     worker.calls("warm_up", 5);
     worker.stop();
-    parent.run(Order::Reset);
-    worker.tell(Order::Return);
+    parent.run(Action::Reset);
+    worker.tell(Action::Return);
     worker.signal(libc::SIGCONT);
     assert!(parent.wait_for(&worker).success());
     assert_eq!(count(&parent.finish(), "env/warm_up"), 0);
@@ -129,8 +129,8 @@ fn takes_in_the_parent_add_up_to_what_the_workers_did() {
     let mut parent = job.parent(Setup { flush_ms: NEVER, ..setup() });
     for calls in [3, 40] {
         let mut worker = job.worker(&mut parent, "env");
-        parent.see_off(&mut worker, "step", calls);
-        assert_eq!(count(&parent.ask(Order::Take), "env/step"), calls);
+        parent.end_child(&mut worker, "step", calls);
+        assert_eq!(count(&parent.ask(Action::Take), "env/step"), calls);
     }
     assert_eq!(count(&parent.finish(), "env/step"), 43);
 }
@@ -140,13 +140,13 @@ fn a_bad_deadline_gives_one_warning() {
     let job = Job::new();
     let mut parent = job.actor(&[(DEADLINE, "soon")]).started(setup());
     let mut worker = job.worker(&mut parent, "env");
-    parent.see_off(&mut worker, "step", 1);
+    parent.end_child(&mut worker, "step", 1);
     assert_eq!((count(&parent.finish(), "env/step"), worker.stderr()), (1, String::new()));
     parent.assert_one_warning(DEADLINE);
 }
 
 #[test]
-fn a_ticket_of_another_version_gives_one_warning_and_files_of_its_own() {
+fn a_parent_variable_of_another_layout_gives_one_warning_and_files_of_its_own() {
     let job = Job::new();
     let mut worker = job.actor(&[("TIMERTREE_PARENT", "7f00:/elsewhere")]).started(setup());
     worker.finish();

@@ -2,7 +2,7 @@
 
 use std::os::unix::process::ExitStatusExt;
 
-use crate::actor::{Order, Setup};
+use crate::actor::{Action, Setup};
 use crate::job::{Actor, DEADLINE, Job, NEVER, count, setup, until};
 
 fn on_signal() -> Setup {
@@ -74,11 +74,11 @@ fn the_signal_ends_the_process_even_if_the_program_exits_meanwhile() {
     let job = Job::new();
     let mut parent = job.parent(on_signal());
     let mut worker = job.worker(&mut parent, "env");
-    parent.tell(Order::Exit(0));
+    parent.tell(Action::Exit(0));
     parent.signal(libc::SIGINT);
     until(|| signals(&parent, "ShdPnd:") == [false; 2]);
     worker.calls("step", 2);
-    worker.tell(Order::Return);
+    worker.tell(Action::Return);
     assert_eq!(parent.status().signal(), Some(libc::SIGINT));
     assert_eq!(count(&job.load("timers.json"), "env/step"), 2);
 }
@@ -89,7 +89,7 @@ fn no_handler_is_installed_unless_asked_for_and_none_stays() {
     let mut parent = job.parent(setup());
     let mut worker = job.worker(&mut parent, "env");
     assert_eq!([handled(&parent), handled(&worker)], [[false; 2]; 2]);
-    parent.see_off(&mut worker, "step", 1);
+    parent.end_child(&mut worker, "step", 1);
     parent.finish();
 
     let mut parent = parent.started(on_signal());

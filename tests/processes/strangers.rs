@@ -8,7 +8,7 @@ use std::path::Path;
 
 use crate::job::{DEADLINE, Job, count, names, setup, until};
 
-/// How a worker of wire version 1 opens, as process 9 from call 0 of an unknown place `x`.
+/// How a worker of wire version 1 opens, as process 9 that is worker 0 of an unknown group `x`.
 const HELLO: &[u8] = b"timertree\x01\x06\0\0\0\0\x09\x7f\0\x01x\0";
 const WANT_CHANNEL: &[u8] = b"\0\0\0\0\x05";
 
@@ -30,11 +30,11 @@ fn a_bad_connection_is_dropped_with_one_warning_and_nothing_else_is_harmed() {
     let after_hello = |bytes: &[u8]| [HELLO, bytes].concat();
     for (bytes, warning) in [
         (b"GET / HTTP/1.1\r\n\r\n".to_vec(), "no report"),
-        (b"timertree\x02".to_vec(), "wire version 2"),
+        (b"timertree\x7f".to_vec(), "wire version 127"),
+        (b"timertree\0".to_vec(), "wire version 0"),
         (b"timertree\x01\xff\xff\xff\xff".to_vec(), "oversized"),
         (b"timertree\x01\x03\0\0\0\x04\0\0\0".to_vec(), "no report"),
         (after_hello(b"\x01\0\0\x01"), "oversized"),
-        (after_hello(b"\0\0\0\0\x63"), "no report"),
         (after_hello(b"\x02\0\0\0\x02hi\x03\0\0\0\x04\0\0\0"), "no report"),
         (after_hello(b"\0\0\0\0\x03"), "no report"),
         (after_hello(&WANT_CHANNEL.repeat(2)), "no report"),
@@ -44,12 +44,29 @@ fn a_bad_connection_is_dropped_with_one_warning_and_nothing_else_is_harmed() {
         let mut parent = job.parent(setup());
         let mut worker = job.worker(&mut parent, "env");
         await_drop(connect(&job, &bytes));
-        parent.see_off(&mut worker, "step", 3);
+        parent.end_child(&mut worker, "step", 3);
         let profile = parent.finish();
         assert_eq!((count(&profile, "env/step"), names(&profile, "env").len()), (3, 1));
         parent.assert_one_warning(warning);
         assert_eq!(job.temporary_files(), [""; 0]);
     }
+}
+
+#[test]
+fn a_message_of_an_unknown_kind_is_skipped_and_the_report_around_it_arrives() {
+    let job = Job::new();
+    let mut worker = job.actor(&[]).started(setup());
+    worker.calls("step", 3);
+    let report = worker.snapshot().to_bytes();
+    let message = |kind: u8, body: &[u8]| {
+        [&u32::try_from(body.len()).unwrap().to_le_bytes()[..], &[kind], body].concat()
+    };
+    let (unknown, chunk, last) =
+        (message(99, b"later"), message(2, &report), message(4, &[0, 0, 1]));
+    let mut parent = job.parent(setup());
+    parent.prepare("env", &["true"]);
+    await_drop(connect(&job, &[HELLO, &unknown, &chunk, &unknown, &last].concat()));
+    assert_eq!((count(&parent.finish(), "x/step"), parent.stderr()), (3, String::new()));
 }
 
 #[test]
@@ -69,7 +86,7 @@ fn a_silent_connection_delays_nobody() {
     parent.prepare("other", &["true"]);
     let _silent = [connect(&job, b""), connect(&job, &HELLO[..14])];
     let mut worker = job.worker(&mut parent, "env");
-    parent.see_off(&mut worker, "step", 3);
+    parent.end_child(&mut worker, "step", 3);
     assert_eq!(count(&parent.finish(), "env/step"), 3);
 }
 
@@ -90,7 +107,7 @@ fn a_worker_that_dies_in_the_handshake_is_lost_and_leaves_no_files() {
     let half_way = connect(&job, &[HELLO, WANT_CHANNEL].concat());
     until(|| job.temporary_files().len() == 2);
     let mut worker = job.worker(&mut parent, "env");
-    parent.see_off(&mut worker, "step", 3);
+    parent.end_child(&mut worker, "step", 3);
     drop(half_way);
     until(|| job.temporary_files().len() == 1);
     let profile = parent.finish();
@@ -149,7 +166,7 @@ fn a_worker_does_not_report_to_a_socket_of_another_user() {
     parent.prepare("env", &crate::actor::words());
     std::os::unix::fs::chown(job.socket().parent().unwrap(), Some(65534), None).unwrap();
     let mut worker = job.spawn(&mut parent).started(setup());
-    parent.see_off(&mut worker, "step", 3);
+    parent.end_child(&mut worker, "step", 3);
     worker.assert_one_warning("another user");
     assert_eq!(count(&parent.finish(), "env/step"), 0);
 }

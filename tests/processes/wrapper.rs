@@ -2,14 +2,14 @@
 
 use std::os::unix::process::ExitStatusExt;
 
-use crate::actor::{self, Order, Setup};
+use crate::actor::{self, Action, Setup};
 use crate::job::{Actor, Job, count, setup};
 
 /// An actor that has begun to run `words`, to write `job.json`.
 fn wrap(job: &Job, words: Vec<String>) -> Actor {
     let mut wrapper = job.actor(&[("TIMERTREE_OUT", "overridden.json")]);
-    wrapper.run(Order::Prepare { words, group: None, env_clear: false });
-    wrapper.tell(Order::Wrap("job.json".into()));
+    wrapper.run(Action::Prepare { words, group: None, env_clear: false });
+    wrapper.tell(Action::Wrap("job.json".into()));
     wrapper
 }
 
@@ -20,7 +20,7 @@ fn under_env() -> Vec<String> {
 
 #[test]
 fn the_commands_timers_are_collected_and_its_status_passed_on() {
-    for (ending, code) in [(Order::Exit(7), 7), (Order::Abort, 128 + libc::SIGABRT)] {
+    for (ending, code) in [(Action::Exit(7), 7), (Action::Abort, 128 + libc::SIGABRT)] {
         let job = Job::new();
         let mut wrapper = wrap(&job, under_env());
         let mut program = job.accept().started(setup());
@@ -52,6 +52,6 @@ fn a_command_that_cannot_start_is_named_and_nothing_is_written() {
     let mut wrapper = wrap(&job, vec!["/no/such/program".into()]);
     let error = wrapper.answer::<Result<i32, String>>().unwrap_err();
     assert!(error.starts_with("cannot run /no/such/program: "), "{error}");
-    assert!(wrapper.end(Order::Return).success());
+    assert!(wrapper.end(Action::Return).success());
     assert_eq!((job.outputs(), job.temporary_files()), (vec![], vec![]));
 }

@@ -9,7 +9,7 @@ use polling::Poller;
 use crate::record;
 use crate::sys::socket::{self, Socket};
 
-/// The paths that would fit and whose temporary folder takes files, best first.
+/// The possible paths of the socket, best first: short enough, and in a folder that takes files.
 fn candidates() -> impl Iterator<Item = String> {
     let name = format!("timertree-{:016x}", record::process_id());
     socket::temp_folders().into_iter().filter_map(move |folder| {
@@ -20,11 +20,11 @@ fn candidates() -> impl Iterator<Item = String> {
 }
 
 /// Where this process will listen, if it ever does and nothing changes until then.
-pub(super) fn likely() -> Option<String> {
+pub(super) fn predict() -> Option<String> {
     candidates().next()
 }
 
-/// The socket's file and folder. Dropping it removes both.
+/// The socket's file and folder. A drop removes both.
 pub(super) struct Address {
     pub path: String,
     folder: PathBuf,
@@ -50,7 +50,7 @@ impl Address {
         Ok((address, listener))
     }
 
-    /// After this nobody can connect.
+    /// Removes the file and the folder, so that no more workers can connect.
     pub fn remove(&self) {
         let _ = fs::remove_file(&self.path);
         let _ = fs::remove_dir(&self.folder);

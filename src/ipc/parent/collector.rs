@@ -1,31 +1,33 @@
-//! The one thread that serves all workers. It blocks only in the poller.
+//! Serves all workers. The collector has no thread or loop: its owner calls `step`.
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use polling::{Events, Poller};
 use rustc_hash::FxHashMap;
 
-use super::SETTINGS_VERSION;
 use super::address::Address;
-use super::handle::{Request, Task};
-use super::peer::{End, Peer};
-use crate::ipc::Terms;
-use crate::ipc::wire::{Down, Fault};
+use super::connection::{Disconnect, WorkerConnection};
+use super::request::{Request, RequestKind};
+use super::settings::SettingsMessage;
+use crate::ipc::WorkerConfig;
+use crate::ipc::wire::ProtocolError;
 use crate::record::store;
 use crate::sys::socket::{self, Socket};
 use timertree_profile::data::incidents::Incident;
 
+/// The listener's key in the poller. Connections count up from it.
 const LISTENER: usize = 0;
 
 /// How soon to try again when `accept` fails. Until then workers wait in the listener's queue.
-const ACCEPT_AGAIN: Duration = Duration::from_millis(20);
+const RETRY_AFTER: Duration = Duration::from_millis(20);
 
-/// Further dropped connections are only counted.
+/// After this many warnings, dropped connections are only counted.
 const MAX_WARNINGS: u64 = 10;
+
+/// The poller's own wake-ups take up to this many of its events.
+const WAKE_EVENTS: usize = 2;
 
 pub(super) struct Collector {
     poller: Arc<Poller>,
@@ -33,36 +35,36 @@ pub(super) struct Collector {
     address: Address,
     listener: Socket,
     /// Set while `accept` fails.
-    accept_again: Option<Instant>,
+    accept_retry_due: Option<Instant>,
     has_warned_of_accept: bool,
-    peers: FxHashMap<usize, Peer>,
+    connections: FxHashMap<usize, WorkerConnection>,
     last_key: usize,
     /// When to look for connections that have not said hello.
-    check_silence: Option<Instant>,
+    hello_check_due: Option<Instant>,
     dropped: u64,
-    terms: Terms,
-    /// The message with the current settings, and its version.
-    settings: (Vec<u8>, Option<u64>),
+    deadline: Duration,
+    settings: SettingsMessage,
+    /// The requests that wait for workers.
     waiting: Vec<Request>,
     buffer: Vec<u8>,
 }
 
 impl Collector {
-    pub fn new(poller: &Arc<Poller>, terms: &Terms) -> io::Result<Self> {
+    pub fn new(poller: &Arc<Poller>, config: &WorkerConfig) -> io::Result<Self> {
         let (address, listener) = Address::listen(poller, LISTENER)?;
         Ok(Self {
             poller: Arc::clone(poller),
             events: Events::new(),
             address,
             listener,
-            accept_again: None,
+            accept_retry_due: None,
             has_warned_of_accept: false,
-            peers: FxHashMap::default(),
+            connections: FxHashMap::default(),
             last_key: LISTENER,
-            check_silence: None,
+            hello_check_due: None,
             dropped: 0,
-            terms: terms.clone(),
-            settings: (Vec::new(), None),
+            deadline: config.deadline,
+            settings: SettingsMessage::new(config),
             waiting: Vec::new(),
             buffer: vec![0; 64 << 10],
         })
@@ -72,44 +74,61 @@ impl Collector {
         &self.address.path
     }
 
-    pub fn run(mut self, requests: &Receiver<Request>) {
-        loop {
-            let timers = self.waiting.iter().map(|request| request.until);
-            let wake = timers.chain(self.accept_again).chain(self.check_silence).min();
-            self.poll(wake.map(|wake| wake.saturating_duration_since(Instant::now())));
-            for request in requests.try_iter() {
-                if request.task == Task::Stop {
-                    self.stop();
-                    let _ = request.answer.send(true);
-                    return;
-                }
-                self.begin(request);
-            }
-            self.follow_settings();
-            self.check_timers();
+    /// When the next step is due, if no socket becomes ready before then.
+    pub fn next_timer(&self) -> Option<Instant> {
+        let timeouts = self.waiting.iter().map(|request| request.until);
+        timeouts.chain(self.accept_retry_due).chain(self.hello_check_due).min()
+    }
+
+    /// Does all the work that is due. If there is none, it first waits up to `timeout` for a socket
+    /// or for the poller to be notified.
+    pub fn step(&mut self, timeout: Option<Duration>) {
+        self.poll(timeout);
+        self.do_due_work();
+    }
+
+    /// Starts on a request. The answer is sent now or in a later step.
+    pub fn begin(&mut self, request: Request) {
+        self.receive_pending();
+        match request.kind {
+            RequestKind::Flush => self.broadcast(WorkerConnection::queue_flush),
+            RequestKind::Reset => self.broadcast(WorkerConnection::queue_reset),
+            RequestKind::ReceivePending | RequestKind::AwaitEnd | RequestKind::Stop => {}
+        }
+        self.waiting.push(request);
+        self.do_due_work();
+    }
+
+    /// Stops listening. Each write of a worker either succeeds and is read here, or fails, so that
+    /// the worker knows to save its own profile.
+    pub fn stop(mut self) {
+        self.address.remove();
+        self.listener.shut_down_reading();
+        self.accept();
+        for (_, mut connection) in self.connections.drain() {
+            connection.read_last(&mut self.buffer);
         }
     }
 
-    /// Serves the sockets that are ready, and returns whether there may be more than fitted.
+    /// Serves the sockets that are ready. Returns whether more may be ready than one poll can list.
     fn poll(&mut self, timeout: Option<Duration>) -> bool {
         self.events.clear();
         if self.poller.wait(&mut self.events, timeout).is_err() {
-            std::thread::sleep(ACCEPT_AGAIN);
+            std::thread::sleep(RETRY_AFTER);
         }
         let keys: Vec<usize> = self.events.iter().map(|event| event.key).collect();
         for &key in &keys {
             if key == LISTENER { self.accept() } else { self.serve(key) }
         }
-        // The poller's own wake-ups take up to two places.
-        keys.len() + 2 >= self.events.capacity().get()
+        keys.len() + WAKE_EVENTS >= self.events.capacity().get()
     }
 
-    fn catch_up(&mut self) {
-        let mut turns = self.peers.len() / (self.events.capacity().get() - 2) + 1;
-        while self.poll(Some(Duration::ZERO)) && turns > 0 {
-            turns -= 1;
+    fn receive_pending(&mut self) {
+        let mut polls = self.connections.len() / (self.events.capacity().get() - WAKE_EVENTS) + 1;
+        while self.poll(Some(Duration::ZERO)) && polls > 0 {
+            polls -= 1;
         }
-        if self.accept_again.is_some() {
+        if self.accept_retry_due.is_some() {
             self.accept();
         }
     }
@@ -120,9 +139,9 @@ impl Collector {
                 Ok(socket) => {
                     self.last_key += 1;
                     // A channel is a second descriptor, so most of the limit is left to sockets.
-                    let has_room = self.peers.len() < socket::descriptor_limit() / 4;
-                    self.peers.insert(self.last_key, Peer::new(socket, has_room));
-                    self.check_silence.get_or_insert(Instant::now() + self.terms.deadline);
+                    let has_room = self.connections.len() < socket::descriptor_limit() / 4;
+                    self.connections.insert(self.last_key, WorkerConnection::new(socket, has_room));
+                    self.hello_check_due.get_or_insert(Instant::now() + self.deadline);
                     self.serve(self.last_key);
                 }
                 Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
@@ -130,10 +149,10 @@ impl Collector {
                 Err(error) => break Some(error),
             }
         };
-        if failure.is_some() != self.accept_again.is_some() {
+        if failure.is_some() != self.accept_retry_due.is_some() {
             let _ = self.listener.watch(failure.is_none(), false);
         }
-        self.accept_again = failure.as_ref().map(|_| Instant::now() + ACCEPT_AGAIN);
+        self.accept_retry_due = failure.as_ref().map(|_| Instant::now() + RETRY_AFTER);
         if let Some(error) = failure
             && !std::mem::replace(&mut self.has_warned_of_accept, true)
         {
@@ -142,72 +161,60 @@ impl Collector {
     }
 
     fn serve(&mut self, key: usize) {
-        let Some(peer) = self.peers.get_mut(&key) else { return };
-        if let Err(end) = peer.read(&mut self.buffer) {
-            return self.remove(key, end);
+        let Some(connection) = self.connections.get_mut(&key) else { return };
+        if let Err(reason) = connection.read(&mut self.buffer) {
+            return self.remove(key, reason);
         }
-        // A worker that has just started must not get settings from before it did.
-        self.follow_settings();
-        if let Some(peer) = self.peers.get_mut(&key) {
-            peer.write(&self.settings.0);
+        // A worker that has just started must not get settings that are older than its start.
+        self.broadcast_changed_settings();
+        if let Some(connection) = self.connections.get_mut(&key) {
+            connection.write(self.settings.get());
         }
     }
 
-    fn remove(&mut self, key: usize, end: End) {
-        let Some(peer) = self.peers.remove(&key) else { return };
-        if let End::Fault(fault) = end {
+    fn remove(&mut self, key: usize, reason: Disconnect) {
+        let Some(connection) = self.connections.remove(&key) else { return };
+        if let Disconnect::Error(error) = reason {
             store::note(Incident::DroppedConnections);
             self.dropped += 1;
             if self.dropped <= MAX_WARNINGS {
-                crate::warn(format_args!("dropped a connection that {fault}"));
+                crate::warn(format_args!("dropped a connection that {error}"));
             }
         }
-        peer.close(end);
+        connection.close(reason);
     }
 
-    fn follow_settings(&mut self) {
-        let version = Some(SETTINGS_VERSION.load(SeqCst));
-        if std::mem::replace(&mut self.settings.1, version) != version {
-            self.settings.0.clear();
-            Down::Settings(super::settings(&self.terms)).encode(&mut self.settings.0);
-            self.tell_all(Peer::order_settings);
+    fn broadcast_changed_settings(&mut self) {
+        if self.settings.refresh() {
+            self.broadcast(WorkerConnection::queue_settings);
         }
     }
 
-    fn tell_all(&mut self, order: fn(&mut Peer)) {
-        for peer in self.peers.values_mut() {
-            order(peer);
-            peer.write(&self.settings.0);
+    fn broadcast(&mut self, queue: fn(&mut WorkerConnection)) {
+        for connection in self.connections.values_mut() {
+            queue(connection);
+            connection.write(self.settings.get());
         }
     }
 
-    fn begin(&mut self, request: Request) {
-        self.catch_up();
-        match request.task {
-            Task::Flush => self.tell_all(Peer::order_flush),
-            Task::Reset => {
-                super::discard();
-                self.tell_all(Peer::order_reset);
-            }
-            Task::CatchUp | Task::AwaitEnd | Task::Stop => {}
-        }
-        self.waiting.push(request);
-    }
-
-    fn check_timers(&mut self) {
+    /// Sends changed settings, runs the timers that are due, and answers the requests that are over.
+    fn do_due_work(&mut self) {
+        self.broadcast_changed_settings();
         let now = Instant::now();
-        if self.accept_again.is_some_and(|again| again <= now) {
+        if self.accept_retry_due.is_some_and(|due| due <= now) {
             self.accept();
         }
-        if self.check_silence.is_some_and(|check| check <= now) {
+        if self.hello_check_due.is_some_and(|due| due <= now) {
             self.drop_silent(now);
         }
-        let peers = || self.peers.values().filter(|peer| peer.is_worker());
+        let workers = || self.connections.values().filter(|connection| connection.is_worker());
         self.waiting.retain(|request| {
-            let is_done = match request.task {
-                Task::Flush | Task::Reset => peers().all(Peer::has_answered),
-                Task::AwaitEnd => peers().next().is_none(),
-                Task::CatchUp | Task::Stop => true,
+            let is_done = match request.kind {
+                RequestKind::Flush | RequestKind::Reset => {
+                    workers().all(WorkerConnection::has_answered)
+                }
+                RequestKind::AwaitEnd => workers().next().is_none(),
+                RequestKind::ReceivePending | RequestKind::Stop => true,
             };
             let is_over = is_done || request.until <= now;
             if is_over {
@@ -217,26 +224,18 @@ impl Collector {
         });
     }
 
+    /// Drops the connections that have not said hello within four deadlines.
     fn drop_silent(&mut self, now: Instant) {
-        let strangers = self.peers.iter().filter(|(_, peer)| !peer.is_worker());
-        let strangers: Vec<_> = strangers.map(|(&key, peer)| (key, peer.since)).collect();
-        self.check_silence = (!strangers.is_empty()).then(|| now + self.terms.deadline);
-        for (key, since) in strangers {
+        let silent = self.connections.iter().filter(|(_, connection)| !connection.is_worker());
+        let silent: Vec<_> =
+            silent.map(|(&key, connection)| (key, connection.accepted_at)).collect();
+        self.hello_check_due = (!silent.is_empty()).then(|| now + self.deadline);
+        for (key, accepted_at) in silent {
             self.serve(key);
-            let is_silent = self.peers.get(&key).is_some_and(|peer| !peer.is_worker());
-            if is_silent && since + self.terms.deadline * 4 <= now {
-                self.remove(key, End::Fault(Fault::Silent));
+            let is_silent = self.connections.get(&key).is_some_and(|other| !other.is_worker());
+            if is_silent && accepted_at + self.deadline * 4 <= now {
+                self.remove(key, ProtocolError::Silent.into());
             }
-        }
-    }
-
-    /// A worker's write either succeeds and is read here, or fails so that it knows.
-    fn stop(mut self) {
-        self.address.remove();
-        self.listener.refuse_more();
-        self.accept();
-        for (_, mut peer) in self.peers.drain() {
-            peer.read_last(&mut self.buffer);
         }
     }
 }

@@ -3,70 +3,50 @@
 //! The socket and its thread exist only while a recording is open and `timed_worker` was called.
 
 mod address;
-mod calls;
 mod collector;
-mod handle;
-mod numbers;
-mod peer;
+mod connection;
+mod number_set;
+mod recent_map;
+mod registry;
+mod request;
+mod settings;
+mod thread;
 
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, MutexGuard};
 use std::time::Duration;
 
+use super::parent_info::ParentInfo;
+use super::{GracePeriod, WorkerConfig, wire};
 use crate::mutex::Mutex;
-
-use super::ticket::{self, Ticket};
-use super::wire::Settings;
-use super::{Patience, Terms};
-use crate::record::{self, store};
 use crate::sys::fork::PerProcess;
-use calls::Calls;
-use handle::{Handle, Task};
+use crate::{record, worker_env};
+use registry::Registry;
+use request::RequestKind;
+use thread::CollectorThread;
 
 #[derive(Default)]
 struct Parent {
-    state: Mutex<State>,
-    calls: Mutex<Calls>,
-}
-
-#[derive(Default)]
-struct State {
     /// `None` outside a recording.
-    terms: Option<Terms>,
-    collector: Option<Arc<Handle>>,
+    config: Option<WorkerConfig>,
+    collector: Option<Arc<CollectorThread>>,
     has_warned: bool,
 }
 
-static PARENT: PerProcess<Parent> = PerProcess::new();
+/// A thread that needs both this lock and the registry's takes this one first.
+static PARENT: PerProcess<Mutex<Parent>> = PerProcess::new();
 
-/// Spares a process without workers the cost of looking for them.
+/// Spares a process without workers the cost of looking for a collector.
 static HAS_LISTENED: AtomicBool = AtomicBool::new(false);
 
-/// `set_enabled` was called, so its word overrides the environment that workers inherit.
-static WAS_SWITCHED: AtomicBool = AtomicBool::new(false);
-
-/// Goes up with each change of the switch or the metadata.
-static SETTINGS_VERSION: AtomicU64 = AtomicU64::new(0);
-
-fn switch() -> Option<bool> {
-    let is_enabled = record::is_enabled();
-    (!is_enabled || WAS_SWITCHED.load(SeqCst)).then_some(is_enabled)
-}
-
-fn settings(terms: &Terms) -> Settings {
-    // In this order, a worker that sees new metadata also has a switch that was set before it.
-    let metadata = record::metadata::user_entries();
-    Settings { terms: terms.clone(), switch: switch(), metadata }
-}
-
-impl State {
-    /// Starts the collector, if a recording is open and it does not run yet.
+impl Parent {
+    /// Starts the collector, if a recording is open and the collector does not run yet.
     fn listen(&mut self) {
-        let (Some(terms), None) = (&self.terms, &self.collector) else { return };
+        let (Some(config), None) = (&self.config, &self.collector) else { return };
         HAS_LISTENED.store(true, SeqCst);
-        match Handle::launch(terms) {
+        match CollectorThread::start(config) {
             Ok(collector) => self.collector = Some(Arc::new(collector)),
             Err(_) if self.has_warned => {}
             Err(error) => {
@@ -79,95 +59,102 @@ impl State {
     }
 }
 
-fn collector() -> Option<Arc<Handle>> {
+fn collector() -> Option<Arc<CollectorThread>> {
     let has_listened = record::IS_BUILT_IN && HAS_LISTENED.load(SeqCst);
-    has_listened.then(|| PARENT.get().state.lock().collector.clone())?
+    has_listened.then(|| PARENT.get().lock().collector.clone())?
 }
 
 /// Makes the processes of `command` workers in `group`, under the current scope.
-pub(crate) fn adopt(command: &mut Command, group: &str) {
-    let parent = PARENT.get();
-    let call = parent.calls.lock().add(record::context(), group);
-    let mut state = parent.state.lock();
-    state.listen();
-    let (variable, address, terms) = match &state.terms {
-        Some(terms) => {
-            command.env_remove(ticket::EARLY_VARIABLE);
-            let address = state.collector.as_ref().map(|collector| collector.address.clone());
-            (ticket::VARIABLE, address, terms.clone())
+pub(crate) fn register_worker(command: &mut Command, group: &str) {
+    let registration = Registry::lock().register(record::context(), group);
+    let mut parent = PARENT.get().lock();
+    parent.listen();
+    let (variable, address, config) = match &parent.config {
+        Some(config) => {
+            command.env_remove(&*worker_env::EARLY_PARENT.to_string_lossy());
+            let address = parent.collector.as_ref().map(|collector| collector.address.clone());
+            (worker_env::PARENT, address, config.clone())
         }
-        None => (ticket::EARLY_VARIABLE, address::likely(), Terms::default()),
+        None => (worker_env::EARLY_PARENT, address::predict(), WorkerConfig::default()),
     };
-    let address = address.unwrap_or_default();
-    command.env(variable, Ticket { address, call, terms, switch: switch() }.to_text());
+    let (address, switch) = (address.unwrap_or_default(), settings::switch());
+    let info = ParentInfo { address, wire_version: wire::VERSION, registration, config, switch };
+    info.export(variable, command);
 }
 
 /// Lets workers report from now on.
-pub(crate) fn open(terms: &Terms) {
-    let parent = PARENT.get();
-    let mut state = parent.state.lock();
-    state.terms = Some(terms.clone());
-    parent.calls.lock().start_here();
-    if !parent.calls.lock().is_empty() {
-        state.listen();
+pub(crate) fn open(config: &WorkerConfig) {
+    let mut parent = PARENT.get().lock();
+    parent.config = Some(config.clone());
+    Registry::lock().start_here();
+    if !Registry::lock().is_empty() {
+        parent.listen();
     }
 }
 
-/// Waits for the workers to end, takes what the others have, and stops listening.
-pub(crate) fn close(patience: Patience) {
-    let deadline = PARENT.get().state.lock().terms.as_ref().map(|terms| terms.deadline);
-    if let (Some(collector), Some(deadline)) = (collector(), deadline) {
-        let part = deadline / 20;
-        let (to_end, to_answer) = match patience {
-            Patience::Full => (part * 14, part * 5),
-            Patience::Brief => (part * 4, part * 15),
+/// Waits for the workers to end, asks those that still run for a report, and stops listening.
+pub(crate) fn close(grace: GracePeriod) {
+    if let Some(collector) = collector() {
+        let twentieth = collector.deadline / 20;
+        let (to_end, to_report) = match grace {
+            GracePeriod::Full => (twentieth * 14, twentieth * 5),
+            GracePeriod::Brief => (twentieth * 4, twentieth * 15),
         };
-        if collector.ask(Task::AwaitEnd, to_end) == Some(false) {
-            collector.ask(Task::Flush, to_answer);
+        if collector.request(RequestKind::AwaitEnd, to_end) == Some(false) {
+            collector.request(RequestKind::Flush, to_report);
         }
     }
     // The lock keeps a `snapshot` waiting until the last reports are in.
-    let mut state = PARENT.get().state.lock();
-    if let Some(collector) = std::mem::take(&mut *state).collector {
+    let mut parent = PARENT.get().lock();
+    if let Some(collector) = std::mem::take(&mut *parent).collector {
         collector.stop();
     }
 }
 
 /// Returns once all that workers have sent is in the store.
-pub(crate) fn catch_up() {
+pub(crate) fn receive_pending() {
     if let Some(collector) = collector() {
-        collector.ask(Task::CatchUp, Duration::ZERO);
+        collector.request(RequestKind::ReceivePending, Duration::ZERO);
     }
 }
 
-/// Has every worker report now, and waits at most `patience` for them.
-pub(super) fn flush(patience: Duration) {
+/// Tells every worker to report now, and waits at most `timeout` for the reports.
+pub(super) fn flush_workers(timeout: Duration) {
     if let Some(collector) = collector() {
-        collector.ask(Task::Flush, patience);
+        collector.request(RequestKind::Flush, timeout);
     }
 }
 
-/// Discards all so far. It waits for the workers to do the same, so that what the caller tells them
-/// to do next is kept.
-pub(crate) fn reset() {
-    if collector().and_then(|collector| collector.ask(Task::Reset, collector.deadline)).is_none() {
-        discard();
-    }
+/// Keeps workers' reports out of the store while the caller empties the store.
+pub(crate) fn begin_reset() -> PendingReset {
+    // A worker whose hello waits to be read has started already, so the reset must include it.
+    receive_pending();
+    let mut registry = Registry::lock();
+    registry.note_reset();
+    PendingReset(registry)
 }
 
-fn discard() {
-    let mut calls = PARENT.get().calls.lock();
-    store::reset();
-    calls.forget_expected();
+#[must_use = "the workers are not reset yet"]
+pub(crate) struct PendingReset(MutexGuard<'static, Registry>);
+
+impl PendingReset {
+    /// Tells the workers to discard their timers, and waits up to the deadline until they have. So
+    /// what the program tells them to do next is kept.
+    pub fn reset_workers(self) {
+        drop(self.0);
+        if let Some(collector) = collector() {
+            collector.request(RequestKind::Reset, collector.deadline);
+        }
+    }
 }
 
 pub(crate) fn switch_changed() {
-    WAS_SWITCHED.store(true, SeqCst);
+    settings::note_switched();
     metadata_changed();
 }
 
 pub(crate) fn metadata_changed() {
-    SETTINGS_VERSION.fetch_add(1, SeqCst);
+    settings::note_change();
     if let Some(collector) = collector() {
         collector.wake();
     }

@@ -1,73 +1,77 @@
-//! The worker's side: finding the parent, and the thread that reports to it.
+//! The worker's side: finding the parent, and reporting to it.
 
-mod line;
+mod connection;
 mod reporter;
+mod thread;
 
-use std::io;
+pub(crate) use thread::ReporterThread;
 
-pub(crate) use reporter::Reporter;
-
-use super::Terms;
-use super::ticket::{self, Ticket};
-use crate::Error;
-use line::Line;
+use super::parent_info::ParentInfo;
+use super::{WorkerConfig, wire};
+use crate::{Error, worker_env};
+use connection::{ConnectError, ParentConnection};
 use timertree_profile::data::shares::worker_name;
 
-/// This process's place in a job.
-pub(crate) struct Link {
-    ticket: Ticket,
-    line: io::Result<Line>,
+/// A worker's attempt to connect to its parent. The process is a worker even if the attempt failed.
+pub(crate) struct Handshake {
+    parent: ParentInfo,
+    connection: Result<ParentConnection, ConnectError>,
 }
 
-impl Link {
-    /// Connects and takes on the parent's settings. It is `None` if this process is no worker.
-    pub fn to_parent() -> Result<Option<Self>, Error> {
-        if let Ok(Some(ticket)) = read_ticket(ticket::EARLY_VARIABLE)
-            && let Ok(line) = Line::connect(&ticket)
-        {
-            return Ok(Some(Self { ticket, line: Ok(line) }));
+impl Handshake {
+    /// Connects, and applies the parent's settings. Returns `None` if this process is no worker.
+    pub fn with_parent() -> Result<Option<Self>, Error> {
+        let connect = |parent| Self { connection: ParentConnection::open(&parent), parent };
+        let early = ParentInfo::import(worker_env::EARLY_PARENT).ok().flatten().map(connect);
+        let handshake = match early.filter(Self::has_found_listener) {
+            Some(early) => early,
+            None => match ParentInfo::import(worker_env::PARENT)? {
+                Some(parent) => connect(parent),
+                None => return Ok(None),
+            },
+        };
+        if let (Err(_), Some(is_on)) = (&handshake.connection, handshake.parent.switch) {
+            crate::set_enabled(is_on);
         }
-        let Some(ticket) = read_ticket(ticket::VARIABLE)? else { return Ok(None) };
-        let line = Line::connect(&ticket);
-        if line.is_err() && ticket.switch.is_some() {
-            crate::set_enabled(ticket.switch == Some(true));
-        }
-        Ok(Some(Self { ticket, line }))
+        Ok(Some(handshake))
     }
 
-    pub fn terms(&self) -> &Terms {
-        self.line.as_ref().map_or(&self.ticket.terms, Line::terms)
+    fn has_found_listener(&self) -> bool {
+        !matches!(self.connection, Err(ConnectError::Unreachable(_)))
+    }
+
+    pub fn config(&self) -> &WorkerConfig {
+        self.connection.as_ref().map_or(&self.parent.config, ParentConnection::config)
     }
 
     /// Such as `env#3`.
-    pub fn name(&self) -> String {
-        worker_name(&self.ticket.call.label, self.ticket.call.number)
+    pub fn worker_name(&self) -> String {
+        worker_name(&self.parent.registration.group, self.parent.registration.number)
     }
 
-    /// Reports from now on. `on_alone` is called at most once, if the parent turns out to be beyond
-    /// reach, with the reason unless the parent has given it already.
-    pub fn report(
+    /// Reports from now on.
+    ///
+    /// `on_fallback` is called at most once, when it turns out that the parent cannot get the
+    /// reports. Its argument is the reason, or `None` if the parent has already warned of the cause.
+    pub fn start_reporting(
         self,
-        terms: &Terms,
-        on_alone: impl Fn(Option<&str>) + Send + Sync + 'static,
-    ) -> Reporter {
-        let reporter = Reporter::new(terms, on_alone);
-        match self.line {
-            Ok(line) => return reporter.start(line),
-            Err(_) if self.ticket.address.is_empty() => reporter.give_up(None),
-            Err(error) => reporter.give_up(Some(&format!("cannot reach its parent: {error}"))),
-        }
-        reporter
+        config: &WorkerConfig,
+        on_fallback: impl Fn(Option<&str>) + Send + Sync + 'static,
+    ) -> ReporterThread {
+        let thread = ReporterThread::new(config, on_fallback);
+        let reason = match self.connection {
+            Ok(connection) => return thread.start(connection),
+            Err(_) if self.parent.address.is_empty() => None,
+            Err(ConnectError::Unreachable(error)) => {
+                Some(format!("cannot reach its parent: {error}"))
+            }
+            Err(ConnectError::OlderParent) => Some(format!(
+                "cannot report to a parent with an older timertree (wire version {}, not {})",
+                self.parent.wire_version,
+                wire::VERSION
+            )),
+        };
+        thread.fall_back(reason.as_deref());
+        thread
     }
-}
-
-fn read_ticket(variable: &str) -> Result<Option<Ticket>, Error> {
-    let Some(text) = std::env::var_os(variable).filter(|text| !text.is_empty()) else {
-        return Ok(None);
-    };
-    text.to_str().and_then(Ticket::from_text).map(Some).ok_or_else(|| {
-        Error::new(format_args!(
-            "cannot report to a parent: {variable} was not set by this version of timertree"
-        ))
-    })
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use crate::mutex::Mutex;
 
-use super::Caught;
+use super::CaughtSignal;
 
 unsafe extern "C" {
     fn signal(signal: c_int, handler: usize) -> usize;
@@ -20,16 +20,19 @@ const SIGINT: c_int = 2;
 /// The exit code of a process that Ctrl-C ended.
 const STATUS_CONTROL_C_EXIT: i32 = 0xC000_013A_u32 as i32;
 
-static CALLBACK: Mutex<Option<Arc<dyn Fn(Caught) + Send + Sync>>> = Mutex::new(None);
+static CALLBACK: Mutex<Option<Arc<dyn Fn(CaughtSignal) + Send + Sync>>> = Mutex::new(None);
 static WAS_CAUGHT: AtomicBool = AtomicBool::new(false);
 
-/// Catches Ctrl-C until it is dropped. A process has one at a time.
-pub(crate) struct Watch {
+/// Catches Ctrl-C until it is dropped. A process has one watcher at a time.
+pub(crate) struct SignalWatcher {
     previous: usize,
 }
 
-impl Watch {
-    pub fn new(_: &[i32], callback: impl Fn(Caught) + Send + Sync + 'static) -> io::Result<Self> {
+impl SignalWatcher {
+    pub fn new(
+        _: &[i32],
+        callback: impl Fn(CaughtSignal) + Send + Sync + 'static,
+    ) -> io::Result<Self> {
         *CALLBACK.lock() = Some(Arc::new(callback));
         WAS_CAUGHT.store(false, SeqCst);
         Ok(Self { previous: install(handler as *const () as usize) })
@@ -41,7 +44,7 @@ impl Watch {
     }
 }
 
-impl Drop for Watch {
+impl Drop for SignalWatcher {
     fn drop(&mut self) {
         install(self.previous);
         *CALLBACK.lock() = None;
@@ -59,7 +62,7 @@ extern "C" fn handler(signal: c_int) {
     WAS_CAUGHT.store(true, SeqCst);
     let callback = CALLBACK.lock().clone();
     if let Some(callback) = callback {
-        callback(Caught { signal, is_from_keyboard: true });
+        callback(CaughtSignal { signal, is_from_keyboard: true });
     }
 }
 

@@ -1,6 +1,6 @@
 //! Catching the signals that end a process, and keeping all others away from our threads.
 //!
-//! No handler is installed except by [`Watch::new`].
+//! No handler is installed except by [`SignalWatcher::new`].
 
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(not(unix), path = "console.rs")]
@@ -9,7 +9,7 @@ mod os;
 use std::io;
 use std::thread::JoinHandle;
 
-pub(crate) use os::{Watch, die_by, ending_signal, pass_on};
+pub(crate) use os::{SignalWatcher, die_by, ending_signal, pass_on};
 
 /// What ends a recording with `finish_on_signal`: Ctrl-C and SIGTERM.
 pub(crate) const ENDING: &[i32] = &[2, 15];
@@ -17,15 +17,16 @@ pub(crate) const ENDING: &[i32] = &[2, 15];
 /// What a wrapper passes on to its command: SIGHUP and SIGQUIT as well.
 pub(crate) const PASSED_ON: &[i32] = &[1, 2, 3, 15];
 
-/// A signal that a [`Watch`] caught.
+/// A signal that a [`SignalWatcher`] caught.
 #[derive(Clone, Copy)]
-pub(crate) struct Caught {
+pub(crate) struct CaughtSignal {
     pub signal: i32,
-    /// A key sent it, so the whole foreground job has it too.
+    /// A key such as Ctrl-C sent the signal, so every process of the foreground job got it too.
     pub is_from_keyboard: bool,
 }
 
-/// Starts a thread that takes no signals, so that they reach the program as they would without it.
+/// Starts a thread that takes no signals, so that signals reach the same threads of the program as
+/// they would without timertree.
 pub(crate) fn spawn_background(
     name: &str,
     work: impl FnOnce() + Send + 'static,

@@ -12,7 +12,7 @@ use std::{mem, ptr};
 
 use crate::mutex::Mutex;
 
-use super::Caught;
+use super::CaughtSignal;
 use crate::sys::fork::PerProcess;
 
 /// The process whose thread reads the pipe, the pipe's write end, and the first signal caught.
@@ -26,22 +26,22 @@ const FROM_KEYBOARD: u8 = 0x80;
 struct Listener {
     /// Never closed, since a handler may be about to write to it.
     pipe: Option<PipeWriter>,
-    callback: Option<Arc<dyn Fn(Caught) + Send + Sync>>,
+    callback: Option<Arc<dyn Fn(CaughtSignal) + Send + Sync>>,
 }
 
 static LISTENER: PerProcess<Mutex<Listener>> = PerProcess::new();
 
-/// Catches signals until it is dropped. A process has one at a time.
-pub(crate) struct Watch {
+/// Catches signals until it is dropped. A process has one watcher at a time.
+pub(crate) struct SignalWatcher {
     previous: Vec<(c_int, libc::sigaction)>,
 }
 
-impl Watch {
-    /// Calls `callback` on a thread of its own for each of `signals`, but for those that the
-    /// process ignores, as under `nohup`.
+impl SignalWatcher {
+    /// Calls `callback` on a thread of its own for each of `signals`, except for the signals
+    /// that the process ignores, as under `nohup`.
     pub fn new(
         signals: &[i32],
-        callback: impl Fn(Caught) + Send + Sync + 'static,
+        callback: impl Fn(CaughtSignal) + Send + Sync + 'static,
     ) -> io::Result<Self> {
         let mut listener = LISTENER.get().lock();
         if listener.pipe.is_none() {
@@ -54,9 +54,11 @@ impl Watch {
         let mut ours: libc::sigaction = unsafe { mem::zeroed() };
         ours.sa_sigaction = handler as *const () as usize;
         ours.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-        let heard =
+        let watched =
             signals.iter().filter(|&&signal| action(signal, None).sa_sigaction != libc::SIG_IGN);
-        Ok(Self { previous: heard.map(|&signal| (signal, action(signal, Some(&ours)))).collect() })
+        Ok(Self {
+            previous: watched.map(|&signal| (signal, action(signal, Some(&ours)))).collect(),
+        })
     }
 
     /// Puts the earlier handlers back, and returns the first signal that was caught.
@@ -66,7 +68,7 @@ impl Watch {
     }
 }
 
-impl Drop for Watch {
+impl Drop for SignalWatcher {
     fn drop(&mut self) {
         for (signal, previous) in &self.previous {
             // A handler that the program installed since then stays.
@@ -88,7 +90,7 @@ fn listen() -> io::Result<PipeWriter> {
             let callback = LISTENER.get().lock().callback.clone();
             if let Some(callback) = callback {
                 let signal = (byte[0] & !FROM_KEYBOARD).into();
-                callback(Caught { signal, is_from_keyboard: byte[0] & FROM_KEYBOARD != 0 });
+                callback(CaughtSignal { signal, is_from_keyboard: byte[0] & FROM_KEYBOARD != 0 });
             }
         }
     })?;
@@ -133,14 +135,14 @@ pub(crate) fn die_by(signal: i32) -> ! {
         libc::signal(signal, libc::SIG_DFL);
         libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, ptr::null_mut());
         libc::raise(signal);
-        // The first process of a container is deaf to its own signals.
+        // The first process of a container is not ended by a signal that it sends itself.
         libc::_exit(128 + signal)
     }
 }
 
 /// Sends `signal` to a child that has not been waited for.
 pub(crate) fn pass_on(signal: i32, child: u32) {
-    // SAFETY: it takes no pointers.
+    // SAFETY: `kill` takes no pointers.
     unsafe { libc::kill(child as libc::pid_t, signal) };
 }
 

@@ -51,11 +51,11 @@ impl Socket {
         Self::watched(socket, &self.poller, key)
     }
 
-    /// A connection that blocks. It waits for `patience` if the listener's queue is full.
-    pub fn connect(path: &Path, poller: &Arc<Poller>, patience: Duration) -> io::Result<Self> {
+    /// A connection that blocks. It waits for `timeout` if the listener's queue is full.
+    pub fn connect(path: &Path, poller: &Arc<Poller>, timeout: Duration) -> io::Result<Self> {
         os::check_owner(path)?;
         let socket = socket2::Socket::new(Domain::UNIX, Type::STREAM, None)?;
-        socket.set_write_timeout(Some(patience))?;
+        socket.set_write_timeout(Some(timeout))?;
         let address = SockAddr::unix(path)?;
         retry(|| socket.connect(&address))?;
         socket.set_write_timeout(None)?;
@@ -85,7 +85,7 @@ impl Socket {
     }
 
     /// Makes the peer's next write fail. What it has written can still be read.
-    pub fn refuse_more(&self) {
+    pub fn shut_down_reading(&self) {
         let _ = self.socket.shutdown(Shutdown::Read);
     }
 

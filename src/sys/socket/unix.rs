@@ -19,10 +19,12 @@ pub(super) const SEND_FLAGS: i32 = 0;
 #[cfg(not(target_vendor = "apple"))]
 pub(super) const SEND_FLAGS: i32 = libc::MSG_NOSIGNAL;
 
-/// One bit for each descriptor. The few beyond these stay open, which only delays an end-of-file.
+/// One bit for each descriptor below 65,536. A higher descriptor stays open in the child, which only
+/// delays the end-of-file that its peer sees.
 static CLOSE_ON_FORK: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; 1024];
 
-/// Unset it before the socket is closed. A forked child must never drop a socket that had it set.
+/// Sets whether a forked child closes the socket. Clear the flag before the socket is closed. A
+/// forked child must never drop a socket whose flag was set.
 pub(super) fn set_close_on_fork(socket: &socket2::Socket, close: bool) {
     static IS_HOOKED: AtomicBool = AtomicBool::new(false);
     if !IS_HOOKED.swap(true, SeqCst) {
@@ -66,10 +68,11 @@ pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().mode(0o700).create(folder)
 }
 
-/// Once a parent has removed its folder, another user could make one of that name and pose as it.
+/// Once a parent has removed its folder, another user could make a folder of that name and pose as
+/// the parent.
 pub(super) fn check_owner(socket: &Path) -> io::Result<()> {
     let owner = socket.parent().unwrap_or(socket).symlink_metadata()?.uid();
-    // SAFETY: it takes no pointers.
+    // SAFETY: the call takes no pointers.
     let is_ours = owner == unsafe { libc::geteuid() };
     is_ours.then_some(()).ok_or_else(|| io::Error::other("its socket belongs to another user"))
 }
@@ -82,6 +85,6 @@ pub(crate) fn make_private(socket: &Path) -> io::Result<()> {
 }
 
 pub(crate) fn descriptor_limit() -> usize {
-    // SAFETY: it takes no pointers.
+    // SAFETY: the call takes no pointers.
     usize::try_from(unsafe { libc::sysconf(libc::_SC_OPEN_MAX) }).unwrap_or(usize::MAX)
 }

@@ -3,27 +3,29 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// The settings that are fixed at `start`.
+/// The settings that are fixed at `start`. `wire::config` says how a new setting travels.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Terms {
-    /// The same in every process of one tree.
+pub(crate) struct WorkerConfig {
+    /// Identifies the job: a parent and all its descendants.
     pub job: u64,
-    /// `None` leaves it to each worker.
+    /// `None` leaves the interval to each worker.
     pub flush_every: Option<Duration>,
     pub save_every: Duration,
     /// The longest that one process waits for another.
     pub deadline: Duration,
     pub finish_on_signal: bool,
     /// The output beside which a worker saves its profile if it cannot report.
-    pub beside: Option<PathBuf>,
+    pub parent_output: Option<PathBuf>,
+    /// In percent. `None` leaves the budget to each worker.
+    pub max_overhead: Option<f64>,
 }
 
-impl Terms {
+impl WorkerConfig {
     pub const SAVE_EVERY: Duration = Duration::from_secs(10);
     pub const DEADLINE: Duration = Duration::from_secs(2);
 }
 
-impl Default for Terms {
+impl Default for WorkerConfig {
     fn default() -> Self {
         Self {
             job: 0,
@@ -31,16 +33,17 @@ impl Default for Terms {
             save_every: Self::SAVE_EVERY,
             deadline: Self::DEADLINE,
             finish_on_signal: false,
-            beside: None,
+            parent_output: None,
+            max_overhead: None,
         }
     }
 }
 
-/// How long a recording that ends waits for workers that have not.
+/// How long a recording that ends waits for the workers that still run.
 #[derive(Clone, Copy)]
-pub(crate) enum Patience {
+pub(crate) enum GracePeriod {
     /// Most of the deadline.
     Full,
-    /// A moment, for those that got the same signal.
+    /// A moment, for the workers that got the same signal as the parent.
     Brief,
 }

@@ -1,6 +1,7 @@
-//! One worker's ipc-channel. All use of that crate is here, with its hazards.
+//! One worker's ipc-channel. All use of that crate is here, with the guards against its hazards.
 //!
-//! Only background threads call in: a typed send from an exiting thread would abort the process.
+//! Only background threads may call this module: a typed send from an exiting thread would abort the
+//! process.
 
 use std::path::Path;
 use std::time::Duration;
@@ -13,19 +14,20 @@ use crate::sys::socket::{self, Socket};
 /// program's other threads.
 const SPARE_DESCRIPTORS: usize = 8;
 
-/// What ipc-channel adds to the temporary folder's path. It cuts a longer path without a word.
+/// What ipc-channel adds to the temporary folder's path. It silently cuts a path that is too long.
 const SOCKET_NAME: &str = "/.tmpXXXXXX/socket";
 
 /// A server for one worker. Dropping it removes its files.
-pub(super) struct Offer(IpcOneShotServer<IpcBytesReceiver>);
+pub(super) struct Server(IpcOneShotServer<IpcBytesReceiver>);
 
-impl Offer {
+impl Server {
     /// The server and its name, or `None` where ipc-channel cannot work.
-    pub fn new(control: &Socket) -> Option<(Self, String)> {
+    pub fn new(socket: &Socket) -> Option<(Self, String)> {
         let folder = std::path::absolute(std::env::temp_dir()).ok()?;
         let fits = folder.to_str()?.len() + SOCKET_NAME.len() <= socket::MAX_PATH;
-        (fits && control.has_spare_descriptors(SPARE_DESCRIPTORS)).then_some(())?;
-        // It panics if it cannot make its folder. Only a disk that fills just now gets that far.
+        (fits && socket.has_spare_descriptors(SPARE_DESCRIPTORS)).then_some(())?;
+        // ipc-channel panics if it cannot make its folder, so try that first. Only a disk that fills
+        // in between still causes the panic.
         let probe = folder.join(format!(".timertree-{:016x}", crate::record::process_id()));
         std::fs::create_dir(&probe).and_then(|()| std::fs::remove_dir(&probe)).ok()?;
         let (server, name) = std::panic::catch_unwind(IpcOneShotServer::new).ok()?.ok()?;
@@ -34,9 +36,10 @@ impl Offer {
     }
 
     /// This has no time-out, so call it only once the worker has said that it joined.
-    pub fn accept(self, control: &Socket) -> Option<Receiver> {
-        control.has_spare_descriptors(SPARE_DESCRIPTORS).then_some(())?;
-        // The server's own connection would leak into every child. The one that it brings does not.
+    pub fn accept(self, socket: &Socket) -> Option<Receiver> {
+        socket.has_spare_descriptors(SPARE_DESCRIPTORS).then_some(())?;
+        // The server's own connection would leak into every child process, so it is dropped. The
+        // receiver that came over that connection does not leak.
         self.0.accept().ok().map(|(_, receiver)| Receiver(receiver))
     }
 }
@@ -57,15 +60,15 @@ impl Receiver {
 pub(super) struct Sender(IpcBytesSender);
 
 impl Sender {
-    /// Takes up the offer of that name.
-    pub fn join(name: String, control: &Socket) -> Option<Self> {
-        (!name.contains('\0') && control.has_spare_descriptors(SPARE_DESCRIPTORS)).then_some(())?;
+    /// Connects to the server of that name.
+    pub fn join(name: String, socket: &Socket) -> Option<Self> {
+        (!name.contains('\0') && socket.has_spare_descriptors(SPARE_DESCRIPTORS)).then_some(())?;
         let (sender, receiver) = ipc::bytes_channel().ok()?;
         IpcSender::connect(name).ok()?.send(receiver).ok()?;
         Some(Self(sender))
     }
 
-    /// Whether the chunk went. It blocks while the channel is full.
+    /// Returns whether the chunk was sent. It blocks while the channel is full.
     pub fn send(&self, chunk: &[u8]) -> bool {
         self.0.send(chunk).is_ok()
     }

@@ -1,42 +1,41 @@
-//! Cuts a stream of bytes into frames.
+//! Writes messages to a stream of bytes, and cuts such a stream into messages.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Fault;
+use super::ProtocolError;
 
-/// Appends a frame whose body is `bytes`.
+/// Appends a message whose body is `bytes`.
 pub(super) fn put_bytes(out: &mut Vec<u8>, kind: u8, bytes: &[u8]) {
     out.extend((bytes.len() as u32).to_le_bytes());
     out.push(kind);
     out.extend(bytes);
 }
 
+/// Appends a message whose body is `fields`.
 pub(super) fn put(out: &mut Vec<u8>, kind: u8, fields: &impl Serialize) {
     put_bytes(out, kind, &postcard::to_stdvec(fields).unwrap_or_default());
 }
 
-pub(super) fn fields<T: DeserializeOwned>(body: &[u8]) -> Result<T, Fault> {
-    match postcard::take_from_bytes(body) {
-        Ok((fields, [])) => Ok(fields),
-        _ => Err(Fault::Garbage),
-    }
+/// The fields at the start of `body`. A later release may have put more after them.
+pub(super) fn fields<T: DeserializeOwned>(body: &[u8]) -> Result<T, ProtocolError> {
+    postcard::from_bytes(body).map_err(|_| ProtocolError::Garbage)
 }
 
 /// Bytes that have arrived and were not used yet.
 #[derive(Default)]
-pub(in crate::ipc) struct Frames {
+pub(in crate::ipc) struct MessageBuffer {
     bytes: Vec<u8>,
     used: usize,
 }
 
-impl Frames {
+impl MessageBuffer {
     pub fn push(&mut self, bytes: &[u8]) {
         self.bytes.drain(..std::mem::take(&mut self.used));
         self.bytes.extend(bytes);
     }
 
-    pub(super) fn rest(&self) -> &[u8] {
+    pub(super) fn unused(&self) -> &[u8] {
         &self.bytes[self.used..]
     }
 
@@ -44,14 +43,14 @@ impl Frames {
         self.used += bytes;
     }
 
-    /// The kind and body of the next frame, if all of it is here.
-    pub(super) fn next(&mut self, limit: usize) -> Result<Option<(u8, &[u8])>, Fault> {
+    /// The kind and body of the next message, if the whole message has arrived.
+    pub(super) fn next(&mut self, max_body: usize) -> Result<Option<(u8, &[u8])>, ProtocolError> {
         let Some((len, rest)) = self.bytes[self.used..].split_first_chunk() else {
             return Ok(None);
         };
         let len = u32::from_le_bytes(*len) as usize;
-        if len > limit {
-            return Err(Fault::Oversized);
+        if len > max_body {
+            return Err(ProtocolError::Oversized);
         }
         let Some((&kind, body)) = rest.get(..=len).and_then(<[u8]>::split_first) else {
             return Ok(None);
