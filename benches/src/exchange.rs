@@ -8,13 +8,14 @@ use std::time::{Duration, Instant};
 
 use timertree::{Profile, scope};
 
-use crate::rounds::{ROUNDS, Spread, in_child, numbers_from};
+use crate::rounds::{Spread, in_child, numbers_from};
+use crate::settings;
 use crate::tools::here;
 
 /// Nodes are a parent and this many children, again and again.
 const FAMILY: usize = 10;
 
-fn rounds(nodes: usize) -> usize {
+fn exchanges(nodes: usize) -> usize {
     200_000 / nodes
 }
 
@@ -33,7 +34,7 @@ fn worker(nodes: usize, file: &str) -> Duration {
         file.write_all(&message).expect("room for the messages");
         spent
     };
-    (0..rounds(nodes)).map(round).sum()
+    (0..exchanges(nodes)).map(round).sum()
 }
 
 /// Deserializes and merges them.
@@ -47,7 +48,7 @@ fn parent(nodes: usize, file: &str) -> Duration {
     }
     let spent = start.elapsed();
     let merged = timertree::snapshot().find(&["workers", "node_0"]).map(|node| node.count());
-    assert_eq!(merged, Some(rounds(nodes) as u64));
+    assert_eq!(merged, Some(exchanges(nodes) as u64));
     spent
 }
 
@@ -56,7 +57,7 @@ pub fn measure(arguments: &[&str]) -> Vec<f64> {
     let [side, nodes, file] = arguments else { panic!("expected a side, nodes and a file") };
     let nodes: usize = nodes.parse().expect("a number of nodes");
     let spent = if *side == "worker" { worker(nodes, file) } else { parent(nodes, file) };
-    vec![spent.as_secs_f64() * 1e6 / rounds(nodes) as f64]
+    vec![spent.as_secs_f64() * 1e6 / exchanges(nodes) as f64]
 }
 
 /// Installs the original's timers, which need only Python's standard library.
@@ -82,7 +83,7 @@ pub fn report() {
             let side = |side| in_child(&["exchange", side, nodes, &messages.to_string_lossy()])[0];
             (side("worker") + side("parent"), numbers_from(&mut python)[0])
         };
-        let rounds: Vec<(f64, f64)> = (0..ROUNDS).map(round).collect();
+        let rounds: Vec<(f64, f64)> = (0..settings::rounds()).map(round).collect();
         let [ours, theirs, ratio] = [|(a, _)| a, |(_, b)| b, |(a, b): (f64, f64)| b / a]
             .map(|pick| rounds.iter().copied().map(pick).collect::<Spread>());
         println!("{nodes:>5} nodes: {ours:.1} µs against {theirs:.1} µs, {ratio:.1} times as fast");

@@ -5,23 +5,11 @@ use std::time::{Duration, Instant};
 
 use timertree::{Config, scope, snapshot, timed};
 
-use crate::rounds::{ROUNDS, Spread, in_child};
+use crate::rounds::{Spread, in_child};
+use crate::settings;
+use crate::usage::{cpu_seconds, kib};
 
 const STARTS: usize = 200;
-
-fn cpu_seconds() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is valid to write.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-    time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
-}
-
-/// A figure of Linux's for this process, in KiB.
-fn kib(field: &str) -> f64 {
-    let status = std::fs::read_to_string("/proc/self/status").expect("this section needs Linux");
-    let line = status.lines().find_map(|line| line.strip_prefix(field)).expect("a known field");
-    line.trim_matches(|c: char| !c.is_ascii_digit()).parse().expect("a number")
-}
 
 /// Milliseconds of CPU on all threads, including what the background ones do once they run.
 fn start() -> Vec<f64> {
@@ -131,5 +119,5 @@ pub fn report() {
         "a 1 ms scope differs from the OS clock inside it by {inside:.3}% in {STARTS} processes,"
     );
     println!("  and lies beyond the OS clock inside and outside it by {bracket:.3}%");
-    println!("error of a sampled total: {:.2}%\n", spread("sampling", ROUNDS));
+    println!("error of a sampled total: {:.2}%\n", spread("sampling", settings::rounds()));
 }

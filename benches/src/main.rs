@@ -1,19 +1,29 @@
 //! Measures timertree against the bare clock, its peers and its own targets.
 //!
 //! With no arguments it runs every section; otherwise those that are named. Each measurement is a
-//! fresh process of this program.
+//! fresh process of this program. `--no-default-features` leaves out the peers, and `settings.rs`
+//! has the environment variables.
 
 mod builds;
 mod exchange;
 mod footprint;
+mod os_clock;
 #[cfg(feature = "peers")]
 mod peers;
+mod profiles;
 mod program;
+mod real;
 mod rounds;
 mod scopes;
+mod settings;
 mod shapes;
 mod timers;
 mod tools;
+mod trees;
+mod usage;
+mod walks;
+
+use trees::{cost, memory, percentiles};
 
 /// Prints a section's results, or in a child process makes one of its measurements.
 struct Section {
@@ -22,8 +32,13 @@ struct Section {
     measure: fn(&[&str]) -> Vec<f64>,
 }
 
-const SECTIONS: [Section; 5] = [
+const SECTIONS: [Section; 10] = [
     Section { name: "scopes", report: scopes::report, measure: scopes::measure },
+    Section { name: "os-clock", report: os_clock::report, measure: |_| Vec::new() },
+    Section { name: "trees", report: cost::report, measure: cost::measure },
+    Section { name: "memory", report: memory::report, measure: memory::measure },
+    Section { name: "percentiles", report: percentiles::report, measure: percentiles::measure },
+    Section { name: "real", report: real::report, measure: |_| Vec::new() },
     Section { name: "exchange", report: exchange::report, measure: exchange::measure },
     Section { name: "footprint", report: footprint::report, measure: footprint::measure },
     Section { name: "program", report: program::report, measure: |_| Vec::new() },

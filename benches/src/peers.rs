@@ -4,17 +4,19 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use crate::shapes;
 use crate::timers::{Finish, Timer};
+use crate::usage::cpu_seconds;
 
 /// Defines a macro for `shapes!` from the statement that opens a peer's scope.
 macro_rules! timed_by {
     ($d:tt $function:ident, $name:ident, $($open:tt)*) => {
         macro_rules! $function {
-            ($d $name:ident $d body:block) => {
+            ($d $name:ident $d(($d parameter:ident: $d type:ty))? $d body:block) => {
                 #[inline(never)]
-                fn $d $name() {
+                fn $d $name($d($d parameter: $d type)?) {
                     $($open)*;
                     $d body
                 }
@@ -28,37 +30,32 @@ timed_by!($ coarse_prof_fn, name, coarse_prof::profile!(stringify!($name)));
 timed_by!($ puffin_fn, name, puffin::profile_scope!(stringify!($name)));
 timed_by!($ fastrace_fn, name, let _span = fastrace::local::LocalSpan::enter_with_local_parent(stringify!($name)));
 timed_by!($ tracing_fn, name, let _span = tracing::info_span!(stringify!($name)).entered());
+timed_by!($ tracy_fn, name, let _span = tracy_client::span!(stringify!($name)));
 
 macro_rules! hotpath_fn {
-    ($name:ident $body:block) => {
+    ($name:ident $(($parameter:ident: $type:ty))? $body:block) => {
         #[inline(never)]
         #[hotpath::measure]
-        fn $name() $body
+        fn $name($($parameter: $type)?) $body
     };
 }
 
-pub const PEERS: [Timer; 6] = [
-    Timer { name: "profi", shapes: shapes!(profi_fn), begin: profi, frame: |work| work() },
-    Timer {
-        name: ONE_THREAD,
-        shapes: shapes!(coarse_prof_fn),
-        begin: coarse_prof,
-        frame: |work| work(),
-    },
-    Timer { name: "puffin", shapes: shapes!(puffin_fn), begin: puffin, frame: puffin_frame },
-    Timer { name: "hotpath", shapes: shapes!(hotpath_fn), begin: hotpath, frame: |work| work() },
-    Timer {
-        name: "fastrace",
-        shapes: shapes!(fastrace_fn),
-        begin: fastrace,
-        frame: fastrace_trace,
-    },
-    Timer {
-        name: "tracing-flame",
-        shapes: shapes!(tracing_fn),
-        begin: tracing_flame,
-        frame: |work| work(),
-    },
+/// For the peers that hand over single calls, whose cost does not fall as a run gets longer. Tracy
+/// holds 64 bytes for each call until a viewer connects.
+const MOST_SINGLE_CALLS: u64 = 1_500_000;
+
+const fn of_single_calls(timer: Timer, frame: fn(&dyn Fn())) -> Timer {
+    Timer { frame, most_calls: MOST_SINGLE_CALLS, ..timer }
+}
+
+pub const PEERS: [Timer; 7] = [
+    Timer::new("profi", shapes!(profi_fn), profi),
+    Timer::new(ONE_THREAD, shapes!(coarse_prof_fn), coarse_prof),
+    Timer::new("hotpath", shapes!(hotpath_fn), hotpath),
+    of_single_calls(Timer::new("tracy-client", shapes!(tracy_fn), tracy), |work| work()),
+    of_single_calls(Timer::new("puffin", shapes!(puffin_fn), puffin), puffin_frame),
+    of_single_calls(Timer::new("fastrace", shapes!(fastrace_fn), fastrace), fastrace_trace),
+    of_single_calls(Timer::new("tracing-flame", shapes!(tracing_fn), tracing_flame), |work| work()),
 ];
 
 /// The peer that reports only the calling thread.
@@ -69,7 +66,7 @@ static REPORTED: AtomicU64 = AtomicU64::new(0);
 
 fn is_shape(name: &str) -> bool {
     name == "leaf"
-        || name.starts_with("level_")
+        || ["level_", "left_", "right_"].iter().any(|prefix| name.starts_with(prefix))
         || name.len() == 2 && name.ends_with(|c: char| c.is_ascii_digit())
 }
 
@@ -92,7 +89,7 @@ fn profi() -> Finish {
         {
             profi::print_on_exit!(to = &mut table);
         }
-        sum_rows(&table, |cells| cells.last()?.parse().ok()) as u64
+        Some(sum_rows(&table, |cells| cells.last()?.parse().ok()) as u64)
     })
 }
 
@@ -104,8 +101,21 @@ fn coarse_prof() -> Finish {
         let (mut table, seconds) = (Vec::new(), start.elapsed().as_secs_f64());
         coarse_prof::write(&mut table).expect("a vector takes any bytes");
         let rate = |cells: &[&str]| cells.last()?.strip_suffix("Hz")?.parse().ok();
-        (sum_rows(&table, rate) * seconds) as u64
+        Some((sum_rows(&table, rate) * seconds) as u64)
     })
+}
+
+/// Tracy aggregates in its viewer. None is connected, which only favours the peer.
+fn tracy() -> Finish {
+    let _client = tracy_client::Client::start();
+    // A thread of Tracy's first reads the symbol tables, which is no cost of a call.
+    let is_busy = || {
+        let before = cpu_seconds();
+        std::thread::sleep(Duration::from_millis(100));
+        cpu_seconds() - before > 0.003
+    };
+    let _ = (0..50).find(|_| !is_busy());
+    Box::new(|| None)
 }
 
 fn puffin() -> Finish {
@@ -128,7 +138,7 @@ fn puffin() -> Finish {
             );
         }
     }));
-    Box::new(|| REPORTED.load(Relaxed))
+    Box::new(|| Some(REPORTED.load(Relaxed)))
 }
 
 fn puffin_frame(work: &dyn Fn()) {
@@ -147,7 +157,7 @@ fn hotpath() -> Finish {
         drop(guard);
         let table = std::fs::read(&path).expect("hotpath's report");
         std::fs::remove_file(path).expect("it was just read");
-        sum_rows(&table, |cells| cells.get(1)?.replace(',', "").parse().ok()) as u64
+        Some(sum_rows(&table, |cells| cells.get(1)?.replace(',', "").parse().ok()) as u64)
     })
 }
 
@@ -166,7 +176,7 @@ fn fastrace() -> Finish {
     fastrace::set_reporter(Totals::default(), fastrace::collector::Config::default());
     Box::new(|| {
         fastrace::flush();
-        REPORTED.load(Relaxed)
+        Some(REPORTED.load(Relaxed))
     })
 }
 
@@ -196,6 +206,6 @@ fn tracing_flame() -> Finish {
     Box::new(move || {
         drop(guard);
         // It writes a line as a span is entered, and one as it is left.
-        lines.load(Relaxed) / 2
+        Some(lines.load(Relaxed) / 2)
     })
 }

@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
-use crate::rounds::{ROUNDS, Spread};
-use crate::tools::{cargo, here};
+use crate::rounds::Spread;
+use crate::settings;
+use crate::tools::{cargo, checkout, here};
 
 fn build_rl_env(name: &str, features: &str) -> PathBuf {
     let target = here().join("target/rl_env");
     let build =
         ["build", "--release", "--example", "rl_env", "--features", features, "--target-dir"];
-    cargo(&here().join(".."), &[&build[..], &[&target.to_string_lossy()]].concat());
+    cargo(checkout(), &[&build[..], &[&target.to_string_lossy()]].concat());
     std::fs::copy(target.join("release/examples/rl_env"), target.join(name)).expect("it was built");
     target.join(name)
 }
@@ -40,7 +41,7 @@ pub fn report() {
         assert!(child.wait().expect("it was started").success());
         cpu_of_children() - before
     };
-    let pairs = (0..ROUNDS).map(|_| programs.each_ref().map(spawn).map(cpu));
+    let pairs = (0..settings::rounds()).map(|_| programs.each_ref().map(spawn).map(cpu));
     let more: Spread = pairs.map(|[on, off]| (on / off - 1.0) * 100.0).collect();
     println!("rl_env with its outputs takes {more}% more CPU than with the off feature");
 }

@@ -6,8 +6,6 @@ use std::process::Command;
 /// The first argument of a process that makes one measurement.
 pub const CHILD: &str = "--measure";
 
-pub const ROUNDS: usize = 9;
-
 pub fn print(numbers: &[f64]) {
     println!("\n{}", numbers.iter().map(f64::to_string).collect::<Vec<_>>().join(" "));
 }
@@ -21,9 +19,15 @@ pub fn numbers_from(command: &mut Command) -> Vec<f64> {
     line.split(' ').map(|number| number.parse().expect("a number")).collect()
 }
 
-pub fn in_child(arguments: &[&str]) -> Vec<f64> {
+/// The command for one measurement. The first argument names the section.
+pub fn child(arguments: &[&str]) -> Command {
     let mut command = Command::new(std::env::current_exe().expect("this program's path"));
-    numbers_from(command.arg(CHILD).args(arguments).env("HOTPATH_METRICS_SERVER_OFF", "1"))
+    command.arg(CHILD).args(arguments).env("HOTPATH_METRICS_SERVER_OFF", "1");
+    command
+}
+
+pub fn in_child(arguments: &[&str]) -> Vec<f64> {
+    numbers_from(&mut child(arguments))
 }
 
 /// A median with the lowest and highest value.

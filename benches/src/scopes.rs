@@ -7,18 +7,19 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 #[cfg(feature = "peers")]
-use crate::peers::{ONE_THREAD, PEERS};
-use crate::rounds::{ROUNDS, Spread, in_child};
+use crate::peers::ONE_THREAD;
+use crate::rounds::{Spread, in_child};
+use crate::settings;
 use crate::shapes::{SCOPES, Shapes};
-use crate::timers::{CLOCK, SCOPE_TIMERS, Timer, VARIANTS};
+use crate::timers::{self, CLOCK, OS_CLOCK, PEERS, SCOPE_TIMERS, Timer, VARIANTS};
 
-#[cfg(not(feature = "peers"))]
-const PEERS: [Timer; 0] = [];
 #[cfg(not(feature = "peers"))]
 const ONE_THREAD: &str = "";
 
-const CASES: [&str; 4] = ["one leaf", "depth 8", "64 siblings", "2 threads"];
+pub const CASES: [&str; 4] = ["one leaf", "depth 8", "64 siblings", "2 threads"];
 const WATCHED: &str = "snapshot every 10 ms";
+/// Compares with the OS clock, which `TIMERTREE_CLOCK` must have chosen.
+pub const ON_OS_CLOCK: &str = "on the OS clock";
 
 /// Fewer scopes than fastrace keeps in one trace.
 const CALLS_A_FRAME: u64 = 128;
@@ -35,14 +36,14 @@ fn shape(shapes: Shapes, case: &str) -> fn() {
 }
 
 /// The seconds of the timer and of the clock.
-fn alternate(timer: &Timer, case: &str, frames: u64) -> [f64; 2] {
+fn alternate(timer: &Timer, clock: Shapes, case: &str, frames: u64) -> [f64; 2] {
     let time = |frame: fn(&dyn Fn()), shape: fn()| {
         let start = Instant::now();
         frame(&|| (0..CALLS_A_FRAME).for_each(|_| shape()));
         start.elapsed().as_secs_f64()
     };
     let pair =
-        |_| [time(timer.frame, shape(timer.shapes, case)), time(|work| work(), shape(CLOCK, case))];
+        |_| [time(timer.frame, shape(timer.shapes, case)), time(|work| work(), shape(clock, case))];
     (0..frames).map(pair).fold([0.0; 2], |[a, b], [c, d]| [a + c, b + d])
 }
 
@@ -53,7 +54,14 @@ pub fn measure(arguments: &[&str]) -> Vec<f64> {
     let (timer, per_call) =
         timers.chain(VARIANTS).find(|(timer, _)| timer.name == *name).expect("a timer");
     let frames = if PEERS.iter().any(|peer| peer.name == *name) { PEER_FRAMES } else { OWN_FRAMES };
+    let frames = if settings::is_quick() { frames / 16 } else { frames };
     let threads = if *case == "2 threads" { 2 } else { 1 };
+    let clock = if rest == [ON_OS_CLOCK] {
+        assert_eq!(timertree::snapshot().metadata("clock"), Some("os"));
+        OS_CLOCK
+    } else {
+        CLOCK
+    };
 
     let finish = (timer.begin)();
     let is_done = AtomicBool::new(false);
@@ -66,8 +74,8 @@ pub fn measure(arguments: &[&str]) -> Vec<f64> {
                 }
             });
         }
-        let other = (threads == 2).then(|| scope.spawn(|| alternate(&timer, case, frames)));
-        let [a, b] = alternate(&timer, case, frames);
+        let other = (threads == 2).then(|| scope.spawn(|| alternate(&timer, clock, case, frames)));
+        let [a, b] = alternate(&timer, clock, case, frames);
         let [c, d] = other.map_or([0.0; 2], |other| other.join().expect("no panic"));
         is_done.store(true, Relaxed);
         [a + c, b + d]
@@ -78,7 +86,7 @@ pub fn measure(arguments: &[&str]) -> Vec<f64> {
 
     let scopes = threads * frames * CALLS_A_FRAME * SCOPES;
     let calls = scopes.checked_div(per_call).unwrap_or(0);
-    let share = if reported == calls { 1.0 } else { reported as f64 / calls as f64 };
+    let share = timers::share_reported(reported, calls);
     vec![seconds * 1e9 / scopes as f64, clock_seconds * 1e9 / scopes as f64, share]
 }
 
@@ -105,10 +113,7 @@ impl Row {
         print!("{:42}", format!("{}{watched}", self.timer));
         (0..self.cases.len()).for_each(|case| print!("{:23}", self.ratio(case)));
         let shares: Spread = self.results.iter().flatten().map(|result| result[2]).collect();
-        if shares.low != 1.0 || shares.high != 1.0 {
-            print!("share of calls reported: {shares:.4}");
-        }
-        println!();
+        println!("{}", timers::count_note(shares));
     }
 }
 
@@ -120,7 +125,8 @@ pub fn report() {
         own.chain(VARIANTS.map(|(timer, _)| Row::new(&timer, false, 1))).collect();
     let own = rows.len();
     rows.extend(PEERS.map(|timer| Row::new(&timer, false, 4)));
-    for _ in 0..ROUNDS {
+    let rounds = settings::rounds();
+    for _ in 0..rounds {
         for row in &mut rows {
             for (case, results) in row.cases.iter().zip(&mut row.results) {
                 let arguments = ["scopes", row.timer, case, WATCHED];
@@ -132,7 +138,7 @@ pub fn report() {
     let clock: Spread = rows[0].results[0].iter().map(|result| result[1]).collect();
     println!("One scope as a ratio to two raw clock reads, which take {clock:.1} ns.");
     println!(
-        "Median (lowest–highest) of {ROUNDS} processes. Counts were exact unless it says otherwise.\n"
+        "Median (lowest–highest) of {rounds} processes. Counts were exact unless it says otherwise.\n"
     );
     println!("{:42}{}", "", CASES.map(|case| format!("{case:23}")).concat());
     rows.iter().for_each(Row::print);

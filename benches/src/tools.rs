@@ -8,6 +8,11 @@ pub fn here() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The root of the timertree under test.
+pub fn checkout() -> &'static Path {
+    here().parent().expect("the benchmark lies in the project")
+}
+
 /// The command's output and its seconds.
 pub fn run(command: &mut Command) -> (String, f64) {
     let start = Instant::now();
