@@ -26,8 +26,8 @@ pub fn rounds() -> usize {
 }
 
 /// `BENCH_CRATES`: the real crates to run, separated by commas; `None` for all.
-pub fn crates() -> Option<Vec<String>> {
-    Some(variable("BENCH_CRATES")?.split(',').map(str::to_owned).collect())
+pub fn crates() -> Option<String> {
+    variable("BENCH_CRATES")
 }
 
 /// `BENCH_SCRATCH`: the folder for the real crates and their builds, which later runs reuse.

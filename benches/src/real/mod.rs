@@ -171,19 +171,15 @@ fn table_lines(file: &Path) -> usize {
 
 pub fn report() {
     let known: Vec<&str> = CRATES.iter().map(RealCrate::name).collect();
-    let chosen = settings::crates().unwrap_or_else(|| known.iter().map(|&n| n.into()).collect());
+    let names = settings::crates();
+    let chosen = names.as_deref().map_or(known.clone(), |names| names.split(',').collect());
     for name in &chosen {
-        assert!(
-            known.contains(&name.as_str()),
-            "BENCH_CRATES names {name:?}, not one of {known:?}"
-        );
+        assert!(known.contains(name), "BENCH_CRATES names {name:?}, not one of {known:?}");
     }
-    let programs = workspace::build();
+    let built = workspace::build(&chosen);
     std::fs::create_dir_all(settings::scratch().join("runs")).expect("a folder for the results");
     println!("Real crates. Median (lowest–highest) of {} rounds.\n", settings::rounds());
-    for (real, programs) in CRATES.iter().zip(programs) {
-        if chosen.iter().any(|name| name == real.name()) {
-            Benchmark { real, programs }.report();
-        }
+    for (real, programs) in built {
+        Benchmark { real, programs }.report();
     }
 }

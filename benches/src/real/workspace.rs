@@ -19,9 +19,9 @@ pub struct Programs {
     pub functions: usize,
 }
 
-/// Downloads, annotates and builds. The workspace always has all crates, and all are built, so that
-/// the features of shared dependencies stay the same from run to run.
-pub fn build() -> Vec<Programs> {
+/// Downloads and annotates all crates, and builds the `chosen` ones. The workspace always holds
+/// them all, so that the features of shared dependencies stay the same from run to run.
+pub fn build(chosen: &[&str]) -> Vec<(&'static RealCrate, Programs)> {
     let manifest = "[workspace]\nmembers = ['programs/*']\nexclude = ['sources']\nresolver = '3'\n";
     write(&scratch().join("Cargo.toml"), manifest);
     // Cargo caps the lints of a published crate, but not those of a copy.
@@ -30,9 +30,17 @@ pub fn build() -> Vec<Programs> {
     if !lock_file.exists() {
         write(&lock_file, read(&checkout().join("Cargo.lock")));
     }
-    let programs = CRATES.iter().map(prepare).collect();
+    let mut programs: Vec<_> = CRATES.iter().map(|real| (real, prepare(real))).collect();
+    programs.retain(|(real, _)| chosen.contains(&real.name()));
+
     eprintln!("building in {}", scratch().display());
-    cargo(&scratch(), &["build", "--release", "--target-dir", "target"]);
+    let bins = chosen
+        .iter()
+        .flat_map(|name| ["plain", "timed"].map(|kind| format!("--bin={name}-{kind}")));
+    let bins: Vec<String> = bins.collect();
+    let mut arguments = vec!["build", "--release", "--workspace", "--target-dir=target"];
+    arguments.extend(bins.iter().map(String::as_str));
+    cargo(&scratch(), &arguments);
     programs
 }
 
