@@ -1,21 +1,15 @@
-//! Checks the protocol between a node's writer and its reader, in every interleaving and under
+//! Checks the protocols between a node's writer and its reader, in every interleaving and under
 //! every reordering that loom knows of. It is the library's own source, on loom's atomics.
 
 use loom::sync::{Arc, atomic};
 
 #[allow(dead_code)]
-#[path = "../src/record/thread/tally.rs"]
-mod tally;
+#[path = "../src/record/thread/counters.rs"]
+mod counters;
 
-use atomic::{AtomicU64, Ordering::Acquire};
-use tally::{Advance, NO_SAMPLE, Tally, UNTIMED, View, bump};
-
-/// Each call's start and duration.
-const CALLS: [(u64, u64); 2] = [(100, 1), (200, 2)];
-
-const fn view(closes: u64, total: u64, open_since: Option<u64>) -> View {
-    View { closes, total, open_since }
-}
+use atomic::AtomicU64;
+use atomic::Ordering::{Acquire, Release, SeqCst};
+use counters::{Estimate, ReportedEarly, Stopwatch, bump};
 
 fn model(check: impl Fn() + Send + Sync + 'static) {
     let mut builder = loom::model::Builder::new();
@@ -24,109 +18,101 @@ fn model(check: impl Fn() + Send + Sync + 'static) {
 }
 
 #[test]
-fn a_view_is_always_a_state_that_the_writer_was_in() {
-    let states = [
-        view(0, 0, None),
-        view(0, 0, Some(100)),
-        view(1, 1, None),
-        view(1, 1, Some(200)),
-        view(2, 3, None),
-    ];
+fn a_stopwatch_reads_as_a_state_that_the_writer_was_in() {
+    // It runs from 100 to 101 and from 200 to 202, and the reader's clock says 1000.
+    let states = [0, 900, 1, 801, 3];
     model(move || {
-        let tally = Arc::new(Tally::new());
-        let shared = tally.clone();
+        let stopwatch = Arc::new(Stopwatch(AtomicU64::new(0)));
+        let shared = stopwatch.clone();
         let writer = loom::thread::spawn(move || {
-            for (start, duration) in CALLS {
-                shared.close(shared.open(|| start), duration);
+            for (start, end) in [(100, 101), (200, 202)] {
+                shared.start(start);
+                shared.stop(end);
             }
         });
-        let position = |view| states.iter().position(|&state| state == view).expect("a torn view");
-        let (first, second) = (position(tally.view()), position(tally.view()));
-        assert!(first <= second, "a view went back in time");
+        let read = || {
+            let ticks = stopwatch.read(|| 1000);
+            states.iter().position(|&state| state == ticks).expect("a torn reading")
+        };
+        assert!(read() <= read(), "a reading went back in time");
         writer.join().unwrap();
-        assert_eq!(tally.view(), states[4]);
+        assert_eq!(read(), 4);
     });
 }
 
 #[test]
-fn a_view_holds_no_untimed_call_before_it_has_ended() {
-    fn close_timed(tally: &Tally, duration: u64, untimed: u64) {
-        tally.set_last(duration);
-        tally.close_for(tally.token(), untimed);
-    }
-    /// What the writer does, and the view after it.
-    type Step = (fn(&Tally), View);
-    const STEPS: [Step; 7] = [
-        (|tally| _ = tally.open(|| 100), view(0, 0, Some(100))),
-        (|tally| close_timed(tally, 5, 1), view(1, 5, None)),
-        (|tally| assert!(tally.open_untimed().is_some()), view(1, 5, Some(UNTIMED))),
-        (|tally| tally.close_untimed(tally.token()), view(2, 10, None)),
-        (|tally| _ = tally.open(|| 200), view(2, 10, Some(200))),
-        (|tally| close_timed(tally, 7, 3), view(3, 17, None)),
-        (|tally| assert!(tally.open_untimed().is_some()), view(3, 17, Some(UNTIMED))),
-    ];
-    // All steps at once have too many interleavings, so the reader meets each two in turn.
-    for done in 1..STEPS.len() - 1 {
-        model(move || {
-            let run = |steps: &[Step], tally: &Tally| steps.iter().for_each(|step| step.0(tally));
-            let tally = Arc::new(Tally::new());
-            run(&STEPS[..done], &tally);
-            let shared = tally.clone();
-            let writer = loom::thread::spawn(move || run(&STEPS[done..done + 2], &shared));
-            let seen = tally.view();
-            assert!(STEPS[done - 1..done + 2].iter().any(|step| step.1 == seen), "torn: {seen:?}");
-            writer.join().unwrap();
-            assert_eq!(tally.view(), STEPS[done + 1].1);
-        });
-    }
-}
-
-#[test]
-fn nested_calls_do_not_disturb_a_view() {
+fn a_reader_that_stalls_adds_no_time_to_a_call_that_has_ended() {
     model(|| {
-        let tally = Arc::new(Tally::new());
-        let token = tally.open(|| 100);
-        let shared = tally.clone();
+        let node = Arc::new((Stopwatch(AtomicU64::new(0)), AtomicU64::new(105)));
+        node.0.start(100);
+        let shared = node.clone();
         let writer = loom::thread::spawn(move || {
-            shared.set_has_nested(true);
-            shared.set_has_nested(false);
-            shared.close(token, 7);
+            shared.0.stop(105);
+            shared.1.store(9000, SeqCst);
         });
-        let View { closes, total, open_since } = tally.view();
-        assert!(matches!((closes, total, open_since), (0, 0, Some(100)) | (1, 7, None)));
+        assert_eq!(node.0.read(|| node.1.load(SeqCst)), 5);
         writer.join().unwrap();
     });
 }
 
 #[test]
-fn each_sample_is_reported_exactly_once() {
-    // Each sample is its own bucket.
-    for samples in [[0, 1, 0], [0, 0, 1], [0, 1, 1]] {
+fn an_estimate_holds_exactly_the_calls_that_have_ended() {
+    /// A call's duration if it is timed, and the total after the call.
+    const CALLS: [(Option<u64>, u64); 5] =
+        [(Some(5), 5), (None, 10), (Some(7), 17), (None, 24), (Some(2), 26)];
+    fn run(calls: &[(Option<u64>, u64)], (estimate, count): &(Estimate, AtomicU64)) {
+        for &(ticks, _) in calls {
+            ticks.inspect(|&ticks| estimate.add_timed(count.load(Acquire), ticks));
+            bump(count, 1);
+        }
+    }
+    // All calls at once have too many interleavings, so the reader meets each two in turn.
+    for done in 1..CALLS.len() - 1 {
         model(move || {
-            let node = Arc::new((Tally::new(), [AtomicU64::new(0), AtomicU64::new(0)]));
+            let node = Arc::new((Estimate::default(), AtomicU64::new(0)));
+            run(&CALLS[..done], &node);
+            let shared = node.clone();
+            let writer = loom::thread::spawn(move || run(&CALLS[done..done + 2], &shared));
+            if let Some(seen) = node.0.read(&node.1) {
+                assert!(
+                    CALLS[done - 1..done + 2].iter().any(|call| call.1 == seen),
+                    "torn: {seen}"
+                );
+            }
+            writer.join().unwrap();
+            assert_eq!(node.0.read(&node.1), Some(CALLS[done + 1].1));
+        });
+    }
+}
+
+#[test]
+fn each_duration_is_reported_exactly_once() {
+    const NONE: u64 = u64::MAX;
+    for buckets in [[0, 1, 0], [0, 0, 1], [0, 1, 1]] {
+        model(move || {
+            // The bucket of the latest call, and the counts of the earlier ones.
+            let node = Arc::new((AtomicU64::new(NONE), [AtomicU64::new(0), AtomicU64::new(0)]));
             let shared = node.clone();
             let writer = loom::thread::spawn(move || {
-                for sample in samples {
-                    let previous = shared.0.last();
-                    shared.0.set_last(sample);
-                    if previous != NO_SAMPLE {
-                        bump(&shared.1[previous as usize], 1);
-                    }
+                for bucket in buckets {
+                    let previous = shared.0.load(Acquire);
+                    shared.0.store(bucket, Release);
+                    shared.1.get(previous as usize).inspect(|count| bump(count, 1));
                 }
             });
             let truth =
-                [0, 1].map(|b| samples.iter().filter(|&&sample| sample == b).count() as u64);
-            let (mut seen, mut reported, mut advance) = ([0; 2], [0; 2], Advance::default());
+                [0, 1].map(|b| buckets.iter().filter(|&&bucket| bucket == b).count() as u64);
+            let (mut seen, mut reported, mut early) = ([0; 2], [0; 2], ReportedEarly::default());
             let mut read = || {
                 for bucket in 0..2 {
                     let count = node.1[bucket].load(Acquire);
-                    reported[bucket] += advance.settle(bucket as u16, count - seen[bucket]);
+                    reported[bucket] += early.deduct(bucket as u8, count - seen[bucket]);
                     seen[bucket] = count;
                 }
-                if let Some(last) = advance.take_last(&node.0, |sample| sample as u16) {
-                    reported[last as usize] += 1;
+                if let Some(latest) = early.take_latest(|| node.0.load(Acquire).try_into().ok()) {
+                    reported[usize::from(latest)] += 1;
                 }
-                assert!(reported[0] <= truth[0] && reported[1] <= truth[1], "a doubled sample");
+                assert!(reported[0] <= truth[0] && reported[1] <= truth[1], "a doubled call");
                 reported
             };
             read();

@@ -48,16 +48,25 @@ impl ToTokens for Function {
 impl Function {
     pub fn timed(mut self, args: &Args) -> Self {
         let private = library::private();
-        let site = site(args, &private);
-        let wrap = |future: TokenStream| quote!(#private::timed_future(#site, #future));
+        let site = |kind: Option<TokenStream>| call_site(args, kind, &private);
+        let wrap = |future: TokenStream| {
+            let site = site(Some(quote!(FUTURE)));
+            quote!(#private::timed_future(#site, #future))
+        };
         let body = if self.signature.asyncness.is_some() {
             async_fn::timed_body(&mut self.signature, &self.body, wrap)
         } else {
             let (head, rest) = split_head(self.body.stream(), true);
             let rest = wrap_returned_future(&rest, wrap).unwrap_or_else(|| {
                 let enter = match args.sample {
-                    Some(one_in @ 2..) => quote!(#private::enter_sampled(#site, #one_in)),
-                    _ => quote!(#private::enter(#site)),
+                    Some(one_in @ 2..) => {
+                        let site = site(Some(quote!(SAMPLED)));
+                        quote!(#private::enter_sampled(#site, #one_in))
+                    }
+                    _ => {
+                        let site = site(None);
+                        quote!(#private::enter(#site))
+                    }
                 };
                 quote_spanned!(Span::mixed_site()=> let __timertree_scope = #enter; #rest)
             });
@@ -68,21 +77,22 @@ impl Function {
     }
 }
 
-/// The name and the flags, as two arguments.
-fn site(args: &Args, private: &TokenStream) -> TokenStream {
-    let wait = args.wait.then(|| quote!(#private::flags::WAIT));
-    match &args.name {
-        Some(name) => {
-            let flags = wait.unwrap_or_else(|| quote!(0));
-            quote!(#name, #flags)
+/// A reference to the function's `CallSite`. `kind` is a flag that says how the function is timed.
+///
+/// Without a name of the user's, the type name of a marker function gives the function's path.
+fn call_site(args: &Args, kind: Option<TokenStream>, private: &TokenStream) -> TokenStream {
+    let name = match &args.name {
+        Some(name) => quote!(#name),
+        None => quote!(#private::type_name_of_val(&__timertree)),
+    };
+    let is_function = args.name.is_none().then(|| quote!(FUNCTION));
+    let flags = [kind, is_function, args.wait.then(|| quote!(WAIT))].into_iter().flatten();
+    quote!({
+        fn __timertree() -> &'static ::core::primitive::str {
+            #name
         }
-        None => {
-            let wait = wait.into_iter();
-            let name = quote!({
-                fn __timertree() {}
-                #private::type_name_of_val(&__timertree)
-            });
-            quote!(#name, #private::flags::FUNCTION #(| #wait)*)
-        }
-    }
+        static __TIMERTREE: #private::CallSite =
+            #private::CallSite::new(__timertree, &[#(#private::flags::#flags),*]);
+        &__TIMERTREE
+    })
 }

@@ -20,7 +20,7 @@ pub fn capture<T>(f: impl FnOnce() -> T) -> (T, Profile) {
     if !IS_BUILT_IN {
         return (f(), Profile::default());
     }
-    let capture = store::Capture::begin(thread::place());
+    let capture = store::Capture::begin(thread::call_path());
     let result = {
         let _scope = Scope(thread::enter_capture(capture.slot()));
         f()

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::place::Place;
-use super::store::{self, Lease};
+use super::call_path::CallPath;
+use super::store::{self, SlotClaim};
 use super::{IS_BUILT_IN, Scope, thread};
 
 /// A place in the tree, under which work on any thread can hang. [`context`] makes one.
@@ -29,9 +29,9 @@ use super::{IS_BUILT_IN, Scope, thread};
 #[derive(Clone)]
 pub struct Context {
     /// `None` if recording is compiled away.
-    pub(super) place: Option<Arc<Place>>,
-    /// Keeps another capture from getting this one's number.
-    _lease: Option<Arc<Lease>>,
+    pub(super) path: Option<Arc<CallPath>>,
+    /// Keeps a later capture from getting the slot of the capture that the path lies in.
+    _claim: Option<Arc<SlotClaim>>,
 }
 
 /// The scope that is open on this thread, as a [`Context`] for other threads and tasks.
@@ -43,14 +43,14 @@ pub struct Context {
 /// ```
 #[must_use]
 pub fn context() -> Context {
-    Context::at(IS_BUILT_IN.then(thread::place))
+    Context::at(IS_BUILT_IN.then(thread::call_path))
 }
 
 impl Context {
     #[inline]
-    pub(super) fn at(place: Option<Arc<Place>>) -> Self {
-        let lease = place.as_ref().and_then(|place| store::lease(place.capture?));
-        Self { place, _lease: lease }
+    pub(super) fn at(path: Option<Arc<CallPath>>) -> Self {
+        let claim = path.as_ref().and_then(|path| store::claim_slot(path.capture?));
+        Self { path, _claim: claim }
     }
 
     /// Until the guard is dropped, this thread records in the parallel `group` under the context.
@@ -67,16 +67,16 @@ impl Context {
         Scope(self.enter_group(group.as_ref(), 0))
     }
 
-    /// The same for every context of this path, and for no other group.
+    /// A number that is the same for this group under every context of this path, and for no other.
     #[cfg(feature = "ipc")]
     pub(crate) fn group_key(&self, group: &str) -> u64 {
-        self.place.as_ref().map_or(0, |place| place.group_hash(group))
+        self.path.as_ref().map_or(0, |path| path.group_hash(group))
     }
 
     #[inline]
     pub(super) fn enter_group(&self, group: &str, flags: u8) -> thread::Guard {
-        match &self.place {
-            Some(place) if IS_BUILT_IN => thread::enter_group(place, group, flags),
+        match &self.path {
+            Some(path) if IS_BUILT_IN => thread::enter_group(path, group, flags),
             _ => thread::Guard::INERT,
         }
     }

@@ -1,14 +1,18 @@
 //! A function's path, from the type name of a marker function that `#[timed]` puts inside it.
 
-pub(super) fn function_name(marker: &str) -> String {
+/// The path in pieces, because muting needs it where nothing may be allocated.
+pub(super) fn function_name(marker: &str) -> impl Iterator<Item = &str> {
     let path = marker.rsplit_once("::").map_or(marker, |(path, _)| path);
-    let path = path.replace("::{{closure}}", "").replace("r#", "");
-    without_impl(&path).unwrap_or(path)
+    let pieces = without_impl(path).unwrap_or([path, "", "", "", "", ""]);
+    pieces
+        .into_iter()
+        .flat_map(|piece| piece.split("::{{closure}}"))
+        .flat_map(|piece| piece.split("r#"))
 }
 
 /// The compiler names an `impl` that stands apart from its type by its own module. This gives it
 /// the name that it would have beside the type.
-fn without_impl(path: &str) -> Option<String> {
+fn without_impl(path: &str) -> Option<[&str; 6]> {
     let (_, rest) = path.split_once("::<impl ")?;
     let (mut depth, mut previous, mut split) = (0, ' ', None);
     for (at, c) in rest.char_indices() {
@@ -19,10 +23,8 @@ fn without_impl(path: &str) -> Option<String> {
             '>' => {
                 let method = &rest[at + 1..];
                 return Some(match split {
-                    Some(split) => {
-                        format!("<{} as {}>{method}", &rest[split + 5..at], &rest[..split])
-                    }
-                    None => format!("{}{method}", &rest[..at]),
+                    Some(split) => ["<", &rest[split + 5..at], " as ", &rest[..split], ">", method],
+                    None => [&rest[..at], method, "", "", "", ""],
                 });
             }
             ' ' if depth == 0 && rest[at..].starts_with(" for ") => split = split.or(Some(at)),
@@ -35,7 +37,9 @@ fn without_impl(path: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::function_name;
+    fn function_name(marker: &str) -> String {
+        super::function_name(marker).collect()
+    }
 
     #[test]
     fn names_are_the_paths_that_a_user_would_write() {

@@ -9,8 +9,8 @@ use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{self, Poll};
 
-use super::thread::{self, Call, Guard, flags};
-use super::{Context, IS_BUILT_IN};
+use super::thread::{self, FutureCall, Guard, flags};
+use super::{CallSite, Context, IS_BUILT_IN};
 
 /// Times any future.
 ///
@@ -33,12 +33,12 @@ use super::{Context, IS_BUILT_IN};
 pub trait TimedFuture: Future + Sized {
     /// Times this future as a child of the scope in which it is polled.
     fn timed(self, name: impl Into<Cow<'static, str>>) -> Timed<Self> {
-        Timed::new(self, name.into(), 0, None)
+        Timed::new(self, Timer::Scope(name.into()), 0)
     }
 
     /// Runs this future in the parallel `group` under `context`, wherever it is polled.
     fn in_context(self, context: &Context, group: impl Into<Cow<'static, str>>) -> Timed<Self> {
-        Timed::new(self, group.into(), 0, Some(context.clone()))
+        Timed::new(self, Timer::Group(context.clone(), group.into()), 0)
     }
 }
 
@@ -57,23 +57,29 @@ pin_project_lite::pin_project! {
     pub struct Timed<F> {
         #[pin]
         future: F,
-        name: Cow<'static, str>,
-        context: Option<Context>,
-        call: Call,
+        timer: Timer,
+        call: FutureCall,
     }
+}
+
+/// What each poll opens.
+enum Timer {
+    Site(&'static CallSite),
+    Scope(Cow<'static, str>),
+    Group(Context, Cow<'static, str>),
 }
 
 impl<F> Timed<F> {
     #[inline]
-    fn new(future: F, name: Cow<'static, str>, flags: u8, context: Option<Context>) -> Self {
-        Self { future, name, context, call: Call::new(flags | flags::FUTURE) }
+    fn new(future: F, timer: Timer, flags: u8) -> Self {
+        Self { future, timer, call: FutureCall::new(flags | flags::FUTURE) }
     }
 }
 
 /// What `#[timed]` wraps the body of an `async fn` in.
 #[inline]
-pub fn timed_future<F: Future>(name: &'static str, flags: u8, future: F) -> Timed<F> {
-    Timed::new(future, name.into(), flags & flags::OF_SCOPES, None)
+pub fn timed_future<F: Future>(site: &'static CallSite, future: F) -> Timed<F> {
+    Timed::new(future, Timer::Site(site), site.flags())
 }
 
 /// Lets `#[timed]` carry a function's return type, which it cannot always name, into an async block.
@@ -96,7 +102,7 @@ impl<T> TypeOf<T> {
 
 /// Ends a poll, also one that panics.
 struct Polling<'a> {
-    call: &'a mut Call,
+    call: &'a mut FutureCall,
     guard: Guard,
     is_ready: bool,
 }
@@ -118,10 +124,11 @@ impl<F: Future> Future for Timed<F> {
             return this.future.poll(cx);
         }
         let flags = this.call.flags();
-        let guard = match (&*this.context, &*this.name) {
-            (None, Cow::Borrowed(name)) => thread::enter(name, flags),
-            (None, Cow::Owned(name)) => thread::enter_text(name, flags),
-            (Some(context), group) => context.enter_group(group, flags),
+        let guard = match &*this.timer {
+            Timer::Site(site) => thread::enter_site::<true>(site),
+            Timer::Scope(Cow::Borrowed(name)) => thread::enter_literal(name, flags),
+            Timer::Scope(Cow::Owned(name)) => thread::enter_text(name, flags),
+            Timer::Group(context, group) => context.enter_group(group, flags),
         };
         let mut polling = Polling { call: this.call, guard, is_ready: false };
         let poll = this.future.poll(cx);
@@ -132,6 +139,10 @@ impl<F: Future> Future for Timed<F> {
 
 impl<F> fmt::Debug for Timed<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Timed").field("name", &self.name).finish_non_exhaustive()
+        let name = match &self.timer {
+            Timer::Site(site) => site.name(),
+            Timer::Scope(name) | Timer::Group(_, name) => name,
+        };
+        f.debug_struct("Timed").field("name", &name).finish_non_exhaustive()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{IS_BUILT_IN, store, thread};
+use super::{IS_BUILT_IN, incidents, muting, store, thread};
 use crate::sys::{clock, host};
 use timertree_profile::data::incidents::Incident;
 use timertree_profile::data::metadata::{Metadata, key};
@@ -39,7 +39,7 @@ impl Entries {
             return packed.clone();
         }
         if self.own.is_empty() {
-            self.own = own_entries(to_nanos(thread::measure_cost()));
+            self.own = own_entries(to_nanos(thread::ticks_per_call()));
         }
         let [start, end] = seconds.map(|seconds| seconds.to_string());
         let own = self.own.iter().map(|(key, value)| (*key, value));
@@ -58,13 +58,14 @@ fn own_entries(cost: u64) -> Vec<(&'static str, String)> {
         (key::BUILD, Some(if cfg!(debug_assertions) { "debug" } else { "release" }.into())),
         (key::CLOCK, Some(clock::name().into())),
         (key::TIMER_COST, Some(cost.to_string())),
+        (key::MUTED, Some(muting::patterns().into()).filter(|text: &String| !text.is_empty())),
     ];
     entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
 }
 
 pub(crate) fn set(key: &str, value: &str) {
     if IS_BUILT_IN && !store::shared().metadata.lock().set(key, value) {
-        thread::note(Incident::DroppedMetadata);
+        incidents::note(Incident::DroppedMetadata);
     }
 }
 

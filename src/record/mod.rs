@@ -3,13 +3,16 @@
 //! Each thread writes to a tree of its own in `thread`, with no lock. `store` reads those trees
 //! from any thread, turns what is new in them into nanoseconds, and adds it up into profiles.
 
+mod call_path;
+mod call_site;
 mod capture;
 mod context;
 mod function_name;
 mod future;
+pub(crate) mod incidents;
 mod lock;
 pub(crate) mod metadata;
-mod place;
+mod muting;
 mod process;
 mod scope;
 pub(crate) mod store;
@@ -17,10 +20,12 @@ pub(crate) mod store;
 mod thread;
 mod values;
 
+pub use call_site::CallSite;
 pub use capture::capture;
 pub use context::{Context, context};
 pub use future::{Timed, TimedFuture, TypeOf, timed_future};
 pub use lock::TimedLock;
+pub(crate) use muting::set_max_overhead;
 pub use process::claim_root;
 pub(crate) use process::{is_enabled, process_id, set_enabled, set_job};
 pub use scope::{Scope, enter, enter_sampled, scope, wait};
@@ -33,7 +38,13 @@ pub(crate) const IS_BUILT_IN: bool = !cfg!(feature = "off");
 /// The most scopes on one path. Deeper ones fold into an overflow node.
 const MAX_DEPTH: u16 = 256;
 
-/// The most nodes in one thread's tree, and in the process's profile.
+/// The most calls that are open on one thread, not counting direct recursion.
+const MAX_OPEN_CALLS: usize = 1 << 20;
+
+/// How many nodes of a thread may repeat a scope that is on their path. Later repeats fold.
+const MAX_UNFOLDED_REPEATS: usize = 128;
+
+/// The most nodes in one thread's tree, and in the process's profile, besides a small reserve.
 const MAX_NODES: usize = 100_000;
 
 /// The most nodes in the trees of all live threads, each of which has its own copy of a path.

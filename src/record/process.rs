@@ -3,9 +3,10 @@
 //! All of it is set up without allocating, and a forked child starts it afresh.
 
 use std::sync::Once;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use super::{IS_BUILT_IN, thread};
+use super::{IS_BUILT_IN, call_site, incidents, muting, thread};
 use crate::sys::clock::{self, Reading};
 use crate::sys::{env, fork};
 use timertree_profile::data::mix;
@@ -37,15 +38,17 @@ pub(super) fn init() {
         let earlier = clock::choose();
         let is_off = env::with_variable(SWITCH, |value| value.eq_ignore_ascii_case(b"off"));
         ENABLED.store(!is_off, Relaxed);
+        muting::read_variables();
         fork::on_fork_in_child(begin_forked_child);
         BIRTH[0].store(earlier.ticks, Relaxed);
         BIRTH[1].store(earlier.nanos, Relaxed);
         begin();
         is_first = true;
     });
-    // Not in the `Once`, for which a thread that holds standard error may be waiting.
+    // Warnings come after the `Once`, because a thread that holds standard error may be waiting for it.
     if is_first {
         env::with_variable(SWITCH, check_switch);
+        muting::check_variables();
     }
 }
 
@@ -71,6 +74,7 @@ fn begin() {
 /// The parent's trees and store are left behind untouched: their threads and locks are gone.
 extern "C" fn begin_forked_child() {
     thread::forget_all();
+    incidents::take();
     ROOT_THREAD.store(0, Relaxed);
     REPORTS.store(false, Relaxed);
     begin();
@@ -88,6 +92,11 @@ pub(super) fn may_record() -> bool {
     IS_BUILT_IN && ENABLED.load(Relaxed)
 }
 
+/// The switch, read in one order with the changes to call sites.
+pub(super) fn is_switched_off() -> bool {
+    !ENABLED.load(SeqCst)
+}
+
 pub(crate) fn is_enabled() -> bool {
     if IS_BUILT_IN {
         init();
@@ -98,7 +107,10 @@ pub(crate) fn is_enabled() -> bool {
 pub(crate) fn set_enabled(enabled: bool) {
     if IS_BUILT_IN {
         init();
-        ENABLED.store(enabled, Relaxed);
+        ENABLED.store(enabled, SeqCst);
+        if enabled {
+            call_site::switch_all_on();
+        }
     }
 }
 

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use super::thread::{self, Guard, SampledGuard, flags};
+use super::CallSite;
+use super::thread::{self, Guard, flags};
 
 /// Times until it is dropped. [`scope`], [`wait`] and [`Context::enter`](crate::Context::enter) make one.
 ///
@@ -74,19 +75,19 @@ pub fn wait(name: impl Into<Cow<'static, str>>) -> Scope {
 #[inline(always)]
 fn enter_named(name: Cow<'static, str>, flags: u8) -> Guard {
     match name {
-        Cow::Borrowed(name) => thread::enter(name, flags),
+        Cow::Borrowed(name) => thread::enter_literal(name, flags),
         Cow::Owned(name) => thread::enter_text(&name, flags),
     }
 }
 
 /// What `#[timed]` calls.
 #[inline(always)]
-pub fn enter(name: &'static str, flags: u8) -> Scope {
-    Scope(thread::enter(name, flags & flags::OF_SCOPES))
+pub fn enter(site: &'static CallSite) -> Scope {
+    Scope(thread::enter_site::<false>(site))
 }
 
 /// The guard of `#[timed(sample = N)]`.
-pub struct Sampled(SampledGuard);
+pub struct Sampled(Guard);
 
 impl Drop for Sampled {
     #[inline(always)]
@@ -97,6 +98,6 @@ impl Drop for Sampled {
 
 /// What `#[timed(sample = N)]` calls.
 #[inline(always)]
-pub fn enter_sampled(name: &'static str, flags: u8, one_in: u32) -> Sampled {
-    Sampled(thread::enter_sampled(name, flags & flags::OF_SCOPES | flags::SAMPLED, one_in))
+pub fn enter_sampled(site: &'static CallSite, one_in: u32) -> Sampled {
+    Sampled(thread::enter_sampled(site, one_in))
 }

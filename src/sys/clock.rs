@@ -2,15 +2,15 @@
 //!
 //! Nothing here allocates, because the first timed call may come from inside an allocator.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
-use std::time::{Instant, SystemTime};
+use std::time::SystemTime;
 
 const OS: u8 = 0;
 const COUNTER: u8 = 1;
 const FAKE: u8 = 2;
 
 static SOURCE: AtomicU8 = AtomicU8::new(OS);
+static FORWARD_JUMPS: AtomicU64 = AtomicU64::new(0);
 
 /// Both clocks at one moment.
 #[derive(Clone, Copy, Debug, Default)]
@@ -44,11 +44,41 @@ pub(crate) fn name() -> &'static str {
 
 #[inline]
 pub(crate) fn ticks() -> u64 {
-    match SOURCE.load(Relaxed) {
-        COUNTER => counter(),
-        FAKE => FAKE_TICKS.load(Relaxed),
-        _ => os_nanos(),
+    if is_counter() { ticks_of::<true>() } else { ticks_of::<false>() }
+}
+
+/// [`ticks`], for a caller that knows the answer of [`is_counter`].
+#[inline(always)]
+pub(crate) fn ticks_of<const IS_COUNTER: bool>() -> u64 {
+    if IS_COUNTER {
+        counter()
+    } else if SOURCE.load(Relaxed) == FAKE {
+        FakeClock(()).read()
+    } else {
+        system_nanos()
     }
+}
+
+/// The sum of the counter's forward jumps that have been found so far. It wraps.
+#[inline]
+pub(crate) fn forward_jumps() -> u64 {
+    FORWARD_JUMPS.load(Relaxed)
+}
+
+pub(crate) fn note_forward_jump(ticks: u64) {
+    FORWARD_JUMPS.fetch_add(ticks, Relaxed);
+}
+
+/// The fewest ticks that a duration can have if a jump of about `jump` ticks lies within it.
+#[inline]
+pub(crate) fn least_with_jump(jump: u64) -> u64 {
+    jump - jump / 16
+}
+
+/// Takes a jump out of a duration that is long enough to hold it.
+#[inline]
+pub(crate) fn without_jump(ticks: u64, jump: u64) -> u64 {
+    if ticks >= least_with_jump(jump) { ticks.saturating_sub(jump) } else { ticks }
 }
 
 pub(crate) fn read() -> Reading {
@@ -66,10 +96,27 @@ fn read_with(ticks: fn() -> u64) -> Reading {
 }
 
 fn os_nanos() -> u64 {
-    static EPOCH: OnceLock<Instant> = OnceLock::new();
-    if SOURCE.load(Relaxed) == FAKE {
-        return FAKE_NANOS.load(Relaxed);
-    }
+    if SOURCE.load(Relaxed) == FAKE { FAKE_NANOS.load(Relaxed) } else { system_nanos() }
+}
+
+/// The clock of `Instant`, read directly: the checks and the subtraction in `std` cost a tenth more.
+#[cfg(all(target_os = "linux", not(miri)))]
+#[inline(always)]
+fn system_nanos() -> u64 {
+    // SAFETY: a `timespec` is made of integers, and `clock_gettime` only writes to it.
+    let time = unsafe {
+        let mut time: libc::timespec = std::mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time);
+        time
+    };
+    (time.tv_sec as u64).wrapping_mul(1_000_000_000).wrapping_add(time.tv_nsec as u64)
+}
+
+#[cfg(not(all(target_os = "linux", not(miri))))]
+#[inline]
+fn system_nanos() -> u64 {
+    use std::time::Instant;
+    static EPOCH: std::sync::OnceLock<Instant> = std::sync::OnceLock::new();
     EPOCH.get_or_init(Instant::now).elapsed().as_nanos() as u64
 }
 
@@ -103,13 +150,14 @@ pub(crate) fn counter() -> u64 {
 
 static FAKE_TICKS: AtomicU64 = AtomicU64::new(1 << 50);
 static FAKE_NANOS: AtomicU64 = AtomicU64::new(0);
+static FAKE_READ_COST: AtomicU64 = AtomicU64::new(0);
 
 /// A clock for tests that moves only when told to, one tick to the nanosecond.
 #[derive(Clone, Copy, Debug)]
 pub struct FakeClock(());
 
 impl FakeClock {
-    /// Replaces the process's clock. It must come before any other call into timertree.
+    /// Replaces the process's clock. Times are exact only if no call into timertree came before.
     pub fn install() -> Self {
         SOURCE.store(FAKE, Relaxed);
         Self(())
@@ -119,6 +167,17 @@ impl FakeClock {
     pub fn advance(self, nanos: u64) {
         FAKE_TICKS.fetch_add(nanos, Relaxed);
         FAKE_NANOS.fetch_add(nanos, Relaxed);
+    }
+
+    /// From now on, this much time passes in each reading of the counter.
+    pub fn set_read_cost(self, nanos: u64) {
+        FAKE_READ_COST.store(nanos, Relaxed);
+    }
+
+    #[cold]
+    fn read(self) -> u64 {
+        self.advance(FAKE_READ_COST.load(Relaxed));
+        FAKE_TICKS.load(Relaxed)
     }
 
     /// Moves the counter though no time passes, as faulty hardware does.

@@ -1,44 +1,26 @@
 //! What happens at each limit.
 
-use timertree::{add_counter, capture, context, scope, set_gauge, set_metadata, snapshot, timed};
+use std::task::{Context, Waker};
+
+use timertree::{add_counter, capture, context, merge, reset, scope};
+use timertree::{set_gauge, set_metadata, snapshot, timed};
 
 use crate::alone::alone;
 use crate::tree::{counts, nodes};
-use crate::{incidents, json, numbers, on_fake_clock};
+use crate::{incidents, json, numbers, on_fake_clock, work};
 use timertree::__private::FakeClock;
-
-#[test]
-fn direct_recursion_is_one_node_whose_time_counts_once() {
-    #[timed(name = "descend")]
-    fn descend(clock: FakeClock, levels: u32) {
-        clock.advance(1);
-        if levels > 1 {
-            descend(clock, levels - 1);
-        }
-    }
-    on_fake_clock(|clock| {
-        let thread = std::thread::Builder::new().stack_size(256 << 20);
-        let ((), profile) =
-            thread.spawn(move || capture(|| descend(clock, 100_000))).unwrap().join().unwrap();
-        assert_eq!(counts(&profile), ["descend 100000"]);
-        let node = profile.find(&["descend"]).unwrap();
-        assert_eq!(
-            (node.total().as_nanos(), node.quantile(0.0).unwrap().as_nanos()),
-            (100_000, 100_000)
-        );
-    });
-}
 
 #[test]
 fn paths_deeper_than_256_fold_with_their_time() {
     on_fake_clock(|clock| {
-        let mut open: Vec<_> = (0..1000).map(|level| scope(["even", "odd"][level % 2])).collect();
+        let names: Vec<String> = (0..1000).map(|level| format!("level {level}")).collect();
+        let mut open: Vec<_> = names.iter().cloned().map(scope).collect();
         let group = context().enter("jobs");
         clock.advance(9);
         drop(group);
         while open.pop().is_some() {}
         let profile = snapshot();
-        let mut path = ["even", "odd"].repeat(128);
+        let mut path: Vec<&str> = names[..256].iter().map(String::as_str).collect();
         assert_eq!(numbers(&profile, &path), (1, 9));
         let folded = profile.find(&path).unwrap().children();
         let folded: Vec<_> =
@@ -71,7 +53,7 @@ fn names_from_threads_that_came_and_went_are_bounded_too() {
             let run = move || {
                 for i in 0..50_000 {
                     let _request = scope(format!("request {thread} {i}"));
-                    crate::work(clock, "inner", 1);
+                    work(clock, "inner", 1);
                 }
             };
             std::thread::spawn(run).join().unwrap();
@@ -125,5 +107,120 @@ fn many_threads_on_the_same_paths_reach_no_limit() {
         let counts: Vec<_> =
             profile.find(&["threads"]).unwrap().children().map(|n| n.count()).collect();
         assert_eq!(counts, [64; 2000]);
+    });
+}
+
+/// Makes 160,000 paths, five levels deep.
+fn flood(clock: FakeClock, levels: u32) {
+    match levels.checked_sub(1) {
+        None => work(clock, "leaf", 1),
+        Some(below) => (0..20).for_each(|branch| {
+            let _branch = scope(format!("{levels}.{branch}"));
+            flood(clock, below);
+        }),
+    }
+}
+
+fn later_phase(clock: FakeClock) {
+    let _phase = scope("phase");
+    let _step = scope("step");
+    work(clock, "inner", 7);
+}
+
+fn has_overflow(profile: &timertree::Profile) -> bool {
+    nodes(profile).iter().any(|(_, node)| node.name() == "(overflow)")
+}
+
+#[test]
+fn one_worker_with_endless_paths_leaves_room_for_other_groups_and_later_phases() {
+    on_fake_clock(|clock| {
+        let record = |f: fn(FakeClock)| std::thread::spawn(move || capture(|| f(clock)).1);
+        let deep = record(|clock| {
+            let mut open: Vec<_> = (0..30).map(|level| scope(format!("level {level}"))).collect();
+            (0..100).for_each(|leaf| drop(scope(format!("leaf {leaf}"))));
+            later_phase(clock);
+            while open.pop().is_some() {}
+        });
+        let deep = deep.join().unwrap();
+        let endless = record(|clock| flood(clock, 4)).join().unwrap();
+        reset();
+        merge("endless", &endless);
+        merge("other", &deep);
+        later_phase(clock);
+        let profile = snapshot();
+        assert!(has_overflow(&profile) && nodes(&profile).len() < 140_000);
+        assert_eq!(numbers(&profile, &["endless"]).1, 160_000);
+        assert_eq!(numbers(&profile, &["phase", "step", "inner"]), (1, 7));
+        let others = counts(&profile).into_iter();
+        let others = others.filter_map(|line| Some(line.strip_prefix("other/")?.to_owned()));
+        assert_eq!(others.collect::<Vec<_>>(), counts(&deep));
+    });
+}
+
+#[test]
+fn one_phase_with_endless_paths_leaves_room_for_the_next() {
+    on_fake_clock(|clock| {
+        let _main = scope("main");
+        let first = scope("first");
+        flood(clock, 4);
+        drop(first);
+        later_phase(clock);
+        let profile = snapshot();
+        assert!(has_overflow(&profile));
+        assert_eq!(numbers(&profile, &["main", "first"]), (1, 160_000));
+        assert_eq!(numbers(&profile, &["main", "phase", "step", "inner"]), (1, 7));
+    });
+}
+
+#[test]
+fn reset_frees_the_room_and_keeps_what_is_open() {
+    #[timed(name = "waiting")]
+    async fn waiting() {
+        tokio::task::yield_now().await;
+    }
+    on_fake_clock(|clock| {
+        let mut future = Box::pin(waiting());
+        let mut poll = || future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready();
+        let main = scope("main");
+        let again = scope("main");
+        assert!(!poll());
+        let group = context().enter("jobs");
+        for round in 0..3 {
+            (0..110_000).for_each(|i| drop(scope(format!("old {round} {i}"))));
+            clock.advance(1000);
+            reset();
+            (0..1000).for_each(|i| drop(scope(format!("new {round} {i}"))));
+            clock.advance(5);
+            let profile = snapshot();
+            assert!(!has_overflow(&profile) && nodes(&profile).len() == 3 + 1000);
+            assert_eq!(numbers(&profile, &["main", "jobs"]), (0, 5));
+            assert!(profile.find(&["main", "waiting"]).unwrap().is_running());
+        }
+        drop(group);
+        assert!(poll());
+        drop(again);
+        drop(main);
+        let profile = snapshot();
+        assert_eq!(numbers(&profile, &["main"]), (2, 5));
+        assert_eq!(profile.find(&["main"]).unwrap().quantile(1.0).unwrap().as_nanos(), 3015);
+        assert_eq!(numbers(&profile, &["main", "waiting"]).0, 1);
+        assert!(nodes(&profile).iter().all(|(_, node)| !node.is_running()));
+        assert_eq!(incidents(&profile, "misordered_guards"), 0);
+    });
+}
+
+#[test]
+fn a_running_capture_keeps_its_paths_through_a_reset() {
+    on_fake_clock(|clock| {
+        work(clock, "dropped", 1);
+        let _around = scope("around");
+        let ((), profile) = capture(|| {
+            later_phase(clock);
+            reset();
+            work(clock, "after", 3);
+        });
+        assert_eq!(counts(&profile), ["after 1", "phase 1", "phase/step 1", "phase/step/inner 1"]);
+        assert_eq!(numbers(&profile, &["phase"]), (1, 7));
+        assert_eq!(counts(&snapshot()), ["around 0", "around/after 1"]);
     });
 }

@@ -11,6 +11,8 @@ mod guards;
 mod limits;
 mod merging;
 mod ml_agents;
+mod muting;
+mod recursion;
 mod sampling;
 mod scopes;
 mod switch;

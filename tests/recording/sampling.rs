@@ -68,3 +68,32 @@ fn paths_below_a_sampled_call_are_exact() {
     let ((), profile) = capture(|| (0..5000).for_each(|_| outer(2)));
     assert_eq!(counts(&profile), ["outer 10000", "outer/inner 10000"]);
 }
+
+#[test]
+fn an_untimed_call_reads_no_clock() {
+    on_fake_clock(|clock| {
+        (0..2000).for_each(|_| sampled(clock, 0));
+        drop(take());
+        clock.set_read_cost(1);
+        (0..64_000).for_each(|_| sampled(clock, 0));
+        clock.set_read_cost(0);
+        let profile = take();
+        let timed = json(&profile)["children"]["sampled"]["histogram"][0][1].as_u64().unwrap();
+        assert_eq!(profile.root().total().as_nanos(), u128::from(2 * timed));
+        assert!(timed < 1200, "{timed} calls were timed");
+    });
+}
+
+#[test]
+fn an_estimate_is_never_below_the_scopes_inside_it() {
+    #[timed(name = "outer", sample = 64)]
+    fn outer(clock: FakeClock, call: u64) {
+        if call == 5003 {
+            crate::work(clock, "rare", 1_000_000);
+        }
+    }
+    on_fake_clock(|clock| {
+        (0..10_000).for_each(|call| outer(clock, call));
+        assert!(numbers(&snapshot(), &["outer"]).1 >= 1_000_000);
+    });
+}

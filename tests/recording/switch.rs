@@ -73,3 +73,27 @@ fn a_bad_switch_gives_one_warning_and_the_default() {
         "timertree: warning: TIMERTREE is \"of\\x1b\", not \"on\" or \"off\"; recording is on\n";
     assert!(errors.as_deref().is_none_or(|errors| errors == warning), "{errors:?}");
 }
+
+#[test]
+fn a_function_that_was_called_while_off_records_as_soon_as_the_switch_is_on() {
+    #[timertree::timed(name = "step")]
+    fn step() {}
+    crate::alone::alone(|| {
+        let is_done = std::sync::atomic::AtomicBool::new(false);
+        std::thread::scope(|threads| {
+            threads.spawn(|| {
+                while !is_done.load(std::sync::atomic::Ordering::Relaxed) {
+                    step();
+                }
+            });
+            for _ in 0..20_000 {
+                set_enabled(false);
+                (0..3).for_each(|_| step());
+                set_enabled(true);
+                step();
+            }
+            is_done.store(true, std::sync::atomic::Ordering::Relaxed);
+        });
+        assert_eq!(numbers(&snapshot(), &["step"]).0, 20_000);
+    });
+}

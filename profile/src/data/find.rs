@@ -39,11 +39,16 @@ impl Node<'_> {
 
 /// A function's path without traits and generic arguments: `<a::B<T> as C>::f` is `a::B::f`.
 pub(crate) fn plain_path(name: &str) -> String {
-    let mut plain = String::with_capacity(name.len());
+    plain_path_chars(name).collect()
+}
+
+/// [`plain_path`], for callers that may not allocate.
+pub fn plain_path_chars(name: &str) -> impl Iterator<Item = char> {
     let qualified = name.starts_with('<');
     let (mut depth, mut shown) = (0usize, usize::from(qualified));
-    let mut previous = ' ';
-    for (at, c) in name.char_indices() {
+    let mut last = ' ';
+    name.char_indices().filter_map(move |(at, c)| {
+        let previous = std::mem::replace(&mut last, c);
         match c {
             '<' => depth += 1,
             '>' if previous != '-' && depth > 0 => {
@@ -51,12 +56,11 @@ pub(crate) fn plain_path(name: &str) -> String {
                 shown = shown.min(depth);
             }
             ' ' if depth == 1 && name[at..].starts_with(" as ") => shown = 0,
-            _ if depth <= shown => plain.push(c),
+            _ if depth <= shown => return Some(c),
             _ => {}
         }
-        previous = c;
-    }
-    plain
+        None
+    })
 }
 
 #[cfg(test)]

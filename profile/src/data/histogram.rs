@@ -3,16 +3,12 @@
 //! Durations below 128 ns have a bucket each. Above, every power of two is cut into 64, so the
 //! middle of a bucket is within 0.8% of all in it. Bucket numbers are part of the file format.
 
-use smallvec::SmallVec;
+use super::bucket_counts::BucketCounts;
 
 const STEP_BITS: u32 = 6;
 
 /// One more than the highest bucket number.
 pub const BUCKETS: u16 = (65 - STEP_BITS as u16) << STEP_BITS;
-
-/// An entry holds its bucket above this many bits of count, so entries sort by bucket.
-const COUNT_BITS: u32 = 52;
-const MAX_COUNT: u64 = (1 << COUNT_BITS) - 1;
 
 /// The bucket of `value` when each power of two is cut into `1 << step_bits`.
 #[inline(always)]
@@ -36,13 +32,30 @@ pub fn bounds(bucket: u16) -> (u64, u64) {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Histogram {
-    /// The exact extremes; 0 while there are no entries.
+    /// The exact extremes; 0 while there are no calls.
     min: u64,
     max: u64,
-    entries: SmallVec<[u64; 2]>,
+    counts: BucketCounts,
 }
 
 impl Histogram {
+    /// Made of durations in rising order, each with its number of calls, and their exact extremes.
+    #[inline]
+    pub fn of_sorted(
+        durations: impl ExactSizeIterator<Item = (u64, u64)>,
+        (min, max): (u64, u64),
+    ) -> Self {
+        let (is_small, mut histogram) = (durations.len() <= 4, Self::default());
+        let buckets = durations.map(|(nanos, count)| (log_linear(nanos, STEP_BITS) as u16, count));
+        if is_small {
+            buckets.for_each(|(bucket, count)| histogram.add_to_bucket(bucket, count));
+        } else {
+            histogram.counts = BucketCounts::of_sorted(buckets);
+        }
+        histogram.set_range(min, max);
+        histogram
+    }
+
     /// Adds `count` calls of `nanos` each.
     #[inline]
     pub fn record(&mut self, nanos: u64, count: u64) {
@@ -53,21 +66,10 @@ impl Histogram {
     /// Adds `count` calls to a bucket below [`BUCKETS`]. [`Self::set_range`] must follow.
     #[inline]
     pub fn add_to_bucket(&mut self, bucket: u16, count: u64) {
-        let key = u64::from(bucket) << COUNT_BITS;
-        let count = count.min(MAX_COUNT);
-        if self.entries.last().is_none_or(|&last| last < key) {
-            return self.entries.push(key | count);
-        }
-        let at = self.entries.partition_point(|&entry| entry < key);
-        let entry = &mut self.entries[at];
-        if *entry & !MAX_COUNT == key {
-            *entry = key | ((*entry & MAX_COUNT) + count).min(MAX_COUNT);
-        } else {
-            self.entries.insert(at, key | count);
-        }
+        self.counts.add(bucket, count);
     }
 
-    /// Sets the exact extremes of a histogram that has entries.
+    /// Sets the exact extremes of a histogram that has calls.
     #[inline]
     pub fn set_range(&mut self, min: u64, max: u64) {
         if !self.is_empty() {
@@ -83,20 +85,15 @@ impl Histogram {
 
     #[inline(always)]
     pub fn add(&mut self, other: &Self) {
-        if let ([], &[only]) = (&self.entries[..], &other.entries[..]) {
-            (self.min, self.max) = (other.min, other.max);
-            self.entries.push(only);
-        } else if let Some((min, max)) = other.range() {
+        if let Some((min, max)) = other.range() {
             self.widen(min, max);
-            for (bucket, count) in other.buckets() {
-                self.add_to_bucket(bucket, count);
-            }
+            self.counts.add_all(&other.counts);
         }
     }
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.counts.is_empty()
     }
 
     /// The shortest and the longest call.
@@ -107,8 +104,8 @@ impl Histogram {
 
     /// Bucket numbers in rising order, each with its count.
     #[inline]
-    pub fn buckets(&self) -> impl ExactSizeIterator<Item = (u16, u64)> + '_ {
-        self.entries.iter().map(|entry| ((entry >> COUNT_BITS) as u16, entry & MAX_COUNT))
+    pub fn buckets(&self) -> impl Iterator<Item = (u16, u64)> + '_ {
+        self.counts.iter()
     }
 
     /// The number of calls measured.

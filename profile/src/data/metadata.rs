@@ -14,6 +14,8 @@ pub mod key {
     pub const CLOCK: &str = "clock";
     /// The measured cost of one scope, in whole nanoseconds.
     pub const TIMER_COST: &str = "timer_cost_ns";
+    /// The value of `TIMERTREE_MUTE`, if it was set.
+    pub const MUTED: &str = "muted";
     /// The rank and the number of ranks under MPI, Slurm or torchrun.
     pub const RANK: &str = "rank";
     pub const RANKS: &str = "ranks";

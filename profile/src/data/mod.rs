@@ -3,6 +3,7 @@
 //! Nothing here knows of clocks, threads, sockets or files. Times are whole nanoseconds and every
 //! sum saturates, so that adding is exact, associative and commutative.
 
+mod bucket_counts;
 pub(crate) mod codec;
 pub mod combine;
 pub mod find;
@@ -12,6 +13,7 @@ pub mod incidents;
 pub mod metadata;
 pub mod metrics;
 mod node;
+pub mod node_limit;
 mod order;
 pub mod path_table;
 mod serde_form;

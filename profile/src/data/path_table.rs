@@ -1,22 +1,20 @@
 //! A growing set of call paths, without their numbers.
 //!
-//! Ids never change, so several ledgers can share one shape. Past its limits, new paths fold into
-//! an overflow node.
+//! An id stays until [`PathTable::retain`], so several `Totals` can share one table. Past its limits,
+//! new paths fold into an overflow node.
 
 use rustc_hash::FxHashMap;
 
+use super::node_limit::{NewNode, NodeLimit};
 use super::stats::GroupKind;
 use super::{MAX_LEVELS, NodeId, OVERFLOW, Profile, ROOT, mix_text};
-
-/// A name uses up one more node of the limit for every so many bytes.
-pub const NAME_BYTES_PER_NODE: usize = 512;
 
 pub struct PathTable {
     names: String,
     paths: Vec<Path>,
     /// By a hash of parent, name and kind. A collision moves on to the next hash.
     index: FxHashMap<u64, NodeId>,
-    room: usize,
+    limit: NodeLimit,
 }
 
 pub(super) struct Path {
@@ -26,6 +24,14 @@ pub(super) struct Path {
     pub group: Option<GroupKind>,
     pub within: Option<GroupKind>,
     is_overflow: bool,
+    /// Whether it is, or lies below, a group of other processes.
+    is_foreign: bool,
+    /// The nearest group at or above it, or else the root.
+    top: NodeId,
+    /// The number of its children, up to 255.
+    children: u8,
+    /// If it is a `top`, the number of scopes that have it as theirs.
+    members: u32,
 }
 
 /// Where a node's numbers go.
@@ -41,7 +47,8 @@ impl Target {
 }
 
 impl PathTable {
-    /// A shape that holds at most `limit` nodes, and an overflow node or two below each.
+    /// A table with room for `limit` nodes, a [reserve](super::node_limit), and an overflow node or
+    /// two below each.
     pub fn new(limit: usize) -> Self {
         let root = Path {
             parent: ROOT,
@@ -50,8 +57,24 @@ impl PathTable {
             group: None,
             within: None,
             is_overflow: false,
+            is_foreign: false,
+            top: ROOT,
+            children: 0,
+            members: 0,
         };
-        Self { names: String::new(), paths: vec![root], index: FxHashMap::default(), room: limit }
+        let (names, index) = (String::new(), FxHashMap::default());
+        Self { names, paths: vec![root], index, limit: NodeLimit::new(limit) }
+    }
+
+    /// The id that the next new path will get.
+    pub fn next_id(&self) -> NodeId {
+        self.paths.len() as NodeId
+    }
+
+    /// The name of a scope that this process recorded itself.
+    pub fn own_scope_name(&self, id: NodeId) -> Option<&str> {
+        let path = self.path(id);
+        (id != ROOT && path.group.is_none() && !path.is_foreign).then(|| self.name(id))
     }
 
     #[inline]
@@ -80,33 +103,88 @@ impl PathTable {
 
     /// Finds or adds a child. A group and a scope of the same name are two nodes.
     pub fn child(&mut self, parent: Target, name: &str, group: Option<GroupKind>) -> Target {
-        let above = self.path(parent.id);
-        if above.is_overflow {
+        if self.path(parent.id).is_overflow {
             return Target { id: parent.id, is_inside: true };
         }
-        let (depth, within) = (above.depth + 1, group.or(above.within));
-        let mut hash = mix_text(u64::from(parent.id) << 1 | u64::from(group.is_some()), name);
-        while let Some(&id) = self.index.get(&hash) {
-            if self.is(id, parent.id, name, group) {
-                return Target { id, is_inside: false };
+        let id = match self.find(parent.id, name, group) {
+            Ok(id) => id,
+            Err(hash) if self.admit(parent.id, name, group) => {
+                self.push(hash, parent.id, name, group)
+            }
+            Err(_) => return self.child(parent, OVERFLOW, group),
+        };
+        Target { id, is_inside: false }
+    }
+
+    /// The child's id, or else the hash under which it can be added.
+    fn find(&self, parent: NodeId, name: &str, group: Option<GroupKind>) -> Result<NodeId, u64> {
+        let mut hash = mix_text(u64::from(parent) << 1 | u64::from(group.is_some()), name);
+        loop {
+            let id = *self.index.get(&hash).ok_or(hash)?;
+            if self.is(id, parent, name, group) {
+                return Ok(id);
             }
             hash = hash.wrapping_add(1);
         }
-        let is_overflow = name == OVERFLOW;
-        if !is_overflow {
-            let fits = usize::from(depth) < MAX_LEVELS - 1
-                && self.names.len() + name.len() < i32::MAX as usize;
-            match self.room.checked_sub(1 + name.len() / NAME_BYTES_PER_NODE) {
-                Some(room) if fits => self.room = room,
-                _ => return self.child(parent, OVERFLOW, group),
-            }
+    }
+
+    /// Takes room for a new child. Returns false if there is none.
+    fn admit(&mut self, parent: NodeId, name: &str, group: Option<GroupKind>) -> bool {
+        let (above, mut node) = (self.path(parent), NewNode::group(name.len(), 0));
+        node.siblings = above.children.into();
+        if group.is_none() {
+            let top = self.path(above.top);
+            node.level = usize::from(above.depth - top.depth) + 1;
+            node.group_size = top.members as usize;
         }
-        let (id, start) = (self.paths.len() as NodeId, self.names.len() as u32);
+        let fits = usize::from(above.depth) + 2 < MAX_LEVELS
+            && self.names.len() + name.len() < i32::MAX as usize;
+        name == OVERFLOW || fits && self.limit.admit(&node)
+    }
+
+    fn push(&mut self, hash: u64, parent: NodeId, name: &str, group: Option<GroupKind>) -> NodeId {
+        let (id, start) = (self.next_id(), self.names.len() as u32);
         self.names.push_str(name);
-        let name = start..self.names.len() as u32;
-        self.paths.push(Path { parent: parent.id, name, depth, group, within, is_overflow });
+        let above = &mut self.paths[parent as usize];
+        above.children = above.children.saturating_add(1);
+        let path = Path {
+            parent,
+            name: start..self.names.len() as u32,
+            depth: above.depth + 1,
+            group,
+            within: group.or(above.within),
+            is_overflow: name == OVERFLOW,
+            is_foreign: above.is_foreign || group == Some(GroupKind::Process),
+            top: if group.is_some() { id } else { above.top },
+            children: 0,
+            members: 0,
+        };
+        if group.is_none() {
+            self.paths[path.top as usize].members += 1;
+        }
+        self.paths.push(path);
         self.index.insert(hash, id);
-        Target { id, is_inside: false }
+        id
+    }
+
+    /// Starts afresh with this `limit`, and with only the paths to the nodes in `keep`. Returns their
+    /// new ids by their old ones; the other paths get that of the root.
+    pub fn retain(&mut self, keep: impl Iterator<Item = NodeId>, limit: usize) -> Vec<NodeId> {
+        let old = std::mem::replace(self, Self::new(limit));
+        let mut is_kept = vec![false; old.paths.len()];
+        keep.for_each(|id| is_kept[id as usize] = true);
+        for (id, path) in old.paths.iter().enumerate().rev() {
+            is_kept[path.parent as usize] |= is_kept[id];
+        }
+        let mut ids = vec![ROOT; old.paths.len()];
+        for (id, path) in old.paths.iter().enumerate().skip(1).filter(|&(id, _)| is_kept[id]) {
+            let (parent, name) = (ids[path.parent as usize], old.name(id as NodeId));
+            // A path that had room keeps it, whatever the answer is now.
+            self.admit(parent, name, path.group);
+            let found = self.find(parent, name, path.group);
+            ids[id] = found.unwrap_or_else(|hash| self.push(hash, parent, name, path.group));
+        }
+        ids
     }
 
     /// Finds or adds every path of `profile`, with its root at `top`. The result is by node id.

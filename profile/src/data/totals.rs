@@ -213,6 +213,26 @@ impl Totals {
         }));
     }
 
+    /// The nodes that have numbers.
+    pub fn ids(&self) -> impl Iterator<Item = NodeId> + '_ {
+        (0..).zip(&self.stats).filter_map(|(id, stats)| stats.as_ref().map(|_| id))
+    }
+
+    /// Follows a [`PathTable::retain`] that kept all of [`Self::ids`].
+    pub fn renumber(&mut self, new_ids: &[NodeId]) {
+        for (stats, &id) in std::mem::take(&mut self.stats).into_iter().zip(new_ids) {
+            if let Some(stats) = stats {
+                *self.at(id) = stats;
+            }
+        }
+        let old = std::mem::take(&mut self.metrics);
+        for metric in old.present() {
+            for (id, value) in old.values(metric) {
+                self.metrics.add(metric, new_ids[id as usize], value);
+            }
+        }
+    }
+
     /// A copy of all that was added, with `open` calls marked on their nodes.
     pub fn profile(&mut self, paths: &PathTable, open: &[(NodeId, u32)]) -> Profile {
         let mut profile = self.tree(paths, ROOT, open, |stats| stats.clone());

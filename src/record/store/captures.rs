@@ -1,35 +1,37 @@
-//! The ledger of one `capture`.
+//! The totals of one `capture`.
 
 use std::sync::Arc;
 
-use super::books::CaptureBook;
+use super::process_totals::CaptureTotals;
 use super::{Store, shared};
-use crate::record::place::{CaptureSlot, Place};
+use crate::record::call_path::{CallPath, CaptureSlot};
 use crate::sys::clock;
 use timertree_profile::data::totals::Totals;
 use timertree_profile::data::{Profile, ROOT};
 
-/// While one lives, its capture's number, and those of the captures around it, stay taken.
-pub struct Lease {
+/// While a claim lives, no new capture gets its slot or the slot of a capture around it.
+pub struct SlotClaim {
     slot: CaptureSlot,
-    _outer: Option<Arc<Lease>>,
+    _outer: Option<Arc<SlotClaim>>,
 }
 
-/// A hold on the number of a capture, if that is still taken.
-pub fn lease(slot: CaptureSlot) -> Option<Arc<Lease>> {
-    shared().leases.lock().get(slot as usize)?.upgrade()
+/// Another claim to a slot, if that slot is still claimed.
+pub fn claim_slot(slot: CaptureSlot) -> Option<Arc<SlotClaim>> {
+    shared().slot_claims.lock().get(slot as usize)?.upgrade()
 }
 
 pub struct Capture {
-    lease: Arc<Lease>,
-    place: Arc<Place>,
+    claim: Arc<SlotClaim>,
+    path: Arc<CallPath>,
     start: u64,
+    /// The counter's forward jumps that were known at the start.
+    jumps: u64,
     wall_start: u64,
 }
 
 impl Store {
     fn end_capture(&mut self, slot: CaptureSlot) -> Option<Totals> {
-        self.books.captures.get_mut(slot as usize)?.ledger.take()
+        self.totals.captures.get_mut(slot as usize)?.totals.take()
     }
 }
 
@@ -41,34 +43,36 @@ fn put<T>(list: &mut Vec<T>, at: usize, value: T) {
 }
 
 impl Capture {
-    pub fn begin(place: Arc<Place>) -> Self {
-        let outer = place.capture.and_then(lease);
+    pub fn begin(path: Arc<CallPath>) -> Self {
+        let outer = path.capture.and_then(claim_slot);
         let mut store = shared().store.lock();
-        let is_unleased = |slot: &usize| lease(*slot as CaptureSlot).is_none();
-        let unleased: Vec<usize> = (0..store.books.captures.len()).filter(is_unleased).collect();
-        // What an earlier capture of the same number left unread, or open, must not count for this one.
-        store.harvest();
+        let is_free = |slot: &usize| claim_slot(*slot as CaptureSlot).is_none();
+        let free: Vec<usize> = (0..store.totals.captures.len()).filter(is_free).collect();
+        // What an earlier capture in the same slot left unread, or open, must not count for this one.
+        store.collect();
         let is_closed = |slot: &usize| !store.open.captures.contains(&(*slot as CaptureSlot));
-        let slot = unleased.into_iter().find(is_closed).unwrap_or(store.books.captures.len());
-        let lease = Arc::new(Lease { slot: slot as CaptureSlot, _outer: outer });
-        put(&mut shared().leases.lock(), slot, Arc::downgrade(&lease));
-        let book = CaptureBook { outer: place.capture, ledger: Some(Totals::default()) };
-        put(&mut store.books.captures, slot, book);
+        let slot = free.into_iter().find(is_closed).unwrap_or(store.totals.captures.len());
+        let claim = Arc::new(SlotClaim { slot: slot as CaptureSlot, _outer: outer });
+        put(&mut shared().slot_claims.lock(), slot, Arc::downgrade(&claim));
+        let totals = CaptureTotals { outer: path.capture, totals: Some(Totals::default()) };
+        put(&mut store.totals.captures, slot, totals);
         drop(store);
-        Self { lease, place, wall_start: clock::wall_nanos(), start: clock::ticks() }
+        let (wall_start, jumps) = (clock::wall_nanos(), clock::forward_jumps());
+        Self { claim, path, wall_start, jumps, start: clock::ticks() }
     }
 
     pub fn slot(&self) -> CaptureSlot {
-        self.lease.slot
+        self.claim.slot
     }
 
     pub fn profile(self) -> Profile {
         let ticks = clock::ticks().saturating_sub(self.start);
         let mut store = shared().store.lock();
-        store.harvest();
-        let top = store.books.locate(&self.place).id;
-        let mut ledger = store.end_capture(self.slot()).unwrap_or_default();
-        let mut profile = ledger.drain(&store.books.shape, top, &[]);
+        store.collect();
+        let ticks = clock::without_jump(ticks, clock::forward_jumps().wrapping_sub(self.jumps));
+        let top = store.totals.locate(&self.path).id;
+        let mut totals = store.end_capture(self.slot()).unwrap_or_default();
+        let mut profile = totals.drain(&store.totals.paths, top, &[]);
         let root = profile.stats_mut(ROOT);
         (root.total, root.count) = (store.rate.call(ticks), 1);
         store.describe(&mut profile, self.wall_start);

@@ -1,50 +1,54 @@
 //! All that the process has recorded, in nanoseconds.
 //!
-//! Whoever wants a profile takes the store's lock and harvests: reads what is new in each thread's
-//! tree, and posts it to the ledgers. Timed code never takes that lock.
+//! Whoever wants a profile takes the store's lock and collects: it reads what is new in each thread's
+//! tree, and adds that to the totals. Timed code never waits for that lock.
 
-mod books;
 mod captures;
-mod harvest;
+mod clock_jumps;
+mod muted_paths;
 mod open_calls;
+mod process_totals;
 mod rate;
+mod routes;
+mod thread_source;
 mod workers;
 
 use std::sync::Weak;
 
-use parking_lot::Mutex;
-
-pub(super) use captures::{Capture, Lease, lease};
+pub(super) use captures::{Capture, SlotClaim, claim_slot};
 pub(crate) use workers::{absorb, expect_worker, merge, note_reported};
 
-use super::thread::{self, Calls, Reader};
-use super::{IS_BUILT_IN, metadata, process};
+pub(crate) use super::incidents::note;
+use super::thread::{self, Reader, Scratch};
+use super::{IS_BUILT_IN, incidents, metadata, process};
+use crate::mutex::Mutex;
 use crate::sys::clock;
 use crate::sys::fork::PerProcess;
-use books::{Books, Taker};
-use harvest::Harvester;
+use muted_paths::MutedPaths;
 use open_calls::OpenCalls;
+use process_totals::{Consumer, ProcessTotals};
 use rate::Rate;
+use thread_source::{Destination, ThreadSource};
 use timertree_profile::data::incidents::Incident;
 use timertree_profile::data::totals::Totals;
 use timertree_profile::data::{Origin, Profile, ROOT};
 
 pub(super) struct Shared {
     store: Mutex<Store>,
-    /// These have their own locks, so that using them never waits for a harvest.
-    leases: Mutex<Vec<Weak<Lease>>>,
+    /// These two have their own locks, so that using them never waits while the store collects.
+    slot_claims: Mutex<Vec<Weak<SlotClaim>>>,
     pub metadata: Mutex<metadata::Entries>,
 }
 
 struct Store {
-    books: Books,
-    threads: Vec<Harvester>,
+    totals: ProcessTotals,
+    threads: Vec<ThreadSource>,
     open: OpenCalls,
+    muted: MutedPaths,
     names: workers::Names,
     rate: Rate,
-    /// Room for harvesters to work in.
-    calls: Calls,
-    /// How often each taker has taken.
+    scratch: Scratch,
+    /// How often each consumer has taken a profile.
     takes: [u64; 2],
     /// When the process began or was last reset, on the wall clock.
     since: u64,
@@ -56,64 +60,72 @@ pub(super) fn shared() -> &'static Shared {
     SHARED.get_or_init(|| {
         let birth = process::birth();
         let store = Store {
-            books: Books::new(),
+            totals: ProcessTotals::new(),
             threads: Vec::new(),
             open: OpenCalls::default(),
+            muted: MutedPaths::default(),
             names: workers::Names::default(),
             rate: Rate::new(&birth),
-            calls: Calls::default(),
+            scratch: Scratch::default(),
             takes: [0; 2],
             since: birth.wall_nanos,
         };
-        Shared { store: Mutex::new(store), leases: Mutex::default(), metadata: Mutex::default() }
+        Shared {
+            store: Mutex::new(store),
+            slot_claims: Mutex::default(),
+            metadata: Mutex::default(),
+        }
     })
 }
 
 impl Store {
-    fn harvest(&mut self) {
+    fn collect(&mut self) {
         self.open.local.clear();
         self.open.captures.clear();
-        self.harvest_where(|_| true);
-        let (incidents, lap) = (thread::take_incidents(), self.rate.lap());
-        self.books.post_to_all(|ledger, _| ledger.incidents.add(&incidents));
-        self.books.post(None, |ledger, _| {
-            let root = ledger.at(ROOT);
+        self.collect_where(|_| true);
+        self.muted.mark(&mut self.totals);
+        let (incidents, lap) = (incidents::take(), self.rate.lap());
+        self.totals.add_everywhere(|totals, _| totals.incidents.add(&incidents));
+        self.totals.add(None, |totals, _| {
+            let root = totals.at(ROOT);
             root.total = root.total.saturating_add(lap);
         });
     }
 
-    fn harvest_where(&mut self, is_wanted: impl Fn(&Harvester) -> bool) {
+    fn collect_where(&mut self, is_wanted: impl Fn(&ThreadSource) -> bool) {
         let last_round = self.rate.mark();
         if self.rate.update() {
-            thread::note(Incident::ClockSteps);
+            incidents::note(Incident::ClockSteps);
         }
-        self.threads.extend(Reader::arrivals().map(|reader| Harvester::new(reader, last_round)));
-        let Self { books, open, rate, calls, .. } = self;
+        self.threads.extend(Reader::arrivals().map(|reader| ThreadSource::new(reader, last_round)));
+        let Self { totals, open, muted, rate, scratch, .. } = self;
+        let mut to = Destination { totals, open, muted };
         self.threads
-            .retain_mut(|thread| !is_wanted(thread) || thread.run(books, open, rate, calls));
+            .retain_mut(|thread| !is_wanted(thread) || thread.collect(&mut to, rate, scratch));
     }
 
     /// Says which process made the profile.
     fn describe(&self, profile: &mut Profile, since: u64) {
         profile.metadata = shared().metadata.lock().pack(since, |ticks| self.rate.nanos(ticks));
         let (process, reports_to) = (process::process_id(), process::reports_to());
-        profile.origin = Origin { process, serial: self.takes[Taker::User as usize], reports_to };
+        profile.origin =
+            Origin { process, serial: self.takes[Consumer::User as usize], reports_to };
     }
 
-    fn take(&mut self, taker: Taker) -> Profile {
-        self.harvest();
+    fn take(&mut self, consumer: Consumer) -> Profile {
+        self.collect();
         let open = self.open.all();
-        let Books { shape, whole, untaken, .. } = &mut self.books;
-        let mut profile = match &mut untaken[taker as usize] {
-            Some(ledger) => ledger.drain(shape, ROOT, &open),
+        let ProcessTotals { paths, whole, untaken, .. } = &mut self.totals;
+        let mut profile = match &mut untaken[consumer as usize] {
+            Some(totals) => totals.drain(paths, ROOT, &open),
             never_taken => {
                 *never_taken = Some(Totals::default());
-                whole.profile(shape, &open)
+                whole.profile(paths, &open)
             }
         };
         self.describe(&mut profile, self.since);
-        profile.origin.serial = self.takes[taker as usize];
-        self.takes[taker as usize] += 1;
+        profile.origin.serial = self.takes[consumer as usize];
+        self.takes[consumer as usize] += 1;
         profile
     }
 }
@@ -126,8 +138,8 @@ fn with_store<T: Default>(f: impl FnOnce(&mut Store) -> T) -> T {
 /// All since the last reset.
 pub(crate) fn snapshot() -> Profile {
     with_store(|store| {
-        store.harvest();
-        let mut profile = store.books.whole.profile(&store.books.shape, &store.open.all());
+        store.collect();
+        let mut profile = store.totals.whole.profile(&store.totals.paths, &store.open.all());
         store.describe(&mut profile, store.since);
         profile
     })
@@ -135,32 +147,30 @@ pub(crate) fn snapshot() -> Profile {
 
 /// All since the last call.
 pub(crate) fn take() -> Profile {
-    with_store(|store| store.take(Taker::User))
+    with_store(|store| store.take(Consumer::User))
 }
 
 /// All since the last call, apart from [`take`]: for a worker's reports to its parent.
 pub(crate) fn take_unsent() -> Profile {
-    with_store(|store| store.take(Taker::Reporter))
+    with_store(|store| store.take(Consumer::Reporter))
 }
 
-/// Discards all so far. Running captures keep theirs.
+/// Discards all so far, and frees the room that its paths took. Running captures keep theirs.
 pub(crate) fn reset() {
     with_store(|store| {
-        store.harvest();
-        store.books.post(None, |ledger, _| *ledger = Totals::default());
-        store.open.reset();
+        store.collect();
+        let new_ids = store.totals.reset(store.open.suspended_paths());
+        store.open.reset(&new_ids);
+        store.muted.forget_paths();
+        store.threads.iter_mut().for_each(ThreadSource::forget_routes);
+        thread::allow_new_trees();
         store.since = clock::wall_nanos();
     });
-}
-
-/// Counts a mishap.
-pub(crate) fn note(incident: Incident) {
-    thread::note(incident);
 }
 
 /// Frees the trees of threads that have ended. If the store is in use, the next caller does it.
 pub(super) fn collect_ended_threads() {
     if let Some(mut store) = shared().store.try_lock() {
-        store.harvest_where(Harvester::has_ended);
+        store.collect_where(ThreadSource::is_released);
     }
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::record::place::CaptureSlot;
+use crate::record::call_path::CaptureSlot;
 use timertree_profile::data::NodeId;
 use timertree_profile::data::shares::WorkerId;
 
@@ -11,15 +11,15 @@ const MAX_WORKERS: usize = 4096;
 
 #[derive(Default)]
 pub struct OpenCalls {
-    /// On this process's threads, as last read.
+    /// The calls on this process's threads, as last read.
     pub local: Vec<NodeId>,
-    /// The captures that those belong to.
+    /// The captures that those calls belong to.
     pub captures: Vec<CaptureSlot>,
     /// Futures that wait for their next poll.
     suspended: FxHashMap<NodeId, i64>,
-    /// In each worker's newest report, with that report's number.
+    /// The calls in each worker's newest report, with that report's number.
     workers: FxHashMap<WorkerId, (u64, Vec<(NodeId, u32)>)>,
-    /// Left open by workers that are over.
+    /// The calls left open by workers that are over.
     left: FxHashMap<NodeId, u32>,
 }
 
@@ -61,8 +61,17 @@ impl OpenCalls {
         }
     }
 
-    /// What workers had open is forgotten until they report again.
-    pub fn reset(&mut self) {
+    /// The paths at which futures wait.
+    pub fn suspended_paths(&self) -> impl Iterator<Item = NodeId> + '_ {
+        self.suspended.keys().copied()
+    }
+
+    /// Forgets what workers had open until they report again. The paths get these new ids.
+    pub fn reset(&mut self, new_ids: &[NodeId]) {
+        let suspended =
+            self.suspended.iter().map(|(&id, &futures)| (new_ids[id as usize], futures));
+        self.suspended = suspended.collect();
+        self.local.clear();
         self.left.clear();
         self.workers.clear();
     }

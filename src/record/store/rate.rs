@@ -17,11 +17,11 @@ const READING_ERROR: u64 = 2000;
 /// The clocks are compared at least this often, if a profile is made as often.
 const COMPARE_EVERY: u64 = 1_000_000;
 
-/// A moment, for [`Rate::most_since`].
+/// A moment, for [`Rate::jump_since`] and [`Rate::ticks_since`].
 #[derive(Clone, Copy)]
 pub struct Mark {
     nanos: u64,
-    steps: u64,
+    jumps: i64,
 }
 
 pub struct Rate {
@@ -30,8 +30,9 @@ pub struct Rate {
     /// The stretches over which both clocks agreed, added up.
     measured: Reading,
     compared: Reading,
-    /// How often the clocks have disagreed, and whether they did when last compared.
-    steps: u64,
+    /// The sum of the counter's jumps, in ticks. It wraps.
+    jumps: i64,
+    /// Whether the clocks disagreed when they were last compared.
     has_just_stepped: bool,
     born: u64,
     /// The process's age when it was last looked up, with room for an error in the rate.
@@ -48,7 +49,7 @@ impl Rate {
             scale: ONE as u64,
             measured: Reading::default(),
             compared: birth.reading,
-            steps: 0,
+            jumps: 0,
             has_just_stepped: false,
             born: birth.reading.nanos,
             age: Cell::new(0),
@@ -82,11 +83,17 @@ impl Rate {
             return false;
         }
         let stretch = now.nanos.saturating_sub(last.nanos);
-        self.steps += 1;
-        if std::mem::replace(&mut self.has_just_stepped, true) && stretch > COMPARE_EVERY {
-            // Twice in a row, it is the rate that is wrong.
+        let (counted, expected) = (now.ticks.wrapping_sub(last.ticks), self.ticks(stretch));
+        let is_another_rate = stretch > COMPARE_EVERY
+            && (expected / 4..expected.saturating_mul(4)).contains(&counted);
+        if std::mem::replace(&mut self.has_just_stepped, true) && is_another_rate {
+            // When the clocks disagree twice in a row, it is the rate that is wrong.
             self.measured = Reading::default();
             self.learn(last, now);
+        } else {
+            let jump = counted.wrapping_sub(expected) as i64;
+            self.jumps = self.jumps.wrapping_add(jump);
+            clock::note_forward_jump(jump.max(0) as u64);
         }
         let up_to_last = self.nanos(last.ticks.saturating_sub(self.lap_start));
         let after_last = self.nanos(self.lap_start.saturating_sub(last.ticks));
@@ -106,6 +113,16 @@ impl Rate {
     #[inline]
     pub fn nanos(&self, ticks: u64) -> u64 {
         u64::try_from(u128::from(ticks) * u128::from(self.scale) / ONE).unwrap_or(u64::MAX)
+    }
+
+    fn ticks(&self, nanos: u64) -> u64 {
+        u64::try_from(u128::from(nanos) * ONE / u128::from(self.scale.max(1))).unwrap_or(u64::MAX)
+    }
+
+    /// Whether one call can have taken this long: no longer than the process has lived.
+    #[inline]
+    pub fn is_possible(&self, ticks: u64) -> bool {
+        self.call(ticks) == self.nanos(ticks)
     }
 
     /// The sum of the durations of so many calls, none of which is older than the process.
@@ -128,16 +145,17 @@ impl Rate {
     }
 
     pub fn mark(&self) -> Mark {
-        Mark { nanos: self.compared.nanos, steps: self.steps }
+        Mark { nanos: self.compared.nanos, jumps: self.jumps }
     }
 
-    /// The most that a thread's node can have gained since `mark`, if the counter has stepped since.
-    pub fn most_since(&self, mark: Mark) -> u64 {
-        if mark.steps == self.steps {
-            u64::MAX
-        } else {
-            clock::read().nanos.saturating_sub(mark.nanos)
-        }
+    /// How far the counter has jumped since `mark`.
+    pub fn jump_since(&self, mark: Mark) -> i64 {
+        self.jumps.wrapping_sub(mark.jumps)
+    }
+
+    /// The time since `mark` by the OS clock, in ticks.
+    pub fn ticks_since(&self, mark: Mark) -> u64 {
+        self.ticks(clock::read().nanos.saturating_sub(mark.nanos))
     }
 
     /// The process's time since the last call.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use rustc_hash::FxHashMap;
 
 use super::{Store, shared};
-use crate::record::place::Place;
+use crate::record::call_path::CallPath;
 use crate::record::{Context, process};
 use timertree_profile::data::path_table::Target;
 use timertree_profile::data::shares::{State, Worker, WorkerId, WorkerShares, worker_name};
@@ -58,33 +58,33 @@ impl Names {
 }
 
 impl Store {
-    fn locate_group(&mut self, place: &Arc<Place>, group: &str) -> Target {
-        let above = self.books.locate(place);
-        self.books.shape.child(above, group, Some(GroupKind::Process))
+    fn locate_group(&mut self, path: &Arc<CallPath>, group: &str) -> Target {
+        let above = self.totals.locate(path);
+        self.totals.paths.child(above, group, Some(GroupKind::Process))
     }
 
     fn change_group(
         &mut self,
-        place: &Arc<Place>,
+        path: &Arc<CallPath>,
         group: &str,
         change: impl Fn(&mut WorkerShares),
     ) {
-        let group = self.locate_group(place, group);
-        self.books.post(place.capture, |ledger, _| change(ledger.shares_at(group.id)));
+        let group = self.locate_group(path, group);
+        self.totals.add(path.capture, |totals, _| change(totals.shares_at(group.id)));
     }
 
     fn absorb(
         &mut self,
-        place: &Arc<Place>,
+        path: &Arc<CallPath>,
         group: &str,
         id: WorkerId,
         worker: &Worker,
         profile: &Profile,
     ) {
-        let top = self.locate_group(place, group);
-        let targets = self.books.shape.insert_all(top, profile);
-        self.books.post(place.capture, |ledger, shape| {
-            ledger.add_profile(shape, &targets, profile, (id, worker));
+        let top = self.locate_group(path, group);
+        let targets = self.totals.paths.insert_all(top, profile);
+        self.totals.add(path.capture, |totals, paths| {
+            totals.add_profile(paths, &targets, profile, (id, worker));
         });
         // A bare change of state says nothing about open calls.
         if profile.origin.process != 0 || targets.len() > 1 {
@@ -98,16 +98,16 @@ impl Store {
 
 /// Counts one more expected worker in `group`, and returns its number.
 pub(crate) fn expect_worker(context: &Context, group: &str) -> u64 {
-    let Some(place) = &context.place else { return 0 };
+    let Some(path) = &context.path else { return 0 };
     let mut store = shared().store.lock();
-    store.change_group(place, group, |spread| spread.expected += 1);
+    store.change_group(path, group, |shares| shares.expected += 1);
     store.names.number(group)
 }
 
 /// Counts one expected worker in `group` as having reported.
 pub(crate) fn note_reported(context: &Context, group: &str) {
-    if let Some(place) = &context.place {
-        shared().store.lock().change_group(place, group, |spread| spread.reported += 1);
+    if let Some(path) = &context.path {
+        shared().store.lock().change_group(path, group, |shares| shares.reported += 1);
     }
 }
 
@@ -119,15 +119,15 @@ pub(crate) fn absorb(
     worker: &Worker,
     profile: &Profile,
 ) {
-    if let Some(place) = &context.place {
-        shared().store.lock().absorb(place, group, id, worker, profile);
+    if let Some(path) = &context.path {
+        shared().store.lock().absorb(path, group, id, worker, profile);
     }
 }
 
 /// Adds a profile by hand. Its origin says which worker it is.
 pub(crate) fn merge(context: &Context, group: &str, profile: &Profile) {
     static HAS_WARNED: AtomicBool = AtomicBool::new(false);
-    let Some(place) = &context.place else { return };
+    let Some(path) = &context.path else { return };
     let origin = profile.origin;
     if origin.reports_to != 0
         && origin.reports_to == process::job()
@@ -142,5 +142,5 @@ pub(crate) fn merge(context: &Context, group: &str, profile: &Profile) {
     }
     let mut store = shared().store.lock();
     let (id, worker) = store.names.worker_for(group, profile);
-    store.absorb(place, group, id, &worker, profile);
+    store.absorb(path, group, id, &worker, profile);
 }

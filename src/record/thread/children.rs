@@ -1,125 +1,189 @@
-//! Finds a node by its parent and key, in a hash table that only the owning thread uses.
+//! Finds the node that a call leads to, in a small hash table that each node has of its own.
+//!
+//! The hot path looks at one slot only. So a table of up to 128 entries is laid out anew, with
+//! another rotation of the hashes or more slots, until no two entries want the same slot.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::ptr::{self, NonNull};
+use std::cell::Cell;
+use std::ptr::NonNull;
 
-use super::node::{Key, Node, none};
+use super::arena::Arena;
+use super::key::Key;
+use super::node::{ThreadNode, no_node};
 
-/// A view of a table. Its size is a power of two, and empty slots hold [`none`].
-#[derive(Clone, Copy)]
-pub struct Slots {
-    first: NonNull<&'static Node>,
-    /// Leaves as many bits of a hash as index the table.
-    shift: u32,
+const MAX_COLLISION_FREE: usize = 128;
+
+/// A table grows to avoid collisions until it has this many slots for each entry.
+const MAX_SPARSENESS: usize = 16;
+
+/// Empty slots hold [`no_node`].
+type Slot = Cell<&'static ThreadNode>;
+
+struct NoSlots([Slot; 2]);
+
+// SAFETY: nothing writes to these slots, because a table without entries is replaced before one is
+// inserted.
+unsafe impl Sync for NoSlots {}
+
+static NO_SLOTS: NoSlots = NoSlots([const { Cell::new(no_node()) }; 2]);
+
+#[repr(C)]
+pub struct Children {
+    /// The first slot. Old tables stay in the arena, so no pointer to one ever dangles.
+    first: Cell<NonNull<Slot>>,
+    len: Cell<u32>,
+    layout: Cell<Layout>,
 }
 
-struct Empty([&'static Node; 2]);
+#[derive(Clone, Copy)]
+struct Layout {
+    rotation: u8,
+    /// Leaves as many bits of a hash as index the table.
+    shift: u8,
+}
 
-// SAFETY: it holds only `none()`, and nothing writes to either.
-unsafe impl Sync for Empty {}
+impl Layout {
+    fn new(size: usize, rotation: u8) -> Self {
+        Self { rotation, shift: 64 - size.ilog2() as u8 }
+    }
 
-static EMPTY: Empty = Empty([none(); 2]);
-
-impl Slots {
-    pub const EMPTY: Self = Self { first: NonNull::from_ref(&EMPTY.0).cast(), shift: 63 };
-
-    fn len(self) -> usize {
+    fn size(self) -> usize {
         1 << (64 - self.shift)
     }
 
     #[inline(always)]
-    fn home(self, parent: &Node, key: Key) -> usize {
-        let bits =
-            (ptr::from_ref(parent).addr() as u64).rotate_left(20) ^ key.id.wrapping_add(key.tag);
-        (bits.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift) as usize
+    fn home(self, hash: u64) -> usize {
+        (hash.rotate_left(self.rotation.into()) >> self.shift) as usize
     }
 
-    #[inline(always)]
-    fn at(self, index: usize) -> &'static Node {
-        debug_assert!(index < self.len());
-        // SAFETY: an index is cut down by `shift` or by `len`. A view is not used after its table
-        // has grown: `Local::add` replaces the one copy that is kept.
-        unsafe { self.first.add(index).read() }
+    fn is_collision_free(self, nodes: &[&ThreadNode]) -> bool {
+        let mut taken = [0u64; 2 * MAX_COLLISION_FREE * MAX_SPARSENESS / 64];
+        nodes.iter().map(|node| self.home(node.key().hash())).all(|home| {
+            let (word, bit) = (&mut taken[home / 64], 1 << (home % 64));
+            std::mem::replace(word, *word | bit) & bit == 0
+        })
     }
-
-    /// The node, if it is in the first slot that it could be in.
-    #[inline(always)]
-    pub fn find_at_once(self, parent: &Node, key: Key) -> Option<&'static Node> {
-        let node = self.at(self.home(parent, key));
-        (node.parent.is(parent) && node.key.id == key.id && node.key.tag == key.tag).then_some(node)
-    }
-
-    /// The slots that the node could be in. One of them is empty.
-    #[inline]
-    fn probe(self, parent: &Node, key: Key) -> impl Iterator<Item = usize> + use<> {
-        let mask = self.len() - 1;
-        (self.home(parent, key)..).map(move |index| index & mask)
-    }
-
-    /// With a `name`, the text must be equal too: the key is only its hash.
-    #[inline]
-    pub fn find(self, parent: &Node, key: Key, name: Option<&str>) -> Option<&'static Node> {
-        let mut nodes = self.probe(parent, key).map(|at| self.at(at)).take_while(|n| !n.is(none()));
-        nodes
-            .find(|n| n.parent.is(parent) && n.key == key && name.is_none_or(|name| n.name == name))
-    }
-}
-
-/// Owns the table.
-pub struct Children {
-    slots: Slots,
-    len: usize,
 }
 
 impl Children {
-    pub fn new() -> Self {
-        Self { slots: Slots::EMPTY, len: 0 }
-    }
-
-    pub fn slots(&self) -> Slots {
-        self.slots
-    }
-
-    /// Makes room for one more node. A small table is kept sparse, so that few nodes collide.
-    pub fn reserve(&mut self) -> Option<()> {
-        let size = self.slots.len();
-        let sparseness = if size < 1 << 15 { 16 } else { 2 };
-        if (self.len + 1) * sparseness <= size {
-            return Some(());
+    pub const fn new() -> Self {
+        Self {
+            first: Cell::new(NonNull::from_ref(&NO_SLOTS.0).cast()),
+            len: Cell::new(0),
+            layout: Cell::new(Layout { rotation: 0, shift: 63 }),
         }
-        let size = (size * 2).max(256);
-        // SAFETY: the size is not zero.
-        let memory = unsafe { System.alloc(Layout::array::<&Node>(size).ok()?) };
-        let first = NonNull::new(memory)?.cast::<&Node>();
-        // SAFETY: the block was just allocated for `size` references.
-        (0..size).for_each(|index| unsafe { first.add(index).write(none()) });
-        let old = std::mem::replace(
-            self,
-            Self { slots: Slots { first, shift: 64 - size.ilog2() }, len: 0 },
-        );
-        let nodes = (0..old.slots.len()).map(|at| old.slots.at(at));
-        nodes.filter(|node| !node.is(none())).for_each(|node| self.insert(node));
+    }
+
+    pub fn len(&self) -> usize {
+        self.len.get() as usize
+    }
+
+    fn slots(&self) -> &'static [Slot] {
+        // SAFETY: `first` and `layout` are only ever set together, from one slice.
+        unsafe { std::slice::from_raw_parts(self.first.get().as_ptr(), self.layout.get().size()) }
+    }
+
+    /// What is in the first slot that a key with this hash could be in.
+    #[inline(always)]
+    pub fn first_candidate(&self, hash: u64) -> &'static ThreadNode {
+        // SAFETY: the shift leaves an index below the size of the slice that `first` begins.
+        unsafe { self.first.get().add(self.layout.get().home(hash)).as_ref().get() }
+    }
+
+    /// The slots that a key could be in. One of them is empty.
+    #[inline]
+    fn probe(&self, key: Key) -> impl Iterator<Item = &'static Slot> {
+        let slots = self.slots();
+        (self.layout.get().home(key.hash())..).map(move |index| &slots[index & (slots.len() - 1)])
+    }
+
+    #[inline]
+    pub fn find(&self, key: Key, text: Option<&str>) -> Option<&'static ThreadNode> {
+        let mut nodes = self.probe(key).map(Cell::get).take_while(|node| !node.is(no_node()));
+        nodes.find(|node| node.matches(key, text))
+    }
+
+    /// Returns `None` if the system has no memory left.
+    pub fn insert(&self, node: &'static ThreadNode, arena: &Arena) -> Option<()> {
+        let (len, size) = (self.len() + 1, self.layout.get().size());
+        let sparseness = if (MAX_COLLISION_FREE..4096).contains(&len) { 8 } else { 2 };
+        if len == 1 || len * sparseness > size {
+            let old = self.slots().iter().map(Cell::get).filter(|node| !node.is(no_node()));
+            let size = (len * sparseness).next_power_of_two().max(4);
+            self.fill(new_slots(size, arena)?, 0, old);
+        }
+        self.len.set(len as u32);
+        self.put(node);
+        let is_at_home = self.first_candidate(node.key().hash()).is(node);
+        if len <= MAX_COLLISION_FREE && (!is_at_home || size != self.layout.get().size()) {
+            self.avoid_collisions(arena);
+        }
         Some(())
     }
 
-    /// Does nothing unless [`Self::reserve`] made room.
-    pub fn insert(&mut self, node: &'static Node) {
-        let slots = self.slots;
-        let free = slots.probe(node.parent, node.key).find(|&at| slots.at(at).is(none()));
-        if let Some(at) = free.filter(|_| self.len + 2 < slots.len()) {
-            // SAFETY: the index is in the table, which is too large to be `EMPTY`, so it is ours.
-            unsafe { slots.first.add(at).write(node) };
-            self.len += 1;
+    fn put(&self, node: &'static ThreadNode) {
+        if let Some(free) = self.probe(node.key()).find(|slot| slot.get().is(no_node())) {
+            free.set(node);
         }
+    }
+
+    /// Makes the empty `slots` the table, with these nodes in it.
+    fn fill(
+        &self,
+        slots: &'static [Slot],
+        rotation: u8,
+        nodes: impl Iterator<Item = &'static ThreadNode>,
+    ) {
+        self.first.set(NonNull::from_ref(slots).cast());
+        self.layout.set(Layout::new(slots.len(), rotation));
+        nodes.for_each(|node| self.put(node));
+    }
+
+    /// Leaves the table as it is if no layout works. The slow path then finds what is out of place.
+    fn avoid_collisions(&self, arena: &Arena) -> Option<()> {
+        let (old, mut nodes) = (self.slots(), [no_node(); MAX_COLLISION_FREE]);
+        let entries = old.iter().map(Cell::get).filter(|node| !node.is(no_node()));
+        nodes.iter_mut().zip(entries).for_each(|(to, node)| *to = node);
+        let nodes = &nodes[..self.len()];
+        let sizes = std::iter::successors(Some(old.len()), |size| Some(size * 2));
+        let layout = sizes
+            .take_while(|&size| size < 2 * nodes.len() * MAX_SPARSENESS)
+            .flat_map(|size| (0..64).map(move |rotation| Layout::new(size, rotation)))
+            .find(|layout| layout.is_collision_free(nodes))?;
+        let slots = if layout.size() == old.len() { old } else { new_slots(layout.size(), arena)? };
+        slots.iter().for_each(|slot| slot.set(no_node()));
+        self.fill(slots, layout.rotation, nodes.iter().copied());
+        Some(())
     }
 }
 
-impl Drop for Children {
-    fn drop(&mut self) {
-        let layout = Layout::array::<&Node>(self.slots.len());
-        if let Some(layout) = layout.ok().filter(|_| self.slots.first != Slots::EMPTY.first) {
-            // SAFETY: `reserve` got it from `System` with this layout.
-            unsafe { System.dealloc(self.slots.first.as_ptr().cast(), layout) };
+fn new_slots(size: usize, arena: &Arena) -> Option<&'static [Slot]> {
+    Some(arena.slice(size, |_| Cell::new(no_node()))?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::key::NodeKind;
+    use super::super::node::{Name, SharedNode};
+    use super::*;
+
+    #[test]
+    fn every_entry_is_found_and_those_of_a_small_table_at_once() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for len in [1, 2, 3, 8, 20, 64, 129, 5000] {
+            let (arena, children) = (Arena::new(), Children::new());
+            let keys: Vec<Key> =
+                (0..len).map(|_| Key::new(rng.u64(..), NodeKind::Site, 0)).collect();
+            for &key in &keys {
+                let node = ThreadNode::new(SharedNode::new(key, 0, Name::Text("")));
+                children.insert(arena.store(node).unwrap(), &arena).unwrap();
+            }
+            assert!(
+                keys.iter().all(|&key| children.find(key, None).is_some_and(|n| n.key() == key))
+            );
+            assert!(children.find(Key::new(7, NodeKind::Site, 0), None).is_none());
+            let at_once =
+                keys.iter().filter(|key| children.first_candidate(key.hash()).key() == **key);
+            assert!(at_once.count() >= if len <= 64 { len } else { len * 3 / 4 }, "of {len}");
         }
     }
 }

@@ -1,158 +1,214 @@
-//! Entering and leaving a scope that was seen before: the code that is inlined into users' functions.
+//! Opening and closing a call on a path that was seen before.
 //!
-//! Whatever is unusual fails one of the few checks here, and goes to `slow`.
+//! A thread's time always runs on the stopwatch of exactly one node. Opening a call hands the time
+//! to the callee's node, and closing hands it back. Whatever is unusual fails one of the few checks
+//! here, and goes to `slow`.
+//!
+//! Only a test of a flag and of a token is inlined into users' functions, so that these stay small.
+//! The rest is generic, which has it compiled in the user's crate, where a thread-local is cheapest
+//! to reach. It is `extern "C"` because it never unwinds, which spares callers their cleanup code.
 
-use std::hint::black_box;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
-use super::local::{Local, local};
-use super::node::{Key, Node, Role, none};
+use super::counters::bump;
+use super::key::{Key, NodeKind, flags};
+use super::local::local;
+use super::node::{Extra, ThreadNode};
 use super::slow;
-use super::tally::Tally;
-use crate::record::IS_BUILT_IN;
+use super::stack::{CallKind, Guard, Stack, Token};
+use crate::record::CallSite;
 use crate::record::process::may_record;
 use crate::sys::clock;
-use crate::sys::opaque::opaque;
 
-/// Names one open call. The raw pointer keeps it on its thread.
-#[derive(Clone, Copy)]
-pub struct Guard {
-    /// Null if nothing was opened. The node may be gone, so it is only ever compared.
-    pub(super) node: *const Node,
-    /// The node's token, with tags that keep it off the hot path.
-    pub(super) token: u64,
+/// Opens a call of `node`, unless that would leave fewer than `spare` frames free.
+#[inline(always)]
+pub fn open(
+    stack: &Stack,
+    node: &'static ThreadNode,
+    (kind, spare): (CallKind, usize),
+    clock: impl FnOnce() -> u64,
+) -> Option<Guard> {
+    let callers = stack.top().stopwatch.get();
+    let (frame, guard) = stack.push(kind, spare)?;
+    let shared = &node.shared;
+    frame.node.set(node);
+    shared.open.store(shared.open.load(Relaxed).wrapping_add(1), Release);
+    if kind == CallKind::Untimed {
+        frame.stopwatch.set(callers);
+    } else {
+        frame.stopwatch.set(&shared.self_time);
+        let now = clock();
+        frame.start.set(now);
+        callers.stop(now);
+        shared.self_time.start(now);
+    }
+    Some(guard)
 }
 
-impl Guard {
-    pub const INERT: Self = Self { node: std::ptr::null(), token: 0 };
-    /// It is closed by `slow`, which can read any clock.
-    pub(super) const SLOW: u64 = 1 << 62;
-    /// It is a call nested in the node's open one.
-    pub(super) const NESTED: u64 = 1 << 61;
+/// A call that [`close`] has closed. An untimed one has no times.
+pub struct Closed {
+    pub node: &'static ThreadNode,
+    pub start: u64,
+    pub end: u64,
+    /// No other call of the node is open around it.
+    pub is_outermost: bool,
+}
 
-    #[inline(always)]
-    pub(super) fn is_inert(self) -> bool {
-        !IS_BUILT_IN || self.node.is_null()
+/// Closes the innermost call, if it has this token. Every call that has a frame ends here.
+///
+/// `kind` is the token's. The hot callers know it when compiling, so they get only their own part.
+#[inline(always)]
+pub fn close(
+    stack: &Stack,
+    token: Token,
+    kind: CallKind,
+    clock: impl FnOnce() -> u64,
+) -> Option<Closed> {
+    let (frame, caller) = stack.pop(token)?;
+    let node = frame.node.get();
+    let (shared, mut start, mut end) = (&node.shared, 0, 0);
+    if kind != CallKind::Untimed {
+        (start, end) = (frame.start.get(), clock());
+        shared.self_time.stop(end);
+        caller.stopwatch.get().start(end);
     }
-
-    /// The node, if this is the innermost open call and has no tags.
-    #[inline(always)]
-    pub(super) fn innermost(self, local: &Local) -> Option<&'static Node> {
-        let node = local.current.get();
-        (node.is(self.node) && node.tally.token() == self.token).then_some(node)
+    let (still_open, ticks) = (shared.open.load(Relaxed).wrapping_sub(1), end.wrapping_sub(start));
+    let is_outermost = still_open == 0;
+    if kind == CallKind::Sample {
+        slow::estimate_from(node, ticks);
     }
+    if kind != CallKind::Poll {
+        bump(if is_outermost { &shared.calls } else { &shared.nested }, 1);
+    }
+    shared.open.store(still_open, Release);
+    if is_outermost && matches!(kind, CallKind::Timed | CallKind::Sample) {
+        record_duration(node, ticks);
+    }
+    Some(Closed { node, start, end, is_outermost })
 }
 
 #[inline(always)]
-pub(super) fn open(local: &Local, node: &'static Node, now: impl FnOnce() -> u64) -> Guard {
-    local.current.set(node);
-    Guard { node, token: node.tally.open(now) }
+pub fn record_duration(node: &ThreadNode, ticks: u64) {
+    if !node.shared.durations.record_if_usual(ticks) {
+        slow::record_duration(node, ticks);
+    }
+}
+
+/// Opens a call if its node is in the first slot that it could be in, and `is_wanted`.
+#[inline(always)]
+pub fn open_if_known(
+    stack: &Stack,
+    (hash, kind): (u64, CallKind),
+    is_wanted: impl FnOnce(&ThreadNode) -> bool,
+    clock: impl FnOnce() -> u64,
+) -> Option<Guard> {
+    let node = stack.top().node.get().children.first_candidate(hash);
+    if !is_wanted(node) || stack.is_check_due() {
+        return None;
+    }
+    // The last frame is left to the slow path, which grows the stack or opens an overflow node there.
+    open(stack, node, (kind, 1), clock)
+}
+
+const fn kind_of(is_future: bool) -> CallKind {
+    if is_future { CallKind::Poll } else { CallKind::Timed }
+}
+
+/// A site's address alone tells it from every other key, so its flags need not be loaded.
+#[inline(always)]
+fn key_without_flags(site: &'static CallSite) -> Key {
+    Key::new(std::ptr::from_ref(site).addr() as u64, NodeKind::Site, 0)
 }
 
 #[inline(always)]
-pub fn enter(name: &'static str, flags: u8) -> Guard {
-    if !may_record() {
-        return Guard::INERT;
+pub fn enter_site<const IS_FUTURE: bool>(site: &'static CallSite) -> Guard {
+    if site.is_skipped() { Guard::INERT } else { open_site::<IS_FUTURE, true>(site) }
+}
+
+/// Each clock gets a copy, so that the counter's copy saves no register for a call to another clock.
+#[inline(never)]
+extern "C" fn open_site<const IS_FUTURE: bool, const IS_COUNTER: bool>(
+    site: &'static CallSite,
+) -> Guard {
+    if IS_COUNTER && !clock::is_counter() {
+        return open_site::<IS_FUTURE, false>(site);
     }
-    let local = local();
-    match local.hot_slots.get().find_at_once(local.current.get(), Key::of_static(name, flags)) {
-        Some(node) => open(local, node, clock::counter),
-        None => slow::enter_static(name, flags),
+    let key = key_without_flags(site);
+    let is_wanted = |node: &ThreadNode| node.key().id == { key.id } && may_record();
+    let call = (key.hash(), kind_of(IS_FUTURE));
+    open_if_known(&local().stack, call, is_wanted, clock::ticks_of::<IS_COUNTER>)
+        .unwrap_or_else(|| slow::enter_site(site, 1))
+}
+
+#[inline(always)]
+pub fn enter_literal(name: &'static str, flags: u8) -> Guard {
+    match (may_record(), flags & flags::FUTURE != 0) {
+        (false, _) => Guard::INERT,
+        (true, false) => open_literal::<false, true>(name, flags),
+        (true, true) => open_literal::<true, true>(name, flags),
     }
 }
 
+#[inline(never)]
+#[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
+extern "C" fn open_literal<const IS_FUTURE: bool, const IS_COUNTER: bool>(
+    name: &'static str,
+    flags: u8,
+) -> Guard {
+    if IS_COUNTER && !clock::is_counter() {
+        return open_literal::<IS_FUTURE, false>(name, flags);
+    }
+    let key = Key::of_literal(name, flags);
+    let is_wanted = |node: &ThreadNode| node.key() == key && !node.shared.is_muted.load(Relaxed);
+    let call = (key.hash(), kind_of(IS_FUTURE));
+    open_if_known(&local().stack, call, is_wanted, clock::ticks_of::<IS_COUNTER>)
+        .unwrap_or_else(|| slow::enter_literal(name, flags))
+}
+
+/// Closes the call of a guard that is not for a future.
 #[inline(always)]
 pub fn exit(guard: Guard) {
-    if !guard.is_inert() {
-        leave::<()>(guard);
+    if let Some(token) = guard.token() {
+        close_timed::<true>(token);
     }
 }
 
-/// Not inlined, so that a guard's drop is small enough to be, and costs nothing when switched off.
-/// Generic, so that it is compiled in the user's crate, where a thread-local is cheapest to reach.
+/// Only a sampled scope has a token of another kind, and that goes through [`exit_sampled`].
 #[inline(never)]
-#[allow(clippy::extra_unused_type_parameters)]
-fn leave<InUsersCrate>(guard: Guard) {
-    let local = local();
-    let Some(node) = guard.innermost(local) else { return slow::exit(guard) };
-    local.current.set(node.parent);
-    let ticks = clock::counter().wrapping_sub(node.tally.start());
-    if node.sample_if_usual(ticks) {
-        node.tally.close(guard.token, ticks);
-    } else {
-        slow::sample_and_close(node, ticks);
+extern "C" fn close_timed<const IS_COUNTER: bool>(token: Token) {
+    if IS_COUNTER && !clock::is_counter() {
+        return close_timed::<false>(token);
+    }
+    if close(&local().stack, token, CallKind::Timed, clock::ticks_of::<IS_COUNTER>).is_none() {
+        slow::exit(token);
     }
 }
 
-/// Opens a call without reading the clock, if it is not the node's turn to be timed.
+/// Whether it is not yet the turn of a sampled node to be timed.
 #[inline(always)]
-pub(super) fn open_untimed(local: &Local, node: &'static Node) -> Option<Guard> {
-    let token = node.tally.open_untimed()?;
-    local.current.set(node);
-    Some(Guard { node, token })
+pub fn is_between_samples(node: &ThreadNode) -> bool {
+    matches!(node.shared.extra, Some(Extra::Sampled { next_timed, .. })
+        if node.shared.calls.load(Relaxed) < next_timed.load(Relaxed))
 }
 
-/// With the parent at hand, a loop of short calls does not wait for one lookup to start the next.
-#[derive(Clone, Copy)]
-pub struct SampledGuard {
-    guard: Guard,
-    parent: *const Node,
-}
-
-impl SampledGuard {
-    /// It is closed by `slow`.
-    #[inline(always)]
-    fn without_parent(guard: Guard) -> Self {
-        Self { guard, parent: std::ptr::null() }
+/// Inlined whole, because an untimed call costs little more than a function call would.
+#[inline(always)]
+pub fn enter_sampled(site: &'static CallSite, one_in: u32) -> Guard {
+    if site.is_skipped() {
+        return Guard::INERT;
     }
+    let key = key_without_flags(site);
+    let is_wanted =
+        |node: &ThreadNode| node.key().id == { key.id } && is_between_samples(node) && may_record();
+    open_if_known(&local().stack, (key.hash(), CallKind::Untimed), is_wanted, || 0)
+        .unwrap_or_else(|| slow::enter_site(site, one_in))
 }
 
 #[inline(always)]
-pub fn enter_sampled(name: &'static str, flags: u8, one_in: u32) -> SampledGuard {
-    if !may_record() {
-        return SampledGuard::without_parent(Guard::INERT);
+pub fn exit_sampled(guard: Guard) {
+    let Some(token) = guard.token() else { return };
+    let kind = CallKind::Untimed;
+    if token.kind() != kind || close(&local().stack, token, kind, || 0).is_none() {
+        slow::exit(token);
     }
-    let local = local();
-    let parent = local.current.get();
-    let node = local.hot_slots.get().find_at_once(parent, Key::of_static(name, flags));
-    match node.and_then(|node| open_untimed(local, node)) {
-        Some(guard) => SampledGuard { guard, parent },
-        None => SampledGuard::without_parent(slow::enter_sampled(name, flags, one_in)),
-    }
-}
-
-/// A call that was not timed is in the total already, as long as the last one that was.
-#[inline(always)]
-pub fn exit_sampled(SampledGuard { guard, parent }: SampledGuard) {
-    if guard.is_inert() {
-        return;
-    }
-    let local = local();
-    // Or else the compiler would use the address that it loads from the node, since they are equal.
-    let copy = opaque(parent.addr());
-    let node = guard.innermost(local).filter(|node| node.parent.is(parent));
-    let Some(node) = node else { return slow::exit(guard) };
-    std::ptr::from_ref(node.parent).expose_provenance();
-    // SAFETY: it is the node's parent, whose address was just compared and exposed.
-    local.current.set(unsafe { &*std::ptr::with_exposed_provenance(copy) });
-    node.tally.close_untimed(guard.token);
-}
-
-/// The ticks that one scope costs in this build, from a few microseconds of trying it.
-pub fn measure_cost() -> u64 {
-    const CALLS: u64 = 16;
-    let node = Node::new(none(), Key::new(0, 0, Role::Root, 0), "", Tally::new());
-    let batch = |_| {
-        let start = clock::ticks();
-        for _ in 0..CALLS {
-            let node = black_box(&node);
-            black_box(local().hot_slots.get().find_at_once(node, node.key));
-            let token = node.tally.open(clock::ticks);
-            let ticks = clock::ticks().wrapping_sub(node.tally.start());
-            node.tally.widen_extremes(ticks);
-            node.sample_if_usual(ticks);
-            node.tally.close(token, ticks);
-        }
-        clock::ticks().saturating_sub(start) / CALLS
-    };
-    (0..4).map(batch).min().unwrap_or(0)
 }

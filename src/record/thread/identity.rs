@@ -21,10 +21,10 @@ pub struct Identity {
 impl Identity {
     pub(super) fn of_this_thread() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        // It panics in a C library's destructor that runs after `std` is done with the thread.
+        // `current` panics in a C library's destructor that runs after `std` is done with the thread.
         let thread = std::panic::catch_unwind(std::thread::current);
         let text = thread.as_ref().ok().and_then(|thread| thread.name()).unwrap_or_default();
-        let len = text.floor_char_boundary(NAME_BYTES);
+        let len = (0..=NAME_BYTES).rfind(|&len| text.is_char_boundary(len)).unwrap_or(0);
         let mut name = [0; NAME_BYTES];
         name[..len].copy_from_slice(&text.as_bytes()[..len]);
         Self {

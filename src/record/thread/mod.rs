@@ -1,38 +1,51 @@
 //! One call tree for each thread. All of the recorder's `unsafe` is in here.
 //!
-//! Only the owning thread writes to a tree, and it takes no lock; one reader at a time may read it
-//! from any thread. Nodes never move. A tree's memory comes straight from the system, so timed code
-//! may run inside the global allocator.
+//! Only the owning thread writes to a tree, and it takes no lock; one reader at a time may read the
+//! tree from any thread. Nodes never move. A tree's memory comes straight from the system, so timed
+//! code may run inside the global allocator.
 //!
-//! References to nodes claim to be `'static`. In truth they last until the tree is freed, which its
-//! reader does only after the owner has let go of it. So the owner keeps none outside of its
-//! `Local`, and a guard holds only an address, which is used once it is found among the open nodes.
+//! References into a tree claim to be `'static`. In truth they last until the tree is freed, which
+//! the reader does only after the owner has let go of the tree. So the owner keeps no such reference
+//! outside of its `Local`, and a guard holds only a number.
 
 mod arena;
-mod buckets;
-mod call;
-mod cells;
+mod budget;
 mod children;
+mod contexts;
+mod cost;
+mod counters;
+mod durations;
+mod future_call;
 mod hot;
 mod identity;
+mod key;
 mod local;
-mod mount;
+mod lookup;
 mod node;
+mod node_list;
 mod reader;
+mod renew;
+mod seen_durations;
+mod shared_ref;
 mod slow;
-mod tally;
+mod stack;
 mod tree;
+mod tree_handle;
+mod values;
 
-pub(super) use call::Call;
-pub(super) use cells::{add_counter, set_gauge};
-pub(super) use hot::{Guard, SampledGuard, enter, enter_sampled, exit, exit_sampled, measure_cost};
+pub(super) use contexts::{call_path, enter_capture, enter_group};
+pub(super) use cost::ticks_per_call;
+pub(super) use future_call::FutureCall;
+pub(super) use hot::{enter_literal, enter_sampled, enter_site, exit, exit_sampled};
 pub(super) use identity::Identity;
+pub use key::flags;
 pub(super) use local::{forget_all, identity};
-pub(super) use mount::{enter_capture, enter_group, place};
-pub use node::flags;
-pub(super) use reader::{Calls, Change, Kind, Reader};
+pub(super) use reader::{Calls, Change, Label, Reader, Scratch, TreeView};
+pub(super) use renew::allow_new_trees;
+pub(super) use shared_ref::SharedRef;
 pub(super) use slow::enter_text;
-pub(super) use tree::{note, take_incidents};
+pub(super) use stack::Guard;
+pub(super) use values::{add_counter, set_gauge};
 
-/// What `tally` is built on. Its model check puts loom's atomics here.
+/// What `counters` is built on. Its model check puts loom's atomics here.
 use std::sync::atomic;

@@ -1,209 +1,206 @@
 //! One node of a thread's tree.
+//!
+//! The reader sees only a [`SharedNode`], which is `Sync`. The cells around it in a [`ThreadNode`]
+//! are the owner's alone. The reader keeps its own notes elsewhere.
 
+use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
-use super::buckets::Buckets;
-use super::local::local;
-use super::tally::{Tally, bump};
+use super::children::Children;
+use super::counters::{Estimate, Stopwatch};
+use super::durations::{Pages, ShortDurations};
+use super::key::{Key, NodeKind, flags};
+use super::shared_ref::SharedRef;
+use crate::record::CallSite;
+use crate::record::call_path::CallPath;
 use crate::record::function_name::function_name;
-use crate::record::place::Place;
-use timertree_profile::data::mix_text;
 
-/// How a node is timed.
-pub mod flags {
-    /// Time spent blocked.
-    pub const WAIT: u8 = 1;
-    /// The name is the type name of a marker inside a function.
-    pub const FUNCTION: u8 = 1 << 1;
-    /// Its closes are polls, not calls.
-    pub(crate) const FUTURE: u8 = 1 << 2;
-    pub(crate) const SAMPLED: u8 = 1 << 3;
-    /// The flags that the attribute may give.
-    pub(crate) const OF_SCOPES: u8 = WAIT | FUNCTION;
+/// All that a usual call touches lies in the first cache line, but for one count of the histogram.
+#[repr(C, align(64))]
+pub struct ThreadNode {
+    /// The nodes that a call from here leads to: children, and ancestors that recursion folds into.
+    pub children: Children,
+    pub shared: SharedNode,
+    /// Made on first use, by `Tree::cache`.
+    pub cache: OnceCell<&'static NodeCache>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// A scope that is found by the address of its name.
-    Static,
-    /// A scope that is found by the text of its name.
-    Text,
-    /// Holds all that is past a limit. It has no scopes below it: they are nested calls.
-    Overflow,
-    /// Stands for its `place`, whatever its parent is.
-    Mount,
-    /// Stands for its parent, and sends all below it to a capture too.
-    Capture,
-    Root,
-    Gauge,
-    Counter,
-}
+const _: () = assert!(size_of::<ThreadNode>() <= 256);
 
-/// Tells a node from its siblings.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// The plain fields never change. Only the owner writes the atomic ones, but for the extremes.
 #[repr(C)]
-pub struct Key {
-    /// An address, a hash or a number, as the role has it.
-    pub id: u64,
-    /// The name's length, the role and the flags. For a literal it is known when compiling.
-    pub tag: u64,
-}
-
-impl Key {
-    #[inline(always)]
-    pub const fn new(id: u64, len: usize, role: Role, flags: u8) -> Self {
-        Self { id, tag: (len as u64) << 8 | (role as u64) << 4 | (flags & 15) as u64 }
-    }
-
-    #[inline(always)]
-    pub fn of_static(name: &'static str, flags: u8) -> Self {
-        Self::new(name.as_ptr().addr() as u64, name.len(), Role::Static, flags)
-    }
-
-    pub fn of_text(name: &str, role: Role, flags: u8) -> Self {
-        Self::new(mix_text(0, name), name.len(), role, flags)
-    }
-
-    #[inline]
-    pub fn role(self) -> Role {
-        use Role::*;
-        [Static, Text, Overflow, Mount, Capture, Root, Gauge, Counter][(self.tag >> 4 & 7) as usize]
-    }
-
-    #[inline]
-    pub fn flags(self) -> u8 {
-        self.tag as u8 & 15
-    }
-}
-
-/// The reader uses the plain fields, which never change, and the atomic ones. The cells are the
-/// owner's alone, but for the `place` of a mount, which is set before the node is published.
-#[repr(C)]
-pub struct Node {
-    /// [`none`] for a root.
-    pub parent: &'static Node,
+pub struct SharedNode {
     pub key: Key,
-    pub tally: Tally,
-    pub buckets: Buckets,
-    /// For a sampled node, the calls to let pass after the one that is being timed.
-    pub gap: Cell<u32>,
-    /// The calls that are nested in the open one.
-    pub open_nested: Cell<u32>,
-    /// The nested calls that have ended.
+    /// The parent's index in the tree. The root is its own parent.
+    pub parent: u32,
+    /// The node's total is this plus the totals of its children.
+    pub self_time: Stopwatch,
+    /// The outermost calls that have ended.
+    pub calls: AtomicU64,
+    /// How many frames of the stack are on this node. Recursion can make it more than one.
+    pub open: AtomicU32,
+    pub is_muted: AtomicBool,
+    pub durations: ShortDurations,
+    /// The calls that have ended within another call of this node.
     pub nested: AtomicU64,
-    pub futures: Futures,
-    pub name: &'static str,
-    /// Its own call path, once that was asked for.
-    pub place: OnceCell<Arc<Place>>,
-    /// The node that was added to the tree just before.
-    pub previous: Option<&'static Node>,
-    pub index: u32,
-    pub depth: u16,
-    pub samples: Cell<u16>,
+    pub pages: SharedRef<Pages>,
+    pub name: Name<'static>,
+    pub extra: Option<&'static Extra>,
 }
 
-/// The calls of a node whose closes are polls.
-pub struct Futures {
-    pub ended: AtomicU64,
+#[derive(Clone, Copy)]
+pub enum Name<'a> {
+    Site(&'static CallSite),
+    Text(&'a str),
+}
+
+impl<'a> Name<'a> {
+    #[inline]
+    pub fn text(self) -> &'a str {
+        match self {
+            Self::Site(site) => site.name(),
+            Self::Text(text) => text,
+        }
+    }
+}
+
+/// What only some kinds of node have.
+pub enum Extra {
+    Future(FutureCounters),
+    /// Futures may end at a context's node too.
+    Context(Arc<CallPath>, FutureCounters),
+    Sampled {
+        estimate: Estimate,
+        /// The number of calls after which the next is timed.
+        next_timed: AtomicU64,
+    },
+    Value(Value),
+}
+
+#[derive(Default)]
+pub struct FutureCounters {
     pub elapsed: AtomicU64,
     /// Calls that began to wait here, less those that ceased to. It wraps: a call may move on.
     pub suspended: AtomicU64,
-    /// A handle to the node's place that one call gave back, which spares the next two atomic writes.
-    pub spare: Cell<Option<Arc<Place>>>,
 }
 
-struct NoNode(Node);
-
-// SAFETY: nothing writes to it. Its key matches no lookup, so it is never opened, and `place`
-// stops at it.
-unsafe impl Sync for NoNode {}
-
-static NO_NODE: NoNode = {
-    // SAFETY: a tally is made of atomic integers.
-    let tally = unsafe { std::mem::zeroed() };
-    NoNode(Node::new(&NO_NODE.0, Key::new(0, 0, Role::Root, 0), "", tally))
-};
-
-/// Stands in where there is no node, so that the hot path needs no check for that.
-#[inline(always)]
-pub const fn none() -> &'static Node {
-    &NO_NODE.0
+/// A counter's sum, or a gauge.
+pub struct Value {
+    pub value: AtomicU64,
+    /// A gauge's smallest and largest value since the reader last took them.
+    pub extremes: [AtomicU64; 2],
+    /// When a gauge was last set, on the wall clock.
+    pub set_at: AtomicU64,
 }
 
-impl Node {
-    pub const fn new(parent: &'static Node, key: Key, name: &'static str, tally: Tally) -> Self {
-        Self {
-            parent,
-            key,
-            tally,
-            buckets: Buckets::new(),
-            gap: Cell::new(0),
-            open_nested: Cell::new(0),
-            nested: AtomicU64::new(0),
-            futures: Futures {
-                ended: AtomicU64::new(0),
-                elapsed: AtomicU64::new(0),
-                suspended: AtomicU64::new(0),
-                spare: Cell::new(None),
-            },
-            name,
-            place: OnceCell::new(),
-            previous: None,
-            index: 0,
-            depth: 0,
-            samples: Cell::new(0),
+/// What the owner keeps for the few nodes that need it.
+#[derive(Default)]
+pub struct NodeCache {
+    pub path: OnceCell<Arc<CallPath>>,
+    /// The `Arc` of the last future that ended here, so the next future skips a clone and a drop.
+    pub spare_path: Cell<Option<Arc<CallPath>>>,
+    /// For the root or a context's node, how many scopes it has below it.
+    pub group_size: Cell<usize>,
+}
+
+impl Extra {
+    /// What a new node with this key needs. A context's node needs its path, which this cannot know.
+    pub fn for_key(key: Key) -> Option<Self> {
+        let zero = AtomicU64::default;
+        match key.kind() {
+            NodeKind::Gauge | NodeKind::Counter => {
+                let extremes = [AtomicU64::new(u64::MAX), zero()];
+                Some(Self::Value(Value { value: zero(), extremes, set_at: zero() }))
+            }
+            kind if kind == NodeKind::Overflow || key.has(flags::FUTURE) => {
+                Some(Self::Future(FutureCounters::default()))
+            }
+            _ if key.has(flags::SAMPLED) => {
+                Some(Self::Sampled { estimate: Estimate::default(), next_timed: zero() })
+            }
+            _ => None,
         }
     }
+}
 
-    #[inline(always)]
-    pub fn is(&self, other: *const Node) -> bool {
-        std::ptr::eq(self, other)
-    }
-
-    /// This node and those above it, up to the root.
-    pub fn upwards(&'static self) -> impl Iterator<Item = &'static Node> {
-        std::iter::successors(Some(self), |node| Some(node.parent)).take_while(|n| !n.is(none()))
+impl SharedNode {
+    pub const fn new(key: Key, parent: u32, name: Name<'static>) -> Self {
+        Self {
+            key,
+            parent,
+            self_time: Stopwatch(AtomicU64::new(0)),
+            calls: AtomicU64::new(0),
+            open: AtomicU32::new(0),
+            is_muted: AtomicBool::new(false),
+            durations: ShortDurations::new(),
+            nested: AtomicU64::new(0),
+            pages: SharedRef::none(),
+            name,
+            extra: None,
+        }
     }
 
     /// The name that the profile shows.
-    pub fn label(&self) -> std::borrow::Cow<'static, str> {
-        match self.key.flags() & flags::FUNCTION {
-            0 => self.name.into(),
-            _ => function_name(self.name).into(),
+    pub fn label(&self) -> Cow<'static, str> {
+        let text = self.name.text();
+        if self.key.has(flags::FUNCTION) { function_name(text).collect() } else { text.into() }
+    }
+
+    #[inline]
+    pub fn futures(&self) -> Option<&'static FutureCounters> {
+        match self.extra? {
+            Extra::Future(counters) | Extra::Context(_, counters) => Some(counters),
+            _ => None,
         }
     }
 
-    /// Puts a call into the histogram, unless it sets a new extreme or needs a new bucket.
-    #[inline(always)]
-    pub fn sample_if_usual(&self, ticks: u64) -> bool {
-        let bucket = self.buckets.find(self.tally.last());
-        let Some(bucket) = bucket.filter(|_| self.tally.is_within_extremes(ticks)) else {
-            return false;
-        };
-        self.tally.set_last(ticks);
-        bump(bucket, 1);
-        true
-    }
-
-    /// Puts any call into the extremes and the histogram. A clock that ran backwards makes it 0.
-    #[inline(never)]
-    pub fn sample(&self, ticks: u64) -> u64 {
-        let ticks = forwards(ticks);
-        self.tally.widen_extremes(ticks);
-        let previous = self.tally.last();
-        self.tally.set_last(ticks);
-        let add = || self.buckets.add(previous, &self.samples, &local().tree()?.arena);
-        if let Some(bucket) = self.buckets.find(previous).or_else(add) {
-            bump(bucket, 1);
-        }
-        ticks
+    /// The path that a context's node stands for.
+    #[inline]
+    pub fn context_path(&self) -> Option<&'static Arc<CallPath>> {
+        if let Extra::Context(path, _) = self.extra? { Some(path) } else { None }
     }
 }
 
-/// The difference of two readings, or 0 if it is negative.
+impl ThreadNode {
+    pub const fn new(shared: SharedNode) -> Self {
+        Self { children: Children::new(), shared, cache: OnceCell::new() }
+    }
+
+    #[inline(always)]
+    pub fn key(&self) -> Key {
+        self.shared.key
+    }
+
+    #[inline(always)]
+    pub fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+
+    /// With a `text`, the name must be equal too, because the key is then only its hash.
+    #[inline]
+    pub fn matches(&self, key: Key, text: Option<&str>) -> bool {
+        self.key() == key && text.is_none_or(|text| self.shared.name.text() == text)
+    }
+
+    /// The node's call path, if that has been worked out before.
+    #[inline]
+    pub fn known_path(&self) -> Option<&Arc<CallPath>> {
+        self.cache.get().and_then(|cache| cache.path.get()).or_else(|| self.shared.context_path())
+    }
+}
+
+struct NoNode(ThreadNode);
+
+// SAFETY: nothing writes to its cells. It is in no tree, its key matches no lookup, and a thread
+// without a tree adds no node and caches no path.
+unsafe impl Sync for NoNode {}
+
+static NO_NODE: NoNode = NoNode(ThreadNode::new(SharedNode::new(Key::ROOT, 0, Name::Text(""))));
+
+/// Stands in where there is no node, so that the hot path needs no check for that.
 #[inline(always)]
-pub fn forwards(ticks: u64) -> u64 {
-    (ticks as i64).max(0) as u64
+pub const fn no_node() -> &'static ThreadNode {
+    &NO_NODE.0
 }

@@ -1,23 +1,27 @@
 //! Reading what is new in a thread's tree, from any thread, while its owner runs on.
+//!
+//! A node records its self time. The reader works out totals by adding each node's to its parent's.
 
 use std::borrow::Cow;
-use std::sync::atomic::Ordering::Acquire;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use super::Identity;
-use super::buckets::{bounds, bucket_of};
-use super::cells::from_ordered;
-use super::node::{Node, Role, flags, forwards};
-use super::tally::{Advance, UNTIMED};
-use super::tree::Adopted;
+use super::durations::take_extremes;
+use super::key::{NodeKind, flags};
+use super::node::{Extra, SharedNode, Value};
+use super::node_list::NodeList;
+use super::seen_durations::{NewDurations, SeenDurations};
+use super::tree_handle::{ReadTree, TreeState};
+use super::values::from_ordered;
 use crate::Gauge;
-use crate::record::place::{CaptureSlot, Place};
+use crate::record::call_path::{CallPath, CaptureSlot};
 use crate::sys::clock;
 
 /// What a node stands for.
-pub enum Kind<'a> {
+pub enum Label<'a> {
     Root,
     Scope(Cow<'a, str>),
-    Mount(&'a Place),
+    Context(&'a CallPath),
     Capture(CaptureSlot),
     /// A gauge or a counter.
     Value,
@@ -25,7 +29,7 @@ pub enum Kind<'a> {
 
 /// What a node recorded since it was last read.
 pub enum Change<'a> {
-    Calls(&'a Calls),
+    Calls(&'a mut Calls),
     Gauge(&'a str, Gauge),
     Counter { name: &'a str, sum: u64, updates: u64 },
 }
@@ -40,12 +44,10 @@ pub struct Calls {
     /// The change in the number of futures that wait.
     pub suspended: i64,
     pub is_open: bool,
+    /// The scope was muted since the last read.
+    pub is_muted: bool,
     flags: u8,
-    /// Durations, each with the number of calls that took about so long.
-    pub samples: Vec<(u64, u64)>,
-    /// The shortest and the longest of them.
-    pub min: u64,
-    pub max: u64,
+    pub durations: NewDurations,
 }
 
 impl Calls {
@@ -60,110 +62,177 @@ impl Calls {
     pub fn is_sampled(&self) -> bool {
         self.flags & flags::SAMPLED != 0
     }
+
+    fn is_empty(&self) -> bool {
+        let has_numbers = self.total | self.count | self.elapsed != 0 || self.suspended != 0;
+        !has_numbers && !self.is_open && !self.is_muted && self.durations.samples.is_empty()
+    }
 }
 
-/// A node, and how much of it has been reported.
+/// Buffers that are kept from read to read.
+#[derive(Default)]
+pub struct Scratch {
+    nodes: Vec<FirstPass>,
+    calls: Calls,
+}
+
+/// A node's calls are read before its children's time, so a call that is counted has all its time.
+struct FirstPass {
+    /// The growth of the node's self time, and then of its total.
+    ticks: i64,
+    calls: u64,
+    parent: u32,
+    is_open: bool,
+    /// Whether anything but the time may have changed.
+    has_changed: bool,
+}
+
+/// How much of a node has been reported.
+#[derive(Default)]
 struct Seen {
-    node: &'static Node,
-    /// The sum of the node's counters before it was last read. They only ever grow.
-    version: u64,
-    /// For a gauge, its stamp.
-    total: u64,
-    count: u64,
+    self_time: i64,
+    /// A call that is just closing can be read a little beyond its end. Later calls make up for that.
+    excess: u64,
+    calls: u64,
     nested: u64,
-    elapsed: u64,
-    bucketed: u64,
-    suspended: u32,
-    advance: Advance,
+    durations: SeenDurations,
+    extra: Option<Box<SeenExtra>>,
+}
+
+/// The same for what only some nodes have.
+#[derive(Default)]
+struct SeenExtra {
+    /// The futures' elapsed time, a sampled node's estimate, a counter's sum or a gauge's time stamp.
+    value: u64,
+    suspended: u64,
+    /// For a sampled node, how far the estimate is ahead of the time that was measured.
+    lead: i64,
+    is_muted: bool,
 }
 
 pub struct Reader {
+    tree: ReadTree,
     /// By node index.
     seen: Vec<Seen>,
-    tree: Adopted,
 }
 
-// SAFETY: it uses only what `Node` lets the reader use, and its nodes last as long as `tree`.
-unsafe impl Send for Reader {}
+/// Tells what the nodes of a tree stand for.
+#[derive(Clone, Copy)]
+pub struct TreeView<'a>(&'a NodeList);
+
+impl<'a> TreeView<'a> {
+    /// The index of the node's parent, which is below its own but for the root, and its label.
+    pub fn describe(self, index: usize) -> (usize, Label<'a>) {
+        let Some(node) = self.0.shared(index) else { return (0, Label::Root) };
+        let label = match node.key.kind() {
+            NodeKind::Root => Label::Root,
+            NodeKind::Context => {
+                node.context_path().map_or(Label::Root, |path| Label::Context(path))
+            }
+            NodeKind::Capture => Label::Capture(node.key.id as CaptureSlot),
+            NodeKind::Gauge | NodeKind::Counter => Label::Value,
+            _ => Label::Scope(node.label()),
+        };
+        (node.parent as usize, label)
+    }
+
+    pub fn parent(self, index: usize) -> usize {
+        self.0.shared(index).map_or(0, |node| node.parent as usize)
+    }
+
+    /// Whether a call of the node that is open, or has ended since the last read, may have taken so long.
+    pub fn may_have_lasted(self, index: usize, ticks: u64) -> bool {
+        self.0.shared(index).is_some_and(|node| {
+            let longest = node.pages.get().map_or(0, |pages| pages.longest());
+            node.open.load(Relaxed) > 0 || node.key.has(flags::FUTURE) || longest >= ticks
+        })
+    }
+}
 
 impl Reader {
-    /// A reader for each thread that began to record since the last call.
+    /// A reader for each tree that was begun since the last call.
     pub fn arrivals() -> impl Iterator<Item = Self> {
-        Adopted::arrivals().map(|tree| Self { seen: Vec::new(), tree })
+        ReadTree::arrivals().map(|tree| Self { tree, seen: Vec::new() })
     }
 
     pub fn identity(&self) -> &Identity {
-        self.tree.identity()
+        &self.tree.shared().identity
     }
 
     /// If so, all that is read from now on is final.
-    pub fn has_ended(&self) -> bool {
-        self.tree.has_ended()
+    pub fn is_released(&self) -> bool {
+        self.tree.state() != TreeState::Live
     }
 
-    /// Takes in new nodes, and returns how many there are in all. Parents come before children.
-    pub fn refresh(&mut self) -> usize {
-        let known = self.seen.len();
-        let newest = self.tree.newest();
-        self.seen.reserve(newest.map_or(0, |node| node.index as usize + 1) - known);
-        let nodes = std::iter::successors(newest, |node| node.previous);
-        self.seen.extend(nodes.take_while(|node| node.index as usize >= known).map(Seen::new));
-        self.seen[known..].reverse();
-        self.seen.len()
+    pub fn has_thread_ended(&self) -> bool {
+        self.tree.state() == TreeState::Ended
     }
 
-    /// The index of the node's parent, and what the node stands for.
-    pub fn describe(&self, index: usize) -> (usize, Kind<'_>) {
-        let node = self.seen[index].node;
-        let kind = match node.key.role() {
-            Role::Root => Kind::Root,
-            Role::Static | Role::Text | Role::Overflow => Kind::Scope(node.label()),
-            Role::Mount => node.place.get().map_or(Kind::Root, |place| Kind::Mount(place)),
-            Role::Capture => Kind::Capture(node.key.id as CaptureSlot),
-            Role::Gauge | Role::Counter => Kind::Value,
-        };
-        (node.parent.index as usize, kind)
-    }
-
-    /// `None` if the node is closed and has nothing new. `calls` is only room to work in.
-    #[inline]
-    pub fn read<'a>(&'a mut self, index: usize, calls: &'a mut Calls) -> Option<Change<'a>> {
-        let seen = &mut self.seen[index];
-        let node = seen.node;
-        let version = node.tally.version();
-        let others = [&node.nested, &node.futures.ended].map(|count| count.load(Acquire));
-        let sum = version + 2 * (others[0] + others[1]);
-        let suspended = node.futures.suspended.load(Acquire) as u32;
-        if sum == seen.version && version.is_multiple_of(2) && suspended == seen.suspended {
-            return None;
-        }
-        seen.version = sum;
-        match node.key.role() {
-            // A capture measures its own time.
-            Role::Capture => None,
-            Role::Gauge => seen.gauge().map(|gauge| Change::Gauge(node.name, gauge)),
-            Role::Counter => {
-                let view = node.tally.view();
-                let sum = advance(&mut seen.total, view.total);
-                let updates = advance(&mut seen.count, view.closes);
-                (updates > 0 || sum > 0).then_some(Change::Counter {
-                    name: node.name,
-                    sum,
-                    updates,
-                })
-            }
-            _ => {
-                calls.suspended = (suspended.wrapping_sub(seen.suspended) as i32).into();
-                seen.suspended = suspended;
-                // All calls but the latest are in buckets. Of a sampled node, no one knows how many.
-                let bucketed = match node.key.flags() {
-                    flags if flags & flags::SAMPLED != 0 => u64::MAX,
-                    flags if flags & flags::FUTURE != 0 => others[1].saturating_sub(1),
-                    _ => (version / 2).saturating_sub(1),
+    /// Reads the time and the counts of every node. [`Self::changes`] must follow.
+    ///
+    /// `repair` is given each growth of a node's self time, and may correct it.
+    pub fn scan(
+        &mut self,
+        scratch: &mut Scratch,
+        repair: impl Fn(TreeView<'_>, usize, i64) -> i64,
+    ) {
+        let nodes = &self.tree.shared().nodes;
+        let len = nodes.len();
+        self.seen.resize_with(len, Seen::default);
+        scratch.nodes.clear();
+        scratch.nodes.reserve(len);
+        for (index, seen) in self.seen.iter_mut().enumerate() {
+            let Some(node) = nodes.shared(index) else { break };
+            // In this order a call that is closing is seen as open, as counted, or as both.
+            let (is_open, calls) = (node.open.load(Acquire) > 0, node.calls.load(Acquire));
+            let has_changed = calls != seen.calls
+                || node.nested.load(Acquire) != seen.nested
+                || seen.durations.calls < calls
+                || node.extra.is_some()
+                || node.is_muted.load(Relaxed);
+            // The root's time is that of the process, which the store measures.
+            let self_time = if index == 0 { 0 } else { node.self_time.read(clock::ticks) };
+            let ticks =
+                match self_time.wrapping_sub(std::mem::replace(&mut seen.self_time, self_time)) {
+                    0 => 0,
+                    ticks => repair(TreeView(nodes), index, ticks),
                 };
-                seen.samples(bucketed, calls);
-                seen.calls(calls);
-                Some(Change::Calls(calls))
+            scratch.nodes.push(FirstPass {
+                ticks,
+                calls,
+                parent: node.parent,
+                is_open,
+                has_changed,
+            });
+        }
+        for index in (1..scratch.nodes.len()).rev() {
+            let FirstPass { ticks, parent, .. } = scratch.nodes[index];
+            let parent = &mut scratch.nodes[parent as usize];
+            parent.ticks = parent.ticks.saturating_add(ticks);
+        }
+    }
+
+    /// Gives each node that is open or has something new, oldest first, with its index.
+    pub fn changes(
+        &mut self,
+        scratch: &mut Scratch,
+        mut each: impl FnMut(TreeView<'_>, usize, Change<'_>),
+    ) {
+        let nodes = &self.tree.shared().nodes;
+        for (index, (pass, seen)) in scratch.nodes.iter().zip(&mut self.seen).enumerate().skip(1) {
+            let is_active = pass.has_changed || pass.is_open || pass.ticks != 0;
+            let Some(node) = is_active.then(|| nodes.shared(index)).flatten() else { continue };
+            let change = match node.extra {
+                Some(Extra::Value(value)) => seen.value(node, value, pass.calls),
+                // A capture measures its own time.
+                _ if node.key.kind() == NodeKind::Capture => None,
+                _ => {
+                    seen.calls(node, pass, &mut scratch.calls);
+                    Some(&mut scratch.calls).filter(|calls| !calls.is_empty()).map(Change::Calls)
+                }
+            };
+            if let Some(change) = change {
+                each(TreeView(nodes), index, change);
             }
         }
     }
@@ -171,85 +240,60 @@ impl Reader {
 
 /// Moves `seen` on to `now`, and returns by how much.
 #[inline]
-fn advance(seen: &mut u64, now: u64) -> u64 {
-    let growth = now.saturating_sub(*seen);
-    *seen += growth;
-    growth
+fn growth(seen: &mut u64, now: u64) -> u64 {
+    now.wrapping_sub(std::mem::replace(seen, now))
 }
 
 impl Seen {
-    fn new(node: &'static Node) -> Self {
-        let advance = Advance::default();
-        Self {
-            node,
-            version: 0,
-            total: 0,
-            count: 0,
-            nested: 0,
-            elapsed: 0,
-            bucketed: 0,
-            suspended: 0,
-            advance,
-        }
-    }
-
     #[inline]
-    fn calls(&mut self, calls: &mut Calls) {
-        let Node { tally, futures, nested, key, .. } = self.node;
-        let view = tally.view();
-        let open = view.open_since.filter(|&start| start != UNTIMED);
-        let total = view.total.wrapping_add(open.map_or(0, |at| clock::ticks().saturating_sub(at)));
-        // An open call may have been reported a little beyond its end. Later calls make up for it.
-        calls.total = forwards(total.wrapping_sub(self.total));
-        self.total = self.total.wrapping_add(calls.total);
+    fn calls(&mut self, node: &SharedNode, pass: &FirstPass, calls: &mut Calls) {
+        let ticks = pass.ticks.saturating_sub_unsigned(self.excess);
+        (calls.total, self.excess) = (ticks.max(0) as u64, ticks.min(0).unsigned_abs());
+        calls.nested = growth(&mut self.nested, node.nested.load(Acquire));
+        calls.count = growth(&mut self.calls, pass.calls) + calls.nested;
+        (calls.flags, calls.is_open) = (node.key.flags(), pass.is_open);
+        (calls.elapsed, calls.suspended) = (0, 0);
+        // A node that was muted from its start has nothing to mark.
+        calls.is_muted = node.is_muted.load(Relaxed)
+            && self.calls + self.nested > 0
+            && !std::mem::replace(&mut self.extra.get_or_insert_default().is_muted, true);
 
-        calls.flags = key.flags();
-        calls.is_open = view.open_since.is_some();
-        let outermost = if calls.is_future() { futures.ended.load(Acquire) } else { view.closes };
-        calls.nested = advance(&mut self.nested, nested.load(Acquire));
-        calls.count = advance(&mut self.count, outermost) + calls.nested;
-        calls.elapsed = advance(&mut self.elapsed, futures.elapsed.load(Acquire));
+        let mut timed_calls = pass.calls;
+        if let Some(futures) = node.futures() {
+            let seen = self.extra.get_or_insert_default();
+            calls.elapsed = growth(&mut seen.value, futures.elapsed.load(Acquire));
+            calls.suspended = growth(&mut seen.suspended, futures.suspended.load(Acquire)) as i64;
+        } else if let Some(Extra::Sampled { estimate, .. }) = node.extra {
+            let seen = self.extra.get_or_insert_default();
+            let estimated =
+                estimate.read(&node.calls).map_or(0, |sum| growth(&mut seen.value, sum));
+            calls.total = seen.larger_of(estimated, calls.total);
+            timed_calls = estimate.timed_calls();
+        }
+        self.durations.read(&node.durations, node.pages.get(), timed_calls, &mut calls.durations);
     }
 
-    #[inline]
-    fn samples(&mut self, bucketed: u64, calls: &mut Calls) {
-        calls.samples.clear();
-        let (mut lowest, mut highest) = (u16::MAX, 0);
-        let mut add = |bucket: u16, ticks: u64, count: u64| {
-            (lowest, highest) = (lowest.min(bucket), highest.max(bucket));
-            calls.samples.push((ticks, count));
-        };
-        let expected = bucketed.saturating_sub(self.bucketed);
-        self.node.buckets.take_growth(expected, self.advance.bucket(), |bucket, growth| {
-            self.bucketed += growth;
-            let count = self.advance.settle(bucket, growth);
-            if count > 0 {
-                let (low, high) = bounds(bucket);
-                add(bucket, low.midpoint(high), count);
-            }
-        });
-        if let Some(last) = self.advance.take_last(&self.node.tally, bucket_of) {
-            add(bucket_of(last), last, 1);
+    fn value<'a>(&mut self, node: &'a SharedNode, value: &Value, calls: u64) -> Option<Change<'a>> {
+        let updates = Some(growth(&mut self.calls, calls)).filter(|&updates| updates > 0)?;
+        let (name, now) = (node.name.text(), value.value.load(Acquire));
+        let seen = &mut self.extra.get_or_insert_default().value;
+        if node.key.kind() == NodeKind::Counter {
+            return Some(Change::Counter { name, sum: growth(seen, now), updates });
         }
-        if !calls.samples.is_empty() {
-            // The extremes are exact, unless a call raced with an earlier read.
-            let (min, max) = self.node.tally.take_extremes();
-            let ((low, at_most), (at_least, high)) = (bounds(lowest), bounds(highest));
-            calls.min = min.filter(|&min| min <= at_most).unwrap_or(low.midpoint(at_most));
-            calls.max = max.filter(|&max| max >= at_least).unwrap_or(at_least.midpoint(high));
-            calls.max = calls.max.max(calls.min);
-        }
-    }
-
-    fn gauge(&mut self) -> Option<Gauge> {
-        let tally = &self.node.tally;
-        let view = tally.view();
-        let count = Some(advance(&mut self.count, view.closes)).filter(|&count| count > 0)?;
-        let (min, max) = tally.take_extremes();
         // A later value of this thread wins, whatever the wall clock does.
-        self.total = tally.last().max(self.total.saturating_add(1));
-        let min = min.map_or(view.total, |min| min.min(view.total));
-        let max = max.map_or(view.total, |max| max.max(view.total));
-        Some(Gauge::new(from_ordered(view.total), [min, max].map(from_ordered), count, self.total))
+        *seen = value.set_at.load(Acquire).max(seen.saturating_add(1));
+        let (min, max) = take_extremes(value.extremes.each_ref());
+        let extremes = [min.min(now), max.max(now)].map(from_ordered);
+        Some(Change::Gauge(name, Gauge::new(from_ordered(now), extremes, updates, *seen)))
+    }
+}
+
+impl SeenExtra {
+    /// The growth of a sampled node's total, which is the larger of two sums: the estimate, and what
+    /// was measured in its timed calls and in the scopes below it.
+    fn larger_of(&mut self, estimated: u64, measured: u64) -> u64 {
+        let before = self.lead.max(0);
+        self.lead = self.lead.saturating_add_unsigned(estimated).saturating_sub_unsigned(measured);
+        measured.saturating_add_signed(self.lead.max(0) - before)
     }
 }

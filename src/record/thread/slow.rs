@@ -1,200 +1,185 @@
-//! Entering and leaving when something is unusual: a new path, a name that is no literal,
-//! recursion, a limit, another clock, or guards out of order.
+//! Opening and closing a call when something is unusual: a new path, a name that is no literal,
+//! direct recursion, a sample, a limit, or guards out of order.
 
-use super::hot::{self, Guard};
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::counters::bump;
+use super::hot;
+use super::key::{Key, NodeKind, flags};
 use super::local::{Local, local};
-use super::node::{Key, Node, Role, flags, forwards};
-use super::note;
-use super::tally::{HAS_NESTED, Tally, UNTIMED, bump};
-use crate::record::MAX_DEPTH;
+use super::lookup::{self, Found};
+use super::node::{Extra, Name, ThreadNode};
+use super::stack::{CallKind, Guard, Stack, Token};
+use super::{budget, renew};
 use crate::record::process::may_record;
+use crate::record::{CallSite, MAX_OPEN_CALLS, incidents};
 use crate::sys::clock;
 use timertree_profile::data::incidents::Incident;
-use timertree_profile::data::{OVERFLOW, mix};
+use timertree_profile::data::mix;
 
-#[derive(Clone, Copy)]
-enum Name<'a> {
-    Static(&'static str),
-    Text(&'a str),
-}
-
-/// Where a call is recorded.
-pub enum Found {
-    Child(&'static Node),
-    /// Within the open call of this node: recursion, or past a limit.
-    Nested(&'static Node),
-}
-
-#[inline(always)]
-fn find(local: &Local, name: Name<'_>, flags: u8) -> Option<Found> {
-    let parent = local.recording()?;
-    let (key, literal, text) = match name {
-        Name::Static(name) => (Key::of_static(name, flags), name, None),
-        Name::Text(name) => (Key::of_text(name, Role::Text, flags), "", Some(name)),
-    };
-    if text.is_none() && parent.key == key {
-        return Some(Found::Nested(parent));
+/// `one_in` is the N of a sampled site.
+#[cold]
+#[inline(never)]
+pub extern "C" fn enter_site(site: &'static CallSite, one_in: u32) -> Guard {
+    let guard = enter(Key::of_site(site), Name::Site(site), one_in);
+    if guard.token().is_none() {
+        site.skip_while_off();
     }
-    match local.find(parent, key, text) {
-        Some(node) => Some(Found::Child(node)),
-        None => add(local, parent, key, literal, text),
-    }
-}
-
-fn add(
-    local: &Local,
-    parent: &'static Node,
-    key: Key,
-    literal: &'static str,
-    text: Option<&str>,
-) -> Option<Found> {
-    // Two copies of a literal have two addresses, so recursion goes by the text in the end.
-    let is_recursion = matches!(parent.key.role(), Role::Static | Role::Text)
-        && parent.key.flags() == key.flags()
-        && parent.name == text.unwrap_or(literal);
-    if is_recursion {
-        return Some(Found::Nested(parent));
-    }
-    if parent.depth < MAX_DEPTH && parent.key.role() != Role::Overflow {
-        let node =
-            Node { depth: parent.depth + 1, ..Node::new(parent, key, literal, Tally::new()) };
-        if let Some(node) = local.add(node, text) {
-            return Some(Found::Child(node));
-        }
-    }
-    overflow(local, parent, key.flags())
-}
-
-/// Where a call goes that can have no node of its own.
-pub fn overflow(local: &Local, parent: &'static Node, flags: u8) -> Option<Found> {
-    if parent.key.role() == Role::Overflow {
-        return Some(Found::Nested(parent));
-    }
-    let key = Key::new(0, 0, Role::Overflow, flags & flags::FUTURE);
-    let new = || Node { depth: parent.depth + 1, ..Node::new(parent, key, OVERFLOW, Tally::new()) };
-    local.find(parent, key, None).or_else(|| local.add(new(), None)).map(Found::Child)
-}
-
-#[inline(always)]
-pub fn open(local: &Local, found: Option<Found>) -> Guard {
-    match found {
-        None => Guard::INERT,
-        Some(Found::Child(node)) if clock::is_counter() => hot::open(local, node, clock::counter),
-        Some(Found::Child(node)) => slowly(hot::open(local, node, clock::ticks)),
-        Some(Found::Nested(node)) => {
-            node.open_nested.update(|open| open.saturating_add(1));
-            node.tally.set_has_nested(true);
-            Guard { node, token: node.tally.token() | Guard::NESTED }
-        }
-    }
-}
-
-fn slowly(guard: Guard) -> Guard {
-    Guard { token: guard.token | Guard::SLOW, ..guard }
+    guard
 }
 
 #[cold]
 #[inline(never)]
-pub fn enter_static(name: &'static str, flags: u8) -> Guard {
-    let local = local();
-    open(local, find(local, Name::Static(name), flags))
+#[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
+pub extern "C" fn enter_literal(name: &'static str, flags: u8) -> Guard {
+    enter(Key::of_literal(name, flags), Name::Text(name), 1)
 }
 
 #[inline]
 pub fn enter_text(name: &str, flags: u8) -> Guard {
     #[inline(never)]
-    fn enter(name: &str, flags: u8) -> Guard {
-        let local = local();
-        open(local, find(local, Name::Text(name), flags))
+    fn enter_hashed(name: &str, flags: u8) -> Guard {
+        enter(Key::of_text(name, NodeKind::Text, flags), Name::Text(name), 1)
     }
-    if may_record() { enter(name, flags) } else { Guard::INERT }
+    if may_record() { enter_hashed(name, flags) } else { Guard::INERT }
 }
 
-#[cold]
-#[inline(never)]
-pub fn enter_sampled(name: &'static str, flags: u8, one_in: u32) -> Guard {
+#[inline(always)]
+fn enter(key: Key, name: Name<'_>, one_in: u32) -> Guard {
     let local = local();
-    let found = find(local, Name::Static(name), flags);
-    if let Some(Found::Child(node)) = found
-        && node.key.role() == Role::Static
-    {
-        if let Some(guard) = hot::open_untimed(local, node) {
-            return guard;
+    let top = local.stack.top();
+    let is_direct_recursion = top.node.get().key() == key && key.kind() != NodeKind::Text;
+    if is_direct_recursion && may_record() && !top.node.get().shared.is_muted.load(Relaxed) {
+        return top.open_nested();
+    }
+    find_and_open(local, key, name, one_in).unwrap_or(Guard::INERT)
+}
+
+#[inline(never)]
+fn find_and_open(local: &Local, key: Key, name: Name<'_>, one_in: u32) -> Option<Guard> {
+    renew::replace_full_tree(local);
+    let tree = local.recording()?;
+    if local.stack.is_check_due() {
+        budget::check(tree, &local.stack);
+    }
+    let caller = local.stack.top().node.get();
+    let found = if local.stack.open_frames().len() + 1 < MAX_OPEN_CALLS {
+        lookup::scope(tree, caller, key, name)?
+    } else {
+        lookup::overflow(tree, caller, key.flags())?
+    };
+    let kind = match found {
+        Found::Callee(node) if node.key().has(flags::SAMPLED) => sample_or_not(local, node, one_in),
+        _ => kind_of(key.flags()),
+    };
+    open(local, found, kind)
+}
+
+/// How a call is timed, unless its node is sampled.
+pub fn kind_of(flags: u8) -> CallKind {
+    if flags & flags::FUTURE != 0 { CallKind::Poll } else { CallKind::Timed }
+}
+
+pub fn open(local: &Local, found: Found, kind: CallKind) -> Option<Guard> {
+    let stack = &local.stack;
+    match found {
+        Found::Caller(_) => Some(stack.top().open_nested()),
+        Found::Callee(node) => {
+            if !stack.has_room(2) && stack.open_frames().len() + 1 < MAX_OPEN_CALLS {
+                stack.move_to(&local.tree()?.arena)?;
+            }
+            hot::open(stack, node, (kind, 0), clock::ticks)
         }
-        // A random gap locks onto no pattern. It grows to its full mean over the first calls, so
-        // that a few calls, or a cold first one, do not stand for many.
-        let mean = (node.tally.token() / 32 + 1).min(one_in.clamp(1, u32::MAX / 2).into());
-        local.random.update(|random| mix(random, 1));
-        node.gap.set((((local.random.get() >> 32) * (2 * mean - 1)) >> 32) as u32);
     }
-    slowly(open(local, found))
+}
+
+/// Decides whether a call of a sampled node is timed, and if so, how many after it are not.
+fn sample_or_not(local: &Local, node: &ThreadNode, one_in: u32) -> CallKind {
+    let shared = &node.shared;
+    let Some(Extra::Sampled { next_timed, .. }) = shared.extra else { return CallKind::Timed };
+    if hot::is_between_samples(node) || shared.open.load(Relaxed) > 0 {
+        return CallKind::Untimed;
+    }
+    // A random gap locks onto no pattern. It grows to its full mean over the first calls, so that a
+    // few calls, or a cold first one, do not stand for many.
+    let calls = shared.calls.load(Relaxed);
+    let mean = (calls / 16 + 1).min(one_in.clamp(1, u32::MAX / 2).into());
+    local.random.set(mix(local.random.get(), 1));
+    next_timed.store(calls + 1 + (((local.random.get() >> 32) * (2 * mean - 1)) >> 32), Relaxed);
+    CallKind::Sample
+}
+
+/// Lets a timed call of a sampled node stand for the untimed calls after it.
+pub fn estimate_from(node: &ThreadNode, ticks: u64) {
+    if let Some(Extra::Sampled { estimate, .. }) = node.shared.extra {
+        estimate.add_timed(node.shared.calls.load(Relaxed), forwards(ticks));
+    }
 }
 
 #[cold]
 #[inline(never)]
-pub fn exit(guard: Guard) {
-    let local = local();
-    match unwind_to(local, guard) {
-        Some(Found::Child(node)) => close(local, node, clock::ticks()),
-        Some(Found::Nested(node)) => bump(&node.nested, 1),
+pub extern "C" fn record_duration(node: &ThreadNode, ticks: u64) {
+    if let Some(tree) = local().tree() {
+        node.shared.durations.record(forwards(ticks), &node.shared.pages, &tree.arena);
+    }
+}
+
+/// The difference of two readings, or 0 if the clock ran backwards.
+#[inline(always)]
+pub fn forwards(ticks: u64) -> u64 {
+    (ticks as i64).max(0) as u64
+}
+
+#[cold]
+#[inline(never)]
+pub extern "C" fn exit(token: Token) {
+    let stack = &local().stack;
+    match unwind_to(stack, token) {
+        Some(Found::Callee(_)) => close_innermost(stack),
+        Some(Found::Caller(node)) => bump(&node.shared.nested, 1),
         None => {}
     }
 }
 
-#[cold]
-#[inline(never)]
-pub fn sample_and_close(node: &Node, ticks: u64) {
-    node.tally.close(node.tally.token(), node.sample(ticks));
-}
-
-/// Makes the guard's call the innermost one. A nested call is left; the caller has to count it.
-/// `None` if the call was closed before, by a scope around it.
-pub fn unwind_to(local: &Local, guard: Guard) -> Option<Found> {
-    let node = local.current.get().upwards().find(|node| node.is(guard.node))?;
-    if (node.tally.token() ^ guard.token) & !(HAS_NESTED | Guard::SLOW | Guard::NESTED) != 0 {
-        return None;
-    }
-    close_above(local, node);
-    if guard.token & Guard::NESTED == 0 {
-        end_forgotten_nested(node);
-        return Some(Found::Child(node));
-    }
-    node.open_nested.set(node.open_nested.get().checked_sub(1)?);
-    node.tally.set_has_nested(node.open_nested.get() > 0);
-    Some(Found::Nested(node))
-}
-
-/// Closes what is still open within `node`, which must be open or the root.
+/// Makes the token's call the innermost one. A nested call is also ended, but not counted.
+///
+/// Returns `None` if the call was closed before, by a scope around it.
 #[inline]
-pub fn close_above(local: &Local, node: &Node) {
-    while !local.current.get().is(node) {
-        note(Incident::MisorderedGuards);
-        end_forgotten_nested(local.current.get());
-        close(local, local.current.get(), clock::ticks());
+pub fn unwind_to(stack: &Stack, token: Token) -> Option<Found> {
+    if !stack.top().holds(token) {
+        let depth = stack.open_frames().iter().rposition(|frame| frame.holds(token))?;
+        close_above(stack, depth);
+    }
+    let frame = stack.top();
+    if !token.is_nested() {
+        end_forgotten_nested(stack);
+        return Some(Found::Callee(frame.node.get()));
+    }
+    frame.set_nested(frame.nested().checked_sub(1)?);
+    Some(Found::Caller(frame.node.get()))
+}
+
+/// Closes the frames above the one at `depth`, whose guards were forgotten or are dropped too late.
+pub fn close_above(stack: &Stack, depth: usize) {
+    for _ in depth + 1..stack.open_frames().len() {
+        incidents::note(Incident::MisorderedGuards);
+        end_forgotten_nested(stack);
+        close_innermost(stack);
+    }
+}
+
+fn close_innermost(stack: &Stack) {
+    if let Some(token) = stack.top().token() {
+        hot::close(stack, token, token.kind(), clock::ticks);
     }
 }
 
 #[inline]
-fn end_forgotten_nested(node: &Node) {
-    if node.open_nested.get() > 0 {
-        note(Incident::MisorderedGuards);
-        bump(&node.nested, node.open_nested.take().into());
-        node.tally.set_has_nested(false);
-    }
-}
-
-fn close(local: &Local, node: &'static Node, now: u64) {
-    local.current.set(node.parent);
-    let (token, start) = (node.tally.token(), node.tally.start());
-    let ticks = now.wrapping_sub(start);
-    if start == UNTIMED {
-        node.tally.close_untimed(token);
-    } else if node.key.flags() & flags::FUTURE != 0 {
-        node.tally.close(token, forwards(ticks));
-    } else if node.key.flags() & flags::SAMPLED != 0 {
-        node.sample(ticks);
-        node.tally.close_for(token, node.gap.get().into());
-    } else {
-        node.tally.close(token, node.sample(ticks));
+fn end_forgotten_nested(stack: &Stack) {
+    let frame = stack.top();
+    if frame.nested() > 0 {
+        incidents::note(Incident::MisorderedGuards);
+        bump(&frame.node.get().shared.nested, frame.nested());
+        frame.set_nested(0);
     }
 }

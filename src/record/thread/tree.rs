@@ -1,181 +1,181 @@
-//! A thread's tree as a whole: its memory, its limits, and its way to the reader.
+//! A thread's tree as a whole: its nodes, its memory and its limits.
 
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::{Cell, RefCell};
-use std::ptr::{self, NonNull};
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
 
-use super::Identity;
 use super::arena::Arena;
-use super::children::Children;
-use super::node::{Node, Role};
+use super::budget::Budget;
+use super::key::{Key, NodeKind};
+use super::node::{Extra, FutureCounters, Name, NodeCache, SharedNode, ThreadNode};
+use super::node_list::NodeList;
+use super::{Identity, renew};
+use crate::record::call_path::CallPath;
 use crate::record::{MAX_LIVE_NODES, MAX_NODES};
-use timertree_profile::data::incidents::{Incident, Incidents};
-use timertree_profile::data::path_table::NAME_BYTES_PER_NODE;
-
-/// Trees that the reader has not adopted yet.
-static ARRIVALS: AtomicPtr<Tree> = AtomicPtr::new(ptr::null_mut());
+use timertree_profile::data::node_limit::{NewNode, NodeLimit, cost_of_name};
 
 /// What all trees use of the limit on scopes, and of the equal limit on gauges and counters.
 static USED: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
+const SCOPES: usize = 0;
+const VALUES: usize = 1;
 
-static INCIDENTS: [AtomicU64; Incident::ALL.len()] = [const { AtomicU64::new(0) }; _];
-
-/// The cells are the owner's alone until it has set `has_ended`.
-pub struct Tree {
+/// The part of a tree that its reader uses.
+pub struct SharedTree {
     pub identity: Identity,
+    pub nodes: NodeList,
+    /// A `TreeState`.
+    pub state: AtomicU8,
+    /// The next tree on the way to the reader.
+    pub next_arrival: AtomicPtr<Tree>,
+}
+
+/// A `Tree` is not `Sync`, so whoever has a reference to one is its owner.
+pub struct Tree {
+    pub shared: SharedTree,
     pub arena: Arena,
-    pub children: RefCell<Children>,
+    /// The nodes that repeat a scope that is on their path.
+    pub repeats: Cell<usize>,
+    /// Whether any node is a context's or a capture's.
+    pub has_contexts: Cell<bool>,
+    /// Whether a limit on the number of nodes has been reached.
+    pub is_full: Cell<bool>,
+    /// How often the process had been reset when the tree was made.
+    pub resets: u64,
+    pub budget: RefCell<Budget>,
+    limit: Cell<NodeLimit>,
     /// This tree's part of `USED`.
     used: [Cell<usize>; 2],
-    newest: AtomicPtr<Node>,
-    has_ended: AtomicBool,
-    next_arrival: AtomicPtr<Tree>,
 }
 
 impl Tree {
-    /// Makes a tree with no nodes, and sends it to the reader. The owner must [`Self::end`] it.
-    pub fn plant(identity: Identity) -> Option<NonNull<Self>> {
-        // SAFETY: a tree's size is not zero.
-        let tree = NonNull::new(unsafe { System.alloc(Layout::new::<Self>()) })?.cast::<Self>();
-        let value = Self {
-            identity,
+    /// A tree of a root alone. Returns `None` if the system has no memory left.
+    pub fn new(identity: Identity) -> Option<Self> {
+        let (state, next_arrival) = (AtomicU8::default(), AtomicPtr::default());
+        let tree = Self {
+            shared: SharedTree { identity, nodes: NodeList::default(), state, next_arrival },
             arena: Arena::new(),
-            children: RefCell::new(Children::new()),
+            repeats: Cell::new(0),
+            has_contexts: Cell::new(false),
+            is_full: Cell::new(false),
+            resets: renew::resets(),
+            budget: RefCell::default(),
+            limit: Cell::new(NodeLimit::new(MAX_NODES)),
             used: Default::default(),
-            newest: AtomicPtr::default(),
-            has_ended: AtomicBool::new(false),
-            next_arrival: AtomicPtr::default(),
         };
-        // SAFETY: the block was just allocated for a tree.
-        let next = unsafe {
-            tree.write(value);
-            &tree.as_ref().next_arrival
-        };
-        ARRIVALS.update(Release, Relaxed, |first| {
-            next.store(first, Relaxed);
-            tree.as_ptr()
-        });
+        tree.push(SharedNode::new(Key::ROOT, 0, Name::Text("")))?;
         Some(tree)
     }
 
-    /// Hands the tree over to its reader, which may free it at once.
-    ///
-    /// # Safety
-    /// The caller planted it, and uses neither it nor its nodes again.
-    pub unsafe fn end(tree: NonNull<Self>) {
-        // SAFETY: the tree is not freed before this store.
-        unsafe { (*tree.as_ptr()).has_ended.store(true, Release) };
+    /// The root has the index 0, and a parent's index is below its children's.
+    #[inline]
+    pub fn node(&self, index: usize) -> Option<&'static ThreadNode> {
+        // SAFETY: only the owner has a reference to the tree.
+        unsafe { self.shared.nodes.get(index) }
     }
 
-    /// Takes a node's part of the process's limits. Returns false if there is not that much left.
-    pub fn claim(&self, role: Role, name: &str) -> bool {
-        let limit = match role {
-            Role::Root | Role::Overflow | Role::Capture => return true,
-            Role::Gauge | Role::Counter => 1,
-            _ => 0,
-        };
-        let cost = 1 + name.len() / NAME_BYTES_PER_NODE;
-        let add = |used| Some(used + cost).filter(|&used| used <= MAX_LIVE_NODES);
-        let fits = self.used[limit].get() + cost <= MAX_NODES
-            && USED[limit].try_update(Relaxed, Relaxed, add).is_ok();
-        self.used[limit].update(|used| if fits { used + cost } else { used });
-        fits
+    pub fn nodes(&self) -> impl Iterator<Item = &'static ThreadNode> {
+        (0..).map_while(|index| self.node(index))
     }
 
-    pub fn newest(&self) -> Option<&'static Node> {
-        // SAFETY: it is null, or `publish` stored a finished node in this tree's arena.
-        unsafe { self.newest.load(Acquire).as_ref() }
-    }
-
-    /// Moves a node into the tree, where the reader sees it.
-    pub fn publish(&self, mut node: Node) -> Option<&'static Node> {
-        node.previous = self.newest();
-        node.index = node.previous.map_or(0, |previous| previous.index + 1);
-        let node = self.arena.place(node)?;
-        self.newest.store(ptr::from_ref(node).cast_mut(), Release);
-        Some(node)
-    }
-}
-
-/// The reader's hold on a tree. Dropping it frees the tree if that has ended, and leaks it if not.
-pub struct Adopted(NonNull<Tree>);
-
-// SAFETY: until the tree has ended, the holder uses only its atomics and what never changes.
-unsafe impl Send for Adopted {}
-
-impl Adopted {
-    /// The trees planted since the last call. Each is given out once.
-    pub fn arrivals() -> impl Iterator<Item = Self> {
-        let is_empty = ARRIVALS.load(Relaxed).is_null();
-        let mut next =
-            if is_empty { ptr::null_mut() } else { ARRIVALS.swap(ptr::null_mut(), Acquire) };
-        std::iter::from_fn(move || {
-            let tree = Self(NonNull::new(next)?);
-            next = tree.get().next_arrival.load(Relaxed);
-            Some(tree)
+    /// A node of this tree and those above it, up to the root.
+    pub fn upwards(&self, node: &'static ThreadNode) -> impl Iterator<Item = &'static ThreadNode> {
+        std::iter::successors(Some(node), |node| {
+            self.node(node.shared.parent as usize).filter(|_| node.key() != Key::ROOT)
         })
     }
 
-    fn get(&self) -> &Tree {
-        // SAFETY: only this value's drop frees the tree.
-        unsafe { self.0.as_ref() }
+    fn push(&self, shared: SharedNode) -> Option<&'static ThreadNode> {
+        // SAFETY: only the owner has a reference to the tree.
+        unsafe { self.shared.nodes.push(ThreadNode::new(shared), &self.arena) }
     }
 
-    pub fn identity(&self) -> &Identity {
-        &self.get().identity
+    /// Adds a child, whatever the limits say. `path` is for a context's node.
+    ///
+    /// Returns `None` if the system has no memory left.
+    pub fn add(
+        &self,
+        parent: &ThreadNode,
+        key: Key,
+        name: Name<'_>,
+        path: Option<Arc<CallPath>>,
+    ) -> Option<&'static ThreadNode> {
+        let name = match name {
+            Name::Site(site) => Name::Site(site),
+            Name::Text(text) => Name::Text(self.arena.text(text)?),
+        };
+        let mut shared = SharedNode::new(key, self.shared.nodes.index_of(parent)? as u32, name);
+        let context = path.map(|path| Extra::Context(path, FutureCounters::default()));
+        if let Some(extra) = context.or_else(|| Extra::for_key(key)) {
+            shared.extra = Some(self.arena.store(extra)?);
+        }
+        if matches!(key.kind(), NodeKind::Context | NodeKind::Capture) {
+            self.has_contexts.set(true);
+        }
+        let node = self.push(shared)?;
+        parent.children.insert(node, &self.arena)?;
+        Some(node)
     }
 
-    pub fn newest(&self) -> Option<&'static Node> {
-        self.get().newest()
+    /// The cache of a node of this tree. Returns `None` if the system has no memory left.
+    pub fn cache(&self, node: &ThreadNode) -> Option<&'static NodeCache> {
+        if node.cache.get().is_none() {
+            node.cache.set(self.arena.store(NodeCache::default())?).ok();
+        }
+        node.cache.get().copied()
     }
 
-    pub fn has_ended(&self) -> bool {
-        self.get().has_ended.load(Acquire)
+    /// Takes room for a scope's or a context's node. Returns false if there is none.
+    pub fn admit_scope(&self, node: &NewNode) -> bool {
+        let (mut limit, cost) = (self.limit.get(), cost_of_name(node.name_bytes));
+        let is_admitted = if limit.has_common_room(node) && self.take_from_process(SCOPES, cost) {
+            limit.admit(node)
+        } else {
+            self.is_full.set(true);
+            limit.admit_to_reserve(node)
+        };
+        self.limit.set(limit);
+        is_admitted
+    }
+
+    /// Takes room for a gauge's or a counter's node. Returns false if there is none.
+    pub fn admit_value(&self, name: &str) -> bool {
+        let cost = cost_of_name(name.len());
+        let fits =
+            self.used[VALUES].get() + cost <= MAX_NODES && self.take_from_process(VALUES, cost);
+        self.is_full.set(self.is_full.get() || !fits);
+        fits
+    }
+
+    fn take_from_process(&self, limit: usize, cost: usize) -> bool {
+        let fits = USED[limit].fetch_add(cost, Relaxed) + cost <= MAX_LIVE_NODES;
+        if fits {
+            self.used[limit].set(self.used[limit].get() + cost);
+        } else {
+            USED[limit].fetch_sub(cost, Relaxed);
+        }
+        fits
     }
 }
 
-impl Drop for Adopted {
+impl Drop for Tree {
     fn drop(&mut self) {
-        if !self.has_ended() {
-            return;
+        for node in self.nodes() {
+            // SAFETY: the arena runs no destructors, each of these values belongs to one node, and
+            // nothing uses them after this.
+            unsafe {
+                drop(node.shared.extra.map(|extra| ptr::read(extra)));
+                drop(node.cache.get().map(|&cache| ptr::read(cache)));
+            }
         }
-        for node in std::iter::successors(self.newest(), |node| node.previous) {
-            // SAFETY: the owner is gone, and nothing reads the place of a node after this.
-            drop(unsafe { ptr::read(&node.place) });
-            node.futures.spare.take();
-        }
-        for (all, own) in USED.iter().zip(&self.get().used) {
+        for (all, own) in USED.iter().zip(&self.used) {
             all.fetch_sub(own.get(), Relaxed);
-        }
-        // SAFETY: the owner is gone, and `plant` got the tree from `System` with this layout.
-        unsafe {
-            self.0.drop_in_place();
-            System.dealloc(self.0.as_ptr().cast(), Layout::new::<Tree>());
         }
     }
 }
 
 /// For a forked child, which leaks its parent's trees.
-pub fn forget_trees() {
-    ARRIVALS.store(ptr::null_mut(), Relaxed);
+pub fn forget_used_room() {
     USED.iter().for_each(|used| used.store(0, Relaxed));
-    take_incidents();
-}
-
-/// Counts a mishap, with no lock.
-pub fn note(incident: Incident) {
-    INCIDENTS[incident as usize].fetch_add(1, Relaxed);
-}
-
-/// The mishaps since the last call.
-pub fn take_incidents() -> Incidents {
-    let mut incidents = Incidents::default();
-    for (kind, count) in Incident::ALL.into_iter().zip(&INCIDENTS) {
-        if count.load(Relaxed) > 0 {
-            incidents.note(kind, count.swap(0, Relaxed));
-        }
-    }
-    incidents
 }

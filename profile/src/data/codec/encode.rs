@@ -87,7 +87,7 @@ impl Writer {
             self.numbers(extras);
         }
         if let Some((min, max)) = stats.durations.range() {
-            self.numbers([min, max - min, stats.durations.buckets().len() as u64]);
+            self.numbers([min, max - min, stats.durations.buckets().count() as u64]);
             let mut next = 0;
             for (bucket, count) in stats.durations.buckets() {
                 self.numbers([(bucket - next).into(), count]);

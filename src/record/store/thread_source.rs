@@ -1,0 +1,153 @@
+//! Adds what is new in one thread's tree to the process's totals.
+
+use super::clock_jumps::ClockJumps;
+use super::muted_paths::MutedPaths;
+use super::open_calls::OpenCalls;
+use super::process_totals::ProcessTotals;
+use super::rate::{Mark, Rate};
+use super::routes::{Position, Routes};
+use crate::record::process;
+use crate::record::thread::{Calls, Change, Identity, Label, Reader, Scratch};
+use timertree_profile::data::histogram::Histogram;
+use timertree_profile::data::metrics::Metric;
+use timertree_profile::data::shares::{State, Worker, WorkerId};
+use timertree_profile::data::stats::Stats;
+use timertree_profile::data::{ROOT, mix};
+
+/// The parts of the store that a thread's numbers go to.
+pub struct Destination<'a> {
+    pub totals: &'a mut ProcessTotals,
+    pub open: &'a mut OpenCalls,
+    pub muted: &'a mut MutedPaths,
+}
+
+pub struct ThreadSource {
+    reader: Reader,
+    thread: Identity,
+    routes: Routes,
+    /// Which thread's tree was the root's own when the routes were found.
+    root_thread: u64,
+    id: WorkerId,
+    worker: Worker,
+    jumps: ClockJumps,
+}
+
+impl ThreadSource {
+    /// The tree must have begun after `since`.
+    pub fn new(reader: Reader, since: Mark) -> Self {
+        let thread = *reader.identity();
+        Self {
+            reader,
+            thread,
+            routes: Routes::default(),
+            root_thread: process::root_thread(),
+            id: mix(process::process_id(), thread.id),
+            worker: Worker {
+                name: thread.worker_name().into(),
+                state: State::Open,
+                continued: false,
+            },
+            jumps: ClockJumps::new(since),
+        }
+    }
+
+    pub fn is_released(&self) -> bool {
+        self.reader.is_released()
+    }
+
+    pub fn forget_routes(&mut self) {
+        self.routes = Routes::default();
+    }
+
+    /// Returns whether the tree has more to come.
+    pub fn collect(
+        &mut self,
+        to: &mut Destination<'_>,
+        rate: &Rate,
+        scratch: &mut Scratch,
+    ) -> bool {
+        let is_released = self.is_released();
+        let has_ended = is_released && self.reader.has_thread_ended();
+        if std::mem::replace(&mut self.root_thread, process::root_thread()) != self.root_thread {
+            self.forget_routes();
+        }
+        self.worker.state = if has_ended { State::Ended } else { State::Open };
+        let Self { reader, thread, routes, id, worker, jumps, .. } = self;
+        let (id, mut is_registered, mut own_time) = (*id, false, None);
+
+        jumps.begin_read(rate);
+        reader.scan(scratch, |tree, index, ticks| jumps.repair_self_time(tree, index, ticks, rate));
+        reader.changes(scratch, |tree, index, change| {
+            let route = routes.get(tree, index, thread, to.totals);
+            let calls = match change {
+                Change::Calls(calls) => calls,
+                Change::Gauge(name, gauge) => {
+                    return to
+                        .totals
+                        .add(route.capture, |totals, _| totals.add_gauge(name, &gauge));
+                }
+                Change::Counter { name, sum, updates } => {
+                    return to
+                        .totals
+                        .add(route.capture, |totals, _| totals.add_counter(name, sum, updates));
+                }
+            };
+            jumps.repair_calls(index, calls, rate);
+            let (stats, elapsed) = (to_stats(calls, rate), rate.calls(calls.elapsed, calls.count));
+            let must_register = route.is_parallel && (!is_registered || route.capture.is_some());
+            is_registered |= must_register;
+            to.totals.add(route.capture, |totals, _| {
+                if must_register {
+                    totals.register_worker(id, worker);
+                }
+                totals.add(route.target, &stats, route.is_parallel.then_some(id));
+                totals.add_metric(route.target, Metric::Elapsed, elapsed);
+            });
+            if calls.is_open {
+                to.open.local.push(route.target.id);
+                to.open.captures.extend(route.capture);
+            }
+            if calls.suspended != 0 {
+                to.open.add_suspended(route.target.id, calls.suspended);
+            }
+            if let Some((_, Label::Scope(name))) = calls.is_muted.then(|| tree.describe(index)) {
+                to.muted.insert(&name);
+            }
+            if route.position == Position::Outermost {
+                own_time = Some(stats.total.saturating_add(own_time.unwrap_or(0)));
+            }
+        });
+
+        let group = routes.known(0).map(|top| top.target).filter(|top| top.id != ROOT);
+        if let Some((group, total)) = group.zip(own_time) {
+            to.totals.add(None, |totals, _| totals.add_to_group(group, total, id));
+        }
+        worker.continued |= is_registered;
+        if has_ended && worker.continued {
+            to.totals.add_everywhere(|totals, paths| {
+                totals.register_worker(id, worker);
+                totals.keep_bounded(paths);
+            });
+        }
+        !is_released
+    }
+}
+
+#[inline]
+fn to_stats(calls: &Calls, rate: &Rate) -> Stats {
+    let mut stats = Stats {
+        total: rate.call(calls.total),
+        count: calls.count,
+        nested: calls.nested,
+        is_wait: calls.is_wait(),
+        is_future: calls.is_future(),
+        is_sampled: calls.is_sampled(),
+        is_muted: calls.is_muted,
+        ..Stats::default()
+    };
+    let (min, max) = (rate.call(calls.durations.min), rate.call(calls.durations.max));
+    let samples =
+        calls.durations.samples.iter().map(|&(ticks, count)| (rate.nanos(ticks).min(max), count));
+    stats.durations = Histogram::of_sorted(samples, (min, max));
+    stats
+}

@@ -1,0 +1,212 @@
+//! The writer's side of a node's histogram, in ticks.
+//!
+//! Each power of two is cut into 16 buckets, whose middle is within 3.2% of all in them. A count is
+//! kept as digits of one byte each. The lowest digits of the short durations, up to a few
+//! microseconds, lie in the node itself, so counting a short call takes no search however large the
+//! tree is. Longer calls, and every 256th call of a bucket, go to pages that are added on demand.
+
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU64};
+
+use super::arena::Arena;
+use super::shared_ref::SharedRef;
+use timertree_profile::data::histogram::{log_linear, log_linear_bounds};
+
+const STEP_BITS: u32 = 4;
+
+/// The lowest bucket in the node itself. On x86-64 no two readings of a clock are under 16 ticks apart.
+pub const FIRST_SHORT: u16 = if cfg!(target_arch = "x86_64") { 16 } else { 0 };
+pub const SHORT_BUCKETS: usize = 144;
+pub const PAGE_BUCKETS: usize = 32;
+
+pub fn bounds(bucket: u16) -> (u64, u64) {
+    log_linear_bounds(bucket.into(), STEP_BITS)
+}
+
+/// The index in [`ShortDurations::counts`] of a duration that has one.
+#[inline(always)]
+fn short_index(ticks: u64) -> u8 {
+    if FIRST_SHORT == 0 {
+        return log_linear(ticks, STEP_BITS) as u8;
+    }
+    // From 16 on, a float's exponent and first four bits number the same buckets in fewer steps.
+    let bits = |ticks: u64| (ticks as i32 as f32).to_bits() >> (23 - STEP_BITS);
+    bits(ticks).wrapping_sub(bits(FIRST_SHORT.into())) as u8
+}
+
+#[repr(C)]
+pub struct ShortDurations {
+    /// The extremes since the reader last took them.
+    min: AtomicU16,
+    max: AtomicU16,
+    /// The index of the latest call, which is counted when the next call ends. A write whose address
+    /// depended on a fresh reading of the clock would stall the processor.
+    latest: AtomicU8,
+    pub counts: [AtomicU8; SHORT_BUCKETS],
+}
+
+/// What a node gets with its first long call, or its 256th call in one bucket.
+pub struct Pages {
+    /// The extremes of the calls that are not short, since the reader last took them.
+    min: AtomicU64,
+    max: AtomicU64,
+    newest: SharedRef<Page>,
+}
+
+/// One digit of the counts of neighbouring buckets.
+pub struct Page {
+    older: Option<&'static Page>,
+    pub first: u16,
+    /// A count here stands for 256 to the power of `digit` calls.
+    pub digit: u8,
+    pub counts: [AtomicU8; PAGE_BUCKETS],
+}
+
+impl ShortDurations {
+    pub const fn new() -> Self {
+        Self {
+            min: AtomicU16::new(u16::MAX),
+            max: AtomicU16::new(0),
+            latest: AtomicU8::new(u8::MAX),
+            counts: [const { AtomicU8::new(0) }; SHORT_BUCKETS],
+        }
+    }
+
+    /// Records a short call, unless it sets a new extreme or fills a digit.
+    #[inline(always)]
+    pub fn record_if_usual(&self, ticks: u64) -> bool {
+        if ticks < self.min.load(Relaxed).into() || ticks > self.max.load(Relaxed).into() {
+            return false;
+        }
+        let Some(count) = self.counts.get(usize::from(self.latest.load(Relaxed))) else {
+            return false;
+        };
+        let Some(next) = count.load(Relaxed).checked_add(1) else { return false };
+        self.latest.store(short_index(ticks), Release);
+        count.store(next, Release);
+        true
+    }
+
+    /// Records any call. It is left out only if the system has no memory for a page.
+    pub fn record(&self, ticks: u64, pages: &SharedRef<Pages>, arena: &Arena) -> Option<()> {
+        let bucket = log_linear(ticks, STEP_BITS) as u16;
+        if usize::from(bucket.wrapping_sub(FIRST_SHORT)) >= SHORT_BUCKETS {
+            let pages = Pages::get_or_add(pages, arena)?;
+            widen([&pages.min, &pages.max], ticks);
+            return pages.count(bucket, 0, arena);
+        }
+        if ticks < self.min.load(Relaxed).into() {
+            self.min.store(ticks as u16, Relaxed);
+        }
+        if ticks > self.max.load(Relaxed).into() {
+            self.max.store(ticks as u16, Relaxed);
+        }
+        let previous = self.latest.load(Relaxed);
+        self.latest.store(short_index(ticks), Release);
+        if increment(self.counts.get(usize::from(previous))?) {
+            Pages::get_or_add(pages, arena)?.count(FIRST_SHORT + u16::from(previous), 1, arena)?;
+        }
+        Some(())
+    }
+
+    pub fn latest(&self) -> Option<u8> {
+        Some(self.latest.load(Acquire)).filter(|&index| usize::from(index) < SHORT_BUCKETS)
+    }
+
+    /// Like [`take_extremes`].
+    #[inline]
+    pub fn take_extremes(&self) -> (u64, u64) {
+        let (min, max) = (self.min.swap(u16::MAX, Relaxed), self.max.swap(0, Relaxed));
+        (if min == u16::MAX { u64::MAX } else { min.into() }, max.into())
+    }
+}
+
+/// Adds 1 to a digit, and returns whether the next higher digit must be incremented too.
+///
+/// The writer goes from low digits to high ones and the reader from high to low. So a reading that
+/// races with a carry may be too small, but is never too large.
+fn increment(digit: &AtomicU8) -> bool {
+    let (next, carries) = digit.load(Relaxed).overflowing_add(1);
+    digit.store(next, Release);
+    carries
+}
+
+/// Makes a smallest and a largest value take in `value`.
+pub fn widen([min, max]: [&AtomicU64; 2], value: u64) {
+    if value < min.load(Relaxed) {
+        min.store(value, Relaxed);
+    }
+    if value > max.load(Relaxed) {
+        max.store(value, Relaxed);
+    }
+}
+
+/// The smallest and largest value since the last call; `u64::MAX` and 0 if there was none.
+///
+/// A value that races with this is in this result or the next, unless it lay between the two.
+pub fn take_extremes([min, max]: [&AtomicU64; 2]) -> (u64, u64) {
+    if min.load(Relaxed) == u64::MAX && max.load(Relaxed) == 0 {
+        return (u64::MAX, 0);
+    }
+    (min.swap(u64::MAX, Relaxed), max.swap(0, Relaxed))
+}
+
+impl Pages {
+    fn get_or_add(pages: &SharedRef<Self>, arena: &Arena) -> Option<&'static Self> {
+        if pages.get().is_none() {
+            let (min, max) = (AtomicU64::new(u64::MAX), AtomicU64::new(0));
+            pages.set(arena.store(Self { min, max, newest: SharedRef::none() })?);
+        }
+        pages.get()
+    }
+
+    /// Adds 1 to a digit of the bucket's count.
+    fn count(&self, bucket: u16, mut digit: u8, arena: &Arena) -> Option<()> {
+        let index = usize::from(bucket) % PAGE_BUCKETS;
+        let first = bucket - index as u16;
+        loop {
+            let known = self.iter().find(|page| (page.first, page.digit) == (first, digit));
+            let page = known.or_else(|| {
+                let counts = [const { AtomicU8::new(0) }; PAGE_BUCKETS];
+                self.newest.set(arena.store(Page {
+                    older: self.newest.get(),
+                    first,
+                    digit,
+                    counts,
+                })?);
+                self.newest.get()
+            })?;
+            if !increment(&page.counts[index]) {
+                return Some(());
+            }
+            digit += 1;
+        }
+    }
+
+    /// The pages, newest first.
+    pub fn iter(&self) -> impl Iterator<Item = &'static Page> {
+        std::iter::successors(self.newest.get(), |page| page.older)
+    }
+
+    pub fn longest(&self) -> u64 {
+        self.max.load(Relaxed)
+    }
+
+    #[inline]
+    pub fn take_extremes(&self) -> (u64, u64) {
+        take_extremes([&self.min, &self.max])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_short_duration_gets_the_index_of_its_bucket() {
+        for index in 0..SHORT_BUCKETS as u8 {
+            let (low, high) = bounds(FIRST_SHORT + u16::from(index));
+            assert!((low..=high).all(|ticks| short_index(ticks) == index), "index {index}");
+        }
+    }
+}

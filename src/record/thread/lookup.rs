@@ -1,0 +1,139 @@
+//! Which node a call goes to: a known one, a new one, an ancestor that it repeats, or an overflow.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::key::{Key, NodeKind, flags};
+use super::node::{Name, ThreadNode};
+use super::tree::Tree;
+use crate::record::{MAX_DEPTH, MAX_UNFOLDED_REPEATS, muting};
+use timertree_profile::data::OVERFLOW;
+use timertree_profile::data::node_limit::NewNode;
+
+/// Where a call is recorded.
+#[derive(Clone, Copy)]
+pub enum Found {
+    /// In a frame of its own on this node.
+    Callee(&'static ThreadNode),
+    /// Within the caller's open call, which is on this node: direct recursion, or past a limit.
+    Caller(&'static ThreadNode),
+}
+
+impl Found {
+    pub fn node(self) -> &'static ThreadNode {
+        let (Self::Callee(node) | Self::Caller(node)) = self;
+        node
+    }
+}
+
+/// Returns `None` if the scope is muted, or the system has no memory left.
+#[inline]
+pub fn scope(tree: &Tree, caller: &'static ThreadNode, key: Key, name: Name<'_>) -> Option<Found> {
+    let text = (key.kind() == NodeKind::Text).then(|| name.text());
+    let found = match caller.children.find(key, text) {
+        Some(node) => Found::Callee(node),
+        None => new_scope(tree, caller, key, name)?,
+    };
+    Some(found).filter(|found| !found.node().shared.is_muted.load(Relaxed))
+}
+
+fn new_scope(tree: &Tree, caller: &'static ThreadNode, key: Key, name: Name<'_>) -> Option<Found> {
+    let text = name.text();
+    // Two copies of a literal have two addresses, so direct recursion goes by the text in the end.
+    let is_same_kind = caller.key().is_scope() && caller.key().flags() == key.flags();
+    if is_same_kind && caller.shared.name.text() == text {
+        return Some(Found::Caller(caller));
+    }
+    if muting::is_named(text, key.has(flags::FUNCTION)) {
+        return remember_muted(tree, caller, key, name);
+    }
+    // A node that has overflowed takes no more children, which spares each such call the walk below.
+    if let Some(found) = known_overflow(caller, key.flags()) {
+        return Some(found);
+    }
+    let repeated = repeated_ancestor(tree, caller, key, text);
+    if let Some(ancestor) = repeated.filter(|_| tree.repeats.get() >= MAX_UNFOLDED_REPEATS) {
+        caller.children.insert(ancestor, &tree.arena)?;
+        return Some(Found::Callee(ancestor));
+    }
+    match add_within_limits(tree, caller, key, name) {
+        Some(node) => {
+            tree.repeats.set(tree.repeats.get() + usize::from(repeated.is_some()));
+            Some(Found::Callee(node))
+        }
+        None => overflow(tree, caller, key.flags()),
+    }
+}
+
+/// Spares later calls of a muted scope the match against the patterns. Always returns `None`.
+fn remember_muted(
+    tree: &Tree,
+    caller: &'static ThreadNode,
+    key: Key,
+    name: Name<'_>,
+) -> Option<Found> {
+    match name {
+        Name::Site(site) => site.mute(),
+        // Names that are made at run time may be endless, so they get no node.
+        Name::Text(_) if key.kind() == NodeKind::Text => {}
+        Name::Text(_) => {
+            add_within_limits(tree, caller, key, name)?.shared.is_muted.store(true, Relaxed)
+        }
+    }
+    None
+}
+
+/// The nearest node of the same scope on the caller's path. Recursion never folds across a context
+/// or a capture, because the nodes above those are reported elsewhere.
+fn repeated_ancestor(
+    tree: &Tree,
+    caller: &'static ThreadNode,
+    key: Key,
+    text: &str,
+) -> Option<&'static ThreadNode> {
+    let text = (key.kind() == NodeKind::Text).then_some(text);
+    tree.upwards(caller)
+        .take_while(|node| node.key().is_scope())
+        .find(|node| node.matches(key, text))
+}
+
+fn add_within_limits(
+    tree: &Tree,
+    caller: &'static ThreadNode,
+    key: Key,
+    name: Name<'_>,
+) -> Option<&'static ThreadNode> {
+    let is_group =
+        |node: &&ThreadNode| matches!(node.key().kind(), NodeKind::Root | NodeKind::Context);
+    let group = tree.upwards(caller).find(is_group)?;
+    let above = tree.upwards(caller).take_while(|node| !is_group(node));
+    let level = 1 + above.filter(|node| node.key().kind() != NodeKind::Capture).count();
+    let depth = level + group.shared.context_path().map_or(0, |path| usize::from(path.depth));
+    let group_size = &tree.cache(group)?.group_size;
+    let new = NewNode {
+        name_bytes: if key.kind() == NodeKind::Site { 0 } else { name.text().len() },
+        siblings: caller.children.len(),
+        level,
+        group_size: group_size.get(),
+    };
+    let is_allowed = depth <= usize::from(MAX_DEPTH) && caller.key().kind() != NodeKind::Overflow;
+    (is_allowed && tree.admit_scope(&new)).then_some(())?;
+    group_size.set(group_size.get() + 1);
+    tree.add(caller, key, name, None)
+}
+
+fn overflow_key(flags: u8) -> Key {
+    Key::new(0, NodeKind::Overflow, flags & flags::FUTURE)
+}
+
+fn known_overflow(caller: &'static ThreadNode, flags: u8) -> Option<Found> {
+    if caller.key().kind() == NodeKind::Overflow {
+        return Some(Found::Caller(caller));
+    }
+    caller.children.find(overflow_key(flags), None).map(Found::Callee)
+}
+
+/// Where a call goes that can have no node of its own.
+pub fn overflow(tree: &Tree, caller: &'static ThreadNode, flags: u8) -> Option<Found> {
+    let add = || tree.add(caller, overflow_key(flags), Name::Text(OVERFLOW), None);
+    known_overflow(caller, flags).or_else(|| add().map(Found::Callee))
+}

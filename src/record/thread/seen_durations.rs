@@ -1,0 +1,227 @@
+//! The reader's side of a node's histogram: what is new in it since the last read.
+
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Acquire;
+
+use super::counters::ReportedEarly;
+use super::durations::{
+    FIRST_SHORT, PAGE_BUCKETS, Page, Pages, SHORT_BUCKETS, ShortDurations, bounds,
+};
+
+/// The durations of some calls, in ticks.
+#[derive(Default)]
+pub struct NewDurations {
+    /// Durations in rising order, each with the number of calls that took about so long.
+    pub samples: Vec<(u64, u64)>,
+    pub min: u64,
+    pub max: u64,
+    /// Buffers that are kept from read to read.
+    pages: Vec<(usize, &'static Page)>,
+    digits: Vec<ChangedDigit>,
+}
+
+struct ChangedDigit {
+    bucket: u16,
+    /// Where the digit is in [`SeenDurations::digits`].
+    offset: usize,
+    value: u8,
+    /// The calls that the change stands for. A digit that carried has lost some.
+    calls: i64,
+}
+
+/// What has been reported of one node's histogram.
+#[derive(Default)]
+pub struct SeenDurations {
+    /// A copy of the node's own digits, then those of its pages from the oldest on. It is empty
+    /// until one is other than 0.
+    digits: Box<[u8]>,
+    pub calls: u64,
+    early: ReportedEarly,
+}
+
+impl SeenDurations {
+    /// Fills `new`. The histogram is known to get at least `calls` calls in all.
+    #[inline]
+    pub fn read(
+        &mut self,
+        short: &ShortDurations,
+        pages: Option<&Pages>,
+        calls: u64,
+        new: &mut NewDurations,
+    ) {
+        // Until the end, the samples hold buckets in place of ticks.
+        new.samples.clear();
+        match calls.saturating_sub(self.calls) {
+            0 => return,
+            1 if self.skip_to_latest(short, pages) => {}
+            _ => self.read_all(short, pages, new),
+        }
+        if let Some(index) = self.early.take_latest(|| short.latest()) {
+            let bucket = u64::from(FIRST_SHORT + u16::from(index));
+            new.samples
+                .insert(new.samples.partition_point(|sample| sample.0 < bucket), (bucket, 1));
+        }
+        let (Some(lowest), Some(highest)) = (new.samples.first(), new.samples.last()) else {
+            return;
+        };
+        // The extremes are exact, unless a call raced with an earlier read.
+        let ((low, at_most), (at_least, high)) =
+            (bounds(lowest.0 as u16), bounds(highest.0 as u16));
+        let (own, paged) =
+            (short.take_extremes(), pages.map_or((u64::MAX, 0), Pages::take_extremes));
+        let (min, max) = (own.0.min(paged.0), own.1.max(paged.1));
+        new.min = if min <= at_most { min } else { low.midpoint(at_most) };
+        new.max = if max >= at_least { max } else { at_least.midpoint(high) }.max(new.min);
+        for (bucket, calls) in &mut new.samples {
+            let (low, high) = bounds(*bucket as u16);
+            *bucket = low.midpoint(high).clamp(new.min, new.max);
+            self.calls += *calls;
+        }
+    }
+
+    /// Returns whether the one new call is the latest short one, which spares reading every count.
+    #[inline]
+    fn skip_to_latest(&mut self, short: &ShortDurations, pages: Option<&Pages>) -> bool {
+        let Some(index) = self.early.bucket() else { return pages.is_none() && self.calls == 0 };
+        let now = short.counts[usize::from(index)].load(Acquire);
+        match self.digits.get_mut(usize::from(index)) {
+            Some(seen) if seen.checked_add(1) == Some(now) => *seen = now,
+            _ => return false,
+        }
+        self.early.deduct(index, 1);
+        true
+    }
+
+    fn read_all(&mut self, short: &ShortDurations, pages: Option<&Pages>, new: &mut NewDurations) {
+        new.pages.extend(pages.into_iter().flat_map(Pages::iter).map(|page| (0, page)));
+        let mut len = SHORT_BUCKETS;
+        for (offset, _) in new.pages.iter_mut().rev() {
+            (*offset, len) = (len, len + PAGE_BUCKETS);
+        }
+        // Higher digits are read first: see `increment` in the writer.
+        new.pages.sort_unstable_by_key(|(_, page)| std::cmp::Reverse(page.digit));
+        for (offset, page) in new.pages.drain(..) {
+            self.compare(&page.counts, offset, (page.first, page.digit), &mut new.digits);
+        }
+        self.compare(&short.counts, 0, (FIRST_SHORT, 0), &mut new.digits);
+
+        if self.digits.len() < len && !new.digits.is_empty() {
+            self.digits = (0..len).map(|at| self.digits.get(at).copied().unwrap_or(0)).collect();
+        }
+        new.digits.sort_unstable_by_key(|digit| digit.bucket);
+        for digits in new.digits.chunk_by(|a, b| a.bucket == b.bucket) {
+            let bucket = digits[0].bucket;
+            // A reading that raced with a carry is left for the next read.
+            let Ok(mut calls) = u64::try_from(digits.iter().map(|digit| digit.calls).sum::<i64>())
+            else {
+                continue;
+            };
+            digits.iter().for_each(|digit| self.digits[digit.offset] = digit.value);
+            if let Ok(index) = u8::try_from(bucket.wrapping_sub(FIRST_SHORT)) {
+                calls = self.early.deduct(index, calls);
+            }
+            new.samples.extend((calls > 0).then_some((bucket.into(), calls)));
+        }
+        new.digits.clear();
+    }
+
+    /// Lists the `counts` that differ from their copy at `start`.
+    fn compare(
+        &self,
+        counts: &[AtomicU8],
+        start: usize,
+        (first_bucket, digit): (u16, u8),
+        changed: &mut Vec<ChangedDigit>,
+    ) {
+        for (index, count) in counts.iter().enumerate() {
+            let (offset, value) = (start + index, count.load(Acquire));
+            let seen = self.digits.get(offset).copied().unwrap_or(0);
+            if value != seen {
+                let calls = (i64::from(value) - i64::from(seen)) << (8 * digit);
+                changed.push(ChangedDigit {
+                    bucket: first_bucket + index as u16,
+                    offset,
+                    value,
+                    calls,
+                });
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+    use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
+    use super::super::arena::Arena;
+    use super::super::shared_ref::SharedRef;
+    use super::*;
+    use timertree_profile::data::histogram::log_linear;
+
+    /// Mostly a few short durations, so that counts carry twice, and now and then any other.
+    fn durations(seed: u64, len: usize) -> Vec<u64> {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut duration = |_| match rng.u8(..) {
+            0..4 => rng.u64(..) >> rng.u32(20..64),
+            4..16 => 1_000_000,
+            _ => rng.u64(100..108),
+        };
+        (0..len).map(&mut duration).collect()
+    }
+
+    fn add(buckets: &mut BTreeMap<usize, u64>, (ticks, calls): (u64, u64)) {
+        *buckets.entry(log_linear(ticks, 4)).or_default() += calls;
+    }
+
+    #[test]
+    fn each_read_has_exactly_the_calls_since_the_last() {
+        let (arena, short, pages) = (Arena::new(), ShortDurations::new(), SharedRef::none());
+        let (mut seen, mut new) = (SeenDurations::default(), NewDurations::default());
+        let (all, mut rng, mut done) = (durations(1, 200_000), fastrand::Rng::with_seed(2), 0);
+        while done < all.len() {
+            let calls = &all[done..all.len().min(done + [1, 1, 1, 2, 256, 900][rng.usize(..6)])];
+            let mut expected = BTreeMap::new();
+            for &ticks in calls {
+                if !short.record_if_usual(ticks) {
+                    short.record(ticks, &pages, &arena);
+                }
+                add(&mut expected, (ticks, 1));
+            }
+            done += calls.len();
+            seen.read(&short, pages.get(), done as u64, &mut new);
+            let mut read = BTreeMap::new();
+            new.samples.iter().for_each(|&sample| add(&mut read, sample));
+            assert_eq!(read, expected);
+            assert_eq!((Some(&new.min), Some(&new.max)), (calls.iter().min(), calls.iter().max()));
+        }
+    }
+
+    #[test]
+    fn reads_that_race_with_the_writer_neither_lose_nor_double_a_call() {
+        let (short, pages, done) = (ShortDurations::new(), SharedRef::none(), AtomicU64::new(0));
+        let (all, arena) = (durations(3, 500_000), Arena::new());
+        let read = std::thread::scope(|threads| {
+            let reader = threads.spawn(|| {
+                let (mut seen, mut new) = (SeenDurations::default(), NewDurations::default());
+                let mut read = BTreeMap::new();
+                while seen.calls < all.len() as u64 {
+                    seen.read(&short, pages.get(), done.load(SeqCst), &mut new);
+                    new.samples.iter().for_each(|&sample| add(&mut read, sample));
+                    assert!(seen.calls <= done.load(SeqCst), "a call was reported twice");
+                }
+                read
+            });
+            for &ticks in &all {
+                done.fetch_add(1, SeqCst);
+                if !short.record_if_usual(ticks) {
+                    short.record(ticks, &pages, &arena);
+                }
+            }
+            reader.join().unwrap()
+        });
+        let mut expected = BTreeMap::new();
+        all.iter().for_each(|&ticks| add(&mut expected, (ticks, 1)));
+        assert_eq!(read, expected);
+    }
+}

@@ -1,0 +1,248 @@
+//! The calls that are open on one thread.
+//!
+//! The stack is kept apart from the tree because recursion can open one node several times.
+
+use std::cell::Cell;
+use std::marker::PhantomData;
+use std::num::NonZeroU64;
+use std::ptr;
+
+use super::arena::Arena;
+use super::counters::Stopwatch;
+use super::node::{ThreadNode, no_node};
+use crate::record::{IS_BUILT_IN, MAX_OPEN_CALLS};
+
+const FIRST_SIZE: usize = 32;
+
+/// What closing a frame records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallKind {
+    Timed,
+    /// A timed call of a sampled node, which stands for the untimed calls after it.
+    Sample,
+    /// A call of a sampled node that reads no clock.
+    Untimed,
+    /// One poll of a future. `FutureCall` counts the call when the future ends.
+    Poll,
+}
+
+/// Tells one call from every other of its thread: a serial number above two tags and the call's kind.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct Token(NonZeroU64);
+
+impl Token {
+    /// In a frame: calls are nested in it. Its own guard then matches only on the slow path.
+    const HAS_NESTED: u64 = 1 << 2;
+    /// In a guard: the call is nested in the frame, and has no frame of its own.
+    const IS_NESTED: u64 = 1 << 3;
+    const SERIAL_STEP: u64 = 1 << 4;
+
+    #[inline(always)]
+    pub fn kind(self) -> CallKind {
+        use CallKind::*;
+        [Timed, Sample, Untimed, Poll][self.0.get() as usize % 4]
+    }
+
+    pub fn is_nested(self) -> bool {
+        self.0.get() & Self::IS_NESTED != 0
+    }
+}
+
+/// Names one open call. A guard that is stale, or outlives its tree, matches no frame.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Guard {
+    token: Option<Token>,
+    /// Keeps the guard on its thread.
+    thread: PhantomData<*const ()>,
+}
+
+impl Guard {
+    /// The guard of a call that is not recorded.
+    pub const INERT: Self = Self::from_bits(0);
+
+    #[inline(always)]
+    const fn from_bits(bits: u64) -> Self {
+        let token = if let Some(bits) = NonZeroU64::new(bits) { Some(Token(bits)) } else { None };
+        Self { token, thread: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(super) fn token(self) -> Option<Token> {
+        self.token.filter(|_| IS_BUILT_IN)
+    }
+}
+
+#[derive(Clone)]
+pub struct Frame {
+    pub node: Cell<&'static ThreadNode>,
+    /// What runs while this frame is on top: its node's self time, or for an untimed call its caller's.
+    pub stopwatch: Cell<&'static Stopwatch>,
+    pub start: Cell<u64>,
+    /// 0 for the root's frame, which no guard closes.
+    token: Cell<u64>,
+    /// The open calls that are nested in this one, if the token says that there are any.
+    nested: Cell<u64>,
+}
+
+impl Frame {
+    const fn of_root(node: &'static ThreadNode) -> Self {
+        Self {
+            node: Cell::new(node),
+            stopwatch: Cell::new(&node.shared.self_time),
+            start: Cell::new(0),
+            token: Cell::new(0),
+            nested: Cell::new(0),
+        }
+    }
+
+    /// The token that closes the frame as it is now; `None` for the root's frame.
+    #[inline]
+    pub fn token(&self) -> Option<Token> {
+        NonZeroU64::new(self.token.get()).map(Token)
+    }
+
+    /// Whether `token` is that of this frame's call, or of a call that is nested in it.
+    #[inline]
+    pub fn holds(&self, token: Token) -> bool {
+        (self.token.get() ^ token.0.get()) < Token::SERIAL_STEP
+    }
+
+    #[inline]
+    pub fn nested(&self) -> u64 {
+        if self.token.get() & Token::HAS_NESTED == 0 { 0 } else { self.nested.get() }
+    }
+
+    #[inline]
+    pub fn set_nested(&self, calls: u64) {
+        if self.token.get() >= Token::SERIAL_STEP {
+            let tag = if calls > 0 { Token::HAS_NESTED } else { 0 };
+            self.token.set(self.token.get() & !Token::HAS_NESTED | tag);
+            self.nested.set(calls);
+        }
+    }
+
+    /// Opens a call within this frame's call, which takes no frame and reads no clock.
+    #[inline]
+    pub fn open_nested(&self) -> Guard {
+        self.set_nested(self.nested() + 1);
+        Guard::from_bits(self.token().map_or(0, |token| token.0.get() | Token::IS_NESTED))
+    }
+}
+
+struct NoFrames([Frame; 1]);
+
+// SAFETY: nothing writes to this frame. A stack has no room above it, its token is 0, and only a
+// thread that has a tree changes its frames in other ways.
+unsafe impl Sync for NoFrames {}
+
+static NO_FRAMES: NoFrames = NoFrames([Frame::of_root(no_node())]);
+
+pub struct Stack {
+    /// Always points into `frames`.
+    top: Cell<*const Frame>,
+    /// The last of `frames`.
+    last: Cell<*const Frame>,
+    /// The token of the latest call, less its kind.
+    serial: Cell<u64>,
+    /// From this serial number on, the hot path leaves the next call to the slow path.
+    next_check: Cell<u64>,
+    frames: Cell<&'static [Frame]>,
+}
+
+impl Stack {
+    /// The stack of a thread that has no tree. It has no room.
+    pub const fn new() -> Self {
+        Self {
+            top: Cell::new(NO_FRAMES.0.as_ptr()),
+            last: Cell::new(NO_FRAMES.0.as_ptr()),
+            serial: Cell::new(0),
+            next_check: Cell::new(0),
+            frames: Cell::new(&NO_FRAMES.0),
+        }
+    }
+
+    /// Forgets all frames. The serial number goes on, so their guards stay stale.
+    pub fn clear(&self) {
+        self.set_frames(&NO_FRAMES.0, 1);
+    }
+
+    /// Starts afresh with a frame for `root`. Returns `None` if the system has no memory left.
+    pub fn begin(&self, root: &'static ThreadNode, arena: &Arena) -> Option<()> {
+        self.set_frames(arena.slice(FIRST_SIZE, |_| Frame::of_root(root))?, 1);
+        Some(())
+    }
+
+    /// Goes on with a copy of the open frames that lies in `arena`, with room for as many again.
+    pub fn move_to(&self, arena: &Arena) -> Option<()> {
+        let open = self.open_frames();
+        let size = (open.len() * 2).clamp(FIRST_SIZE, MAX_OPEN_CALLS);
+        let copy = |index| open.get(index).cloned().unwrap_or(Frame::of_root(no_node()));
+        self.set_frames(arena.slice(size, copy)?, open.len());
+        Some(())
+    }
+
+    fn set_frames(&self, frames: &'static [Frame], open: usize) {
+        self.frames.set(frames);
+        self.top.set(frames.as_ptr().wrapping_add(open - 1));
+        self.last.set(frames.as_ptr().wrapping_add(frames.len() - 1));
+    }
+
+    /// From the root's frame to the top.
+    #[inline]
+    pub fn open_frames(&self) -> &'static [Frame] {
+        let frames = self.frames.get();
+        &frames[..=(self.top.get().addr() - frames.as_ptr().addr()) / size_of::<Frame>()]
+    }
+
+    #[inline(always)]
+    pub fn top(&self) -> &'static Frame {
+        // SAFETY: `top` points into `frames`.
+        unsafe { &*self.top.get() }
+    }
+
+    /// Whether the stack has room for that many more frames.
+    #[inline(always)]
+    pub fn has_room(&self, frames: usize) -> bool {
+        self.top.get().wrapping_add(frames) <= self.last.get()
+    }
+
+    #[inline(always)]
+    pub fn is_check_due(&self) -> bool {
+        self.serial.get() >= self.next_check.get()
+    }
+
+    pub fn check_again_after(&self, calls: u64) {
+        self.next_check.set(self.serial.get() + calls * Token::SERIAL_STEP);
+    }
+
+    /// Pushes a frame, unless that would leave fewer than `spare` free. The caller fills it in.
+    #[inline(always)]
+    pub fn push(&self, kind: CallKind, spare: usize) -> Option<(&'static Frame, Guard)> {
+        if !self.has_room(1 + spare) {
+            return None;
+        }
+        let serial = self.serial.get().wrapping_add(Token::SERIAL_STEP);
+        let next = self.top.get().wrapping_add(1);
+        self.serial.set(serial);
+        self.top.set(next);
+        // SAFETY: `has_room` found that `next` is not past the last frame.
+        let frame = unsafe { &*next };
+        frame.token.set(serial | kind as u64);
+        Some((frame, Guard::from_bits(serial | kind as u64)))
+    }
+
+    /// Pops the top frame if it has exactly this token. Returns that frame and its caller's.
+    #[inline(always)]
+    pub fn pop(&self, token: Token) -> Option<(&'static Frame, &'static Frame)> {
+        let (frame, below) = (self.top(), self.top.get().wrapping_sub(1));
+        if frame.token.get() != token.0.get() {
+            return None;
+        }
+        debug_assert!(!ptr::eq(frame, self.frames.get().as_ptr()));
+        self.top.set(below);
+        // SAFETY: a token is never 0, which that of the first frame always is. So there is one below.
+        Some((frame, unsafe { &*below }))
+    }
+}
