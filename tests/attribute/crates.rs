@@ -1,7 +1,7 @@
 //! What only a crate of the user's own can show.
 
-use std::path::Path;
-use std::process::Command;
+use crate::cargo::{cargo, succeed};
+use crate::user_crate::user_crate;
 
 const MAIN: &str = r#"
 #[inline(never)]
@@ -36,30 +36,24 @@ fn main() {
 "#;
 
 /// Builds and runs `MAIN` with timertree under another name.
-fn run(name: &str, features: &str, profile: &str) -> String {
-    let root = env!("CARGO_MANIFEST_DIR");
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
-    std::fs::create_dir_all(folder.join("src")).unwrap();
-    let manifest = format!(
-        "[workspace]\n[package]\nname = '{name}'\nedition = '2021'\n[dependencies]\n\
-         tt = {{ package = 'timertree', path = '{root}', default-features = false, features = [{features}] }}"
-    );
-    std::fs::write(folder.join("Cargo.toml"), manifest).unwrap();
+fn run(name: &str, rest_of_manifest: &str) -> String {
+    let folder = user_crate(name, 2021, "tt", rest_of_manifest);
     std::fs::write(folder.join("src/main.rs"), MAIN).unwrap();
-    std::fs::copy(Path::new(root).join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["run", "--offline", "--profile", profile, "--target-dir", "../user-crates"]);
-    let output = cargo.current_dir(folder).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    succeed(&mut cargo(folder, "run --offline")).0
 }
 
 #[test]
 fn the_dependency_may_be_renamed() {
-    assert_eq!(run("renamed", "", "dev"), "[\"renamed::timed\", \"scoped\"] false\n");
+    assert_eq!(run("renamed", ""), "[\"renamed::timed\", \"scoped\"] false\n");
 }
 
 #[test]
 fn with_the_off_feature_timed_code_compiles_to_what_untimed_code_does() {
-    assert_eq!(run("off", "'off'", "release"), "[] true\n");
+    // The two crates whose code is compared are built as for a release. The others need no rebuild.
+    let release = "opt-level = 3\ndebug-assertions = false\noverflow-checks = false";
+    let manifest = format!(
+        "features = ['off']\n[profile.dev.package.off]\n{release}\n\
+         [profile.dev.package.timertree]\n{release}"
+    );
+    assert_eq!(run("off", &manifest), "[] true\n");
 }

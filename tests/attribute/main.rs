@@ -2,6 +2,8 @@
 
 #![deny(warnings, clippy::pedantic)]
 
+#[path = "../support/cargo.rs"]
+mod cargo;
 #[allow(dead_code)]
 #[path = "../support/tree.rs"]
 mod tree;
@@ -9,9 +11,11 @@ mod tree;
 mod asynchronous;
 mod behaviour;
 mod crates;
+mod errors;
 mod functions;
 mod impls;
 mod unsafe_functions;
+mod user_crate;
 
 use std::task::{Context, Poll, Waker};
 
@@ -28,9 +32,4 @@ fn block_on<T>(future: impl Future<Output = T>) -> T {
             return output;
         }
     }
-}
-
-#[test]
-fn mistakes_get_one_clear_error_at_the_users_line() {
-    trybuild::TestCases::new().compile_fail("tests/attribute/ui/*.rs");
 }
