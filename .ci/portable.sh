@@ -5,6 +5,7 @@
 # otherwise a toolchain from conda-forge, which it installs once with micromamba.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source .ci/toolchain.sh
 
 targets=(x86_64-pc-windows-msvc aarch64-apple-darwin)
 version=1.96.0
@@ -15,18 +16,7 @@ has_targets() {
     done
 }
 
-if ! has_targets; then
-    prefix="${XDG_CACHE_HOME:-$HOME/.cache}/timertree/rust-$version"
-    export PATH="$prefix/bin:$PATH"
-    if ! has_targets; then
-        packages=("rust=$version")
-        for target in "${targets[@]}"; do
-            packages+=("rust-std-$target=$version")
-        done
-        micromamba create --yes --quiet --prefix "$prefix" --override-channels \
-            --channel conda-forge "${packages[@]}"
-    fi
-fi
+has_targets || use_rust "$version" "${targets[@]}"
 
 export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-target}/portable"
 export RUSTFLAGS="${RUSTFLAGS:-} -D warnings"

@@ -1,14 +1,13 @@
-//! The library as others get it: from a git URL, from a package, and through its examples.
+//! The library as others get it: from a git URL, and through its examples.
 
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Output};
+use std::path::Path;
+use std::process::Command;
 
 use timertree::Profile;
 
+use crate::cargo::{CHECKOUT, cargo, succeed, target};
 use crate::job::{count, list};
-
-const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// A parent with two workers, all of which panic at the end. No panic here unwinds.
 const PROGRAM: &str = r#"
@@ -34,27 +33,10 @@ fn main() {
 }
 "#;
 
-/// Apart from the tests' own, whose cargo may hold its lock.
-fn target() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("dependents")
-}
-
-fn cargo(folder: impl AsRef<Path>, arguments: &str) -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(arguments.split(' ')).current_dir(folder).env("CARGO_TARGET_DIR", target());
-    cargo
-}
-
-fn succeed(command: &mut Command) -> String {
-    let Output { status, stdout, stderr } = command.output().unwrap();
-    assert!(status.success(), "{command:?}: {}", String::from_utf8_lossy(&stderr));
-    String::from_utf8(stdout).unwrap()
-}
-
 /// Builds and runs the program in `folder`, with `dependencies` at the end of its manifest.
-fn assert_dependent_works(folder: &Path, name: &str, dependencies: &str) {
+pub fn assert_dependent_works(folder: &Path, name: &str, dependencies: &str) {
     let package = format!("[package]\nname = '{name}'\nedition = '2024'\n[workspace]\n");
-    let profile = "[profile.dev]\npanic = 'abort'\ndebug = false\n";
+    let profile = "[profile.dev]\npanic = 'abort'\n";
     fs::write(folder.join("Cargo.toml"), [&package, profile, dependencies].concat()).unwrap();
     fs::create_dir(folder.join("src")).unwrap();
     fs::write(folder.join("src/main.rs"), PROGRAM).unwrap();
@@ -71,25 +53,11 @@ fn assert_dependent_works(folder: &Path, name: &str, dependencies: &str) {
 #[ignore = "needs git and the registry, and builds the last commit from nothing"]
 fn a_crate_can_depend_on_the_git_url() {
     let folder = tempfile::tempdir().unwrap();
-    let commit = succeed(Command::new("git").args(["rev-parse", "HEAD"]).current_dir(CHECKOUT));
+    let (commit, _) =
+        succeed(Command::new("git").args(["rev-parse", "HEAD"]).current_dir(CHECKOUT));
     let source = format!("git = 'file://{CHECKOUT}', rev = '{}'", commit.trim());
     let dependencies = format!("[dependencies]\ntimertree = {{ {source} }}\n");
     assert_dependent_works(folder.path(), "from_git", &dependencies);
-}
-
-#[test]
-#[ignore = "needs the registry, and builds the packages from nothing"]
-fn a_crate_can_depend_on_the_packages() {
-    let folder = tempfile::tempdir().unwrap();
-    succeed(&mut cargo(CHECKOUT, "package --workspace --allow-dirty --no-verify"));
-    let version = env!("CARGO_PKG_VERSION");
-    let mut dependencies = format!("[dependencies]\ntimertree = '{version}'\n[patch.crates-io]\n");
-    for name in ["timertree", "timertree-macros"] {
-        let package = target().join(format!("package/{name}-{version}.crate"));
-        succeed(Command::new("tar").arg("-xf").arg(package).current_dir(&folder));
-        dependencies += &format!("{name} = {{ path = '{name}-{version}' }}\n");
-    }
-    assert_dependent_works(folder.path(), "from_package", &dependencies);
 }
 
 #[test]
@@ -113,7 +81,7 @@ fn the_examples_run_and_their_counts_are_exact() {
     assert!(time_outs >= 2 && pool.find(&["tune", "pool", "trial"]).unwrap().is_running());
 
     let arguments = "-- --workers 2 --steps 1250 --out";
-    let table = succeed(example(&format!("rl_env {arguments}")).arg(folder.path().join("on")));
+    let (table, _) = succeed(example(&format!("rl_env {arguments}")).arg(folder.path().join("on")));
     assert!(table.contains("encode") && table.contains("wall time"), "{table}");
     assert_eq!(list(folder.path().join("on")), ["timers.json", "timers.svg"]);
     let trained = Profile::load(folder.path().join("on/timers.json")).unwrap();
@@ -123,7 +91,7 @@ fn the_examples_run_and_their_counts_are_exact() {
     assert!(reward.count() == 13 && reward.value() > 2.0 * reward.min(), "{reward:?}");
 
     let mut off = example(&format!("rl_env --features off {arguments}"));
-    let report = succeed(off.arg(folder.path().join("off")));
+    let (report, _) = succeed(off.arg(folder.path().join("off")));
     assert!(table.contains(report.lines().next().unwrap()), "the same rewards: {report}");
     assert!(!folder.path().join("off").exists());
 }

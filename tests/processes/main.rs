@@ -6,6 +6,8 @@
 #![cfg(all(target_os = "linux", feature = "ipc", not(feature = "off")))]
 
 mod actor;
+#[path = "../support/cargo.rs"]
+mod cargo;
 mod job;
 mod remote;
 
@@ -15,6 +17,7 @@ mod families;
 mod forks;
 mod inherited;
 mod outputs;
+mod packages;
 mod parents;
 mod ranks;
 mod scarcity;
