@@ -13,6 +13,8 @@ fi
 
 export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-target}/sanitizer"
 export RUSTC_BOOTSTRAP=1 RUSTFLAGS="${RUSTFLAGS:-} -Z sanitizer=address"
+# Leaks are not checked: the tests leak strings on purpose, to get names of static lifetime.
+export ASAN_OPTIONS=detect_leaks=0
 # With an explicit target, build scripts and macros are built without the sanitizer.
 cargo test --locked --target "$(rustc --print host-tuple)" --package timertree \
     --lib --test recording -- "$@"
