@@ -24,6 +24,7 @@
 //! | collect from worker processes | [`TimedCommand`], or [`take`] and [`merge`] by hand |
 //! | write files at shutdown | [`Config`], [`start`], [`Recording`] |
 //! | read the numbers | [`snapshot`], [`capture`], [`Profile`], [`Node`] |
+//! | bound the cost of timing | [`Config::max_overhead`] |
 //! | pause, or drop a warm-up | [`set_enabled`], [`reset`] |
 //!
 //! # Features

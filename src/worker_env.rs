@@ -22,11 +22,13 @@ pub(crate) const PARENT: &CStr = c"TIMERTREE_PARENT";
 pub(crate) const EARLY_PARENT: &CStr = c"TIMERTREE_EARLY_PARENT";
 
 /// The variables for which a worker takes its parent's value, if the parent has one.
-pub(crate) const INHERITED: [&CStr; 3] =
-    [c"TIMERTREE_CLOCK", c"TIMERTREE_MAX_OVERHEAD", c"TIMERTREE_MUTE"];
+pub(crate) const INHERITED: [&CStr; 3] = [CLOCK, MAX_OVERHEAD, MUTE];
+pub(crate) const CLOCK: &CStr = c"TIMERTREE_CLOCK";
+pub(crate) const MAX_OVERHEAD: &CStr = c"TIMERTREE_MAX_OVERHEAD";
+pub(crate) const MUTE: &CStr = c"TIMERTREE_MUTE";
 
-/// The most bytes in the value of an inherited variable that is passed as a setting.
-pub(crate) const MAX_INHERITED: usize = 2048;
+/// The most bytes in the value of an inherited variable. The recorder refuses a longer value too.
+pub(crate) const MAX_INHERITED: usize = 8192;
 
 const SEPARATOR: &str = "FF";
 

@@ -33,12 +33,8 @@ impl ParentInfo {
         let mut inherited = Vec::new();
         for name in worker_env::INHERITED {
             let value = worker_env::with_inherited(name, <[u8]>::to_vec);
-            let name = name.to_string_lossy().into_owned();
-            if value.len() > worker_env::MAX_INHERITED {
-                // A value this long cannot have been inherited, so it is in the environment.
-                command.envs(std::env::var_os(&name).map(|value| (name, value)));
-            } else if !value.is_empty() {
-                inherited.push((name, value));
+            if (1..=worker_env::MAX_INHERITED).contains(&value.len()) {
+                inherited.push((name.to_string_lossy().into_owned(), value));
             }
         }
         command.env(&*variable.to_string_lossy(), self.to_text(inherited));

@@ -28,6 +28,7 @@ pub struct Config {
     pub(super) save_every: Option<Duration>,
     pub(super) flush_every: Option<Duration>,
     pub(super) finish_on_signal: bool,
+    pub(super) max_overhead: Option<f64>,
 }
 
 impl Config {
@@ -73,6 +74,23 @@ impl Config {
     /// ```
     pub fn flush_every(mut self, interval: Duration) -> Self {
         self.flush_every = Some(interval.clamp(SHORTEST, LONGEST));
+        self
+    }
+
+    /// A budget for the cost of timing, in percent of the program's own time. By default there is
+    /// no budget.
+    ///
+    /// Scopes that are too short and too frequent are muted, until timing costs about that much. A
+    /// muted scope records nothing more: its time goes to its caller, and every view marks it.
+    ///
+    /// `TIMERTREE_MAX_OVERHEAD=5` overrides this choice, and a parent's budget overrides its
+    /// workers'. A `percent` that is negative or not finite is ignored, with a warning at `start`.
+    ///
+    /// ```
+    /// let _recording = timertree::Config::new().max_overhead(5.0).start();
+    /// ```
+    pub fn max_overhead(mut self, percent: f64) -> Self {
+        self.max_overhead = Some(percent);
         self
     }
 

@@ -108,6 +108,7 @@ pub(super) fn begin<E>(
         Some(handshake) => session.become_worker(handshake, &worker_config),
         None => record::set_job(worker_config.job, false),
     }
+    record::set_max_overhead(worker_config.max_overhead);
     ipc::open(&worker_config);
     hook_exit();
     *slot = Some(session);
@@ -143,11 +144,13 @@ fn worker_config(
     outputs: &Outputs,
     parent: Option<&WorkerConfig>,
 ) -> WorkerConfig {
+    let max_overhead = record::max_overhead_variable().or(valid_max_overhead(config));
     match parent {
         Some(parent) => WorkerConfig {
             flush_every: parent.flush_every.or(config.flush_every),
             finish_on_signal: parent.finish_on_signal || config.finish_on_signal,
             parent_output: parent.parent_output.clone().or_else(|| outputs.main()),
+            max_overhead: parent.max_overhead.or(max_overhead),
             ..parent.clone()
         },
         None => WorkerConfig {
@@ -157,9 +160,20 @@ fn worker_config(
             deadline: deadline_from_environment().unwrap_or(WorkerConfig::DEADLINE),
             finish_on_signal: config.finish_on_signal,
             parent_output: outputs.main(),
-            max_overhead: None,
+            max_overhead,
         },
     }
+}
+
+fn valid_max_overhead(config: &Config) -> Option<f64> {
+    let percent = config.max_overhead?;
+    let is_valid = percent.is_finite() && percent >= 0.0;
+    if !is_valid {
+        crate::warn(format_args!(
+            "ignoring max_overhead({percent}): expected a percentage such as 5"
+        ));
+    }
+    is_valid.then_some(percent)
 }
 
 fn deadline_from_environment() -> Option<Duration> {

@@ -25,7 +25,7 @@ pub use capture::capture;
 pub use context::{Context, context};
 pub use future::{Timed, TimedFuture, TypeOf, timed_future};
 pub use lock::TimedLock;
-pub(crate) use muting::set_max_overhead;
+pub(crate) use muting::{max_overhead_variable, set_max_overhead};
 pub use process::claim_root;
 pub(crate) use process::{is_enabled, process_id, set_enabled, set_job};
 pub use scope::{Scope, enter, enter_sampled, scope, wait};

@@ -2,20 +2,16 @@
 //!
 //! Nothing here allocates, because a scope may be entered from inside the global allocator.
 
-use std::ffi::CStr;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::function_name::function_name;
 use super::{IS_BUILT_IN, process};
-use crate::sys::env;
+use crate::worker_env::{self, MAX_OVERHEAD, MUTE};
 use timertree_profile::data::find::plain_path_chars;
 use timertree_profile::format::units::parse_percent;
 
-const MUTE: &CStr = c"TIMERTREE_MUTE";
-const MAX_OVERHEAD: &CStr = c"TIMERTREE_MAX_OVERHEAD";
-
-const MAX_PATTERN_BYTES: usize = 8192;
+const MAX_PATTERN_BYTES: usize = worker_env::MAX_INHERITED;
 /// A function whose path is longer matches no pattern.
 const MAX_NAME_BYTES: usize = 1024;
 
@@ -54,29 +50,31 @@ fn parse_budget(value: &[u8]) -> Option<f64> {
     parse_percent(std::str::from_utf8(value).ok()?)
 }
 
+/// The percentage in `TIMERTREE_MAX_OVERHEAD`, if the value is valid.
+pub(crate) fn max_overhead_variable() -> Option<f64> {
+    worker_env::with_inherited(MAX_OVERHEAD, parse_budget)
+}
+
 /// Runs once, at the process's first call into timertree.
 pub(super) fn read_variables() {
-    env::with_variable(MUTE, |value| {
+    worker_env::with_inherited(MUTE, |value| {
         if let Some(patterns) =
             Some(value).filter(|value| !value.is_empty()).and_then(parse_patterns)
         {
             PATTERNS.get_or_init(|| patterns);
         }
     });
-    PERCENT.store(
-        env::with_variable(MAX_OVERHEAD, parse_budget).unwrap_or(f64::NAN).to_bits(),
-        Relaxed,
-    );
+    PERCENT.store(max_overhead_variable().unwrap_or(f64::NAN).to_bits(), Relaxed);
 }
 
 /// Warns of the values that [`read_variables`] has ignored.
 pub(super) fn check_variables() {
-    if env::with_variable(MUTE, |value| !value.is_empty() && PATTERNS.get().is_none()) {
+    if worker_env::with_own(MUTE, |value| !value.is_empty() && PATTERNS.get().is_none()) {
         crate::warn(format_args!(
             "TIMERTREE_MUTE is not UTF-8 text of at most {MAX_PATTERN_BYTES} bytes; it mutes nothing"
         ));
     }
-    env::with_variable(MAX_OVERHEAD, |value| {
+    worker_env::with_own(MAX_OVERHEAD, |value| {
         if !value.is_empty() && parse_budget(value).is_none() {
             let value = value.escape_ascii();
             crate::warn(format_args!(

@@ -5,13 +5,10 @@
 //!
 //! [`use_counter`] does not allocate, because the first timed call may come from an allocator.
 
-use std::ffi::CStr;
 use std::io::Read;
 
 use super::cpuid::{Cpu, Hypervisor};
 use crate::worker_env;
-
-const VARIABLE: &CStr = c"TIMERTREE_CLOCK";
 
 /// Whether `clock::counter` reads a real counter on this target.
 const HAS_COUNTER: bool = cfg!(all(
@@ -29,7 +26,7 @@ const COUNTER_CLOCKSOURCE: &[u8] =
 /// Whether this process should take its ticks from the CPU's counter.
 pub(crate) fn use_counter() -> bool {
     HAS_COUNTER
-        && worker_env::with_inherited(VARIABLE, parse_override)
+        && worker_env::with_inherited(worker_env::CLOCK, parse_override)
             .unwrap_or_else(|| is_counter_safe(OsVerdict::read(), Cpu::read))
 }
 
@@ -37,7 +34,7 @@ pub(crate) fn use_counter() -> bool {
 pub(crate) fn warn_of_bad_override() {
     use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
     static HAS_WARNED: AtomicBool = AtomicBool::new(false);
-    worker_env::with_own(VARIABLE, |value| {
+    worker_env::with_own(worker_env::CLOCK, |value| {
         if !value.is_empty() && parse_override(value).is_none() && !HAS_WARNED.swap(true, Relaxed) {
             let value = value.escape_ascii();
             crate::warn(format_args!(

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use timertree::__private::FakeClock;
 use timertree::{Config, Profile, Recording, Scope, TimedCommand};
 
 use crate::job::Job;
@@ -18,12 +19,16 @@ use crate::job::Job;
 /// Names the folder of the job.
 pub const VARIABLE: &str = "ACTOR_JOB";
 
+pub const TINY_CALLS: u64 = 100_000;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Setup {
     pub outputs: Vec<String>,
     pub save_ms: Option<u64>,
     pub flush_ms: Option<u64>,
     pub on_signal: bool,
+    /// As text, since JSON has no NaN.
+    pub max_overhead: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,6 +40,11 @@ pub enum Action {
     Drop,
     /// So many calls of one scope.
     Calls(String, u64),
+    /// [`TINY_CALLS`] calls of the scope `tiny` on a fake clock, where each takes 1 ns and timing it
+    /// takes 20 ns.
+    TinyCalls,
+    /// Installs the fake clock, before anything is recorded.
+    FakeClock,
     /// One call each of so many scopes.
     Distinct(u64),
     /// Opens a scope, and leaves it open.
@@ -80,6 +90,7 @@ struct State {
     command: Option<Command>,
     children: Vec<Child>,
     descriptors: Vec<File>,
+    clock: Option<FakeClock>,
 }
 
 /// The words that start an actor.
@@ -149,6 +160,9 @@ impl Setup {
         if let Some(millis) = self.flush_ms {
             config = config.flush_every(Duration::from_millis(millis));
         }
+        if let Some(percent) = self.max_overhead {
+            config = config.max_overhead(percent.parse().unwrap());
+        }
         if self.on_signal { config.finish_on_signal() } else { config }
     }
 }
@@ -169,6 +183,11 @@ impl State {
             Action::Calls(name, calls) => {
                 (0..calls).for_each(|_| drop(timertree::scope(name.clone())))
             }
+            Action::FakeClock => self.clock.insert(FakeClock::install()).set_read_cost(10),
+            Action::TinyCalls => (0..TINY_CALLS).for_each(|_| {
+                let _tiny = timertree::scope("tiny");
+                self.clock.unwrap().advance(1);
+            }),
             Action::Distinct(scopes) => {
                 (0..scopes).for_each(|n| drop(timertree::scope(format!("scope number {n}"))));
             }
