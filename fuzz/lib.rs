@@ -1,25 +1,27 @@
 //! What must hold for any profile that a reader lets through.
 
-use timertree::__private::{Format, View};
+use timertree_profile::format::Format;
+use timertree_profile::format::options::ViewOptions;
+
 use timertree::Profile;
 
 /// Merges `profile`, and writes it in a format and view that `choice` picks.
 pub fn exercise(profile: &Profile, choice: usize) {
     let flag = |bit: usize| (choice / Format::ALL.len()) >> bit & 1 == 1;
     let width = flag(0).then_some(choice % 100);
-    let view =
-        View { width, flat: flag(1), nested: flag(1), per_worker: flag(2), ..View::default() };
+    let options =
+        ViewOptions { width, flat: flag(1), nested: flag(1), per_worker: flag(2), unfold: flag(4), ..ViewOptions::default() };
     let merged = flag(3).then(|| Profile::parallel("ranks", [profile, profile]));
-    let (format, ..) = Format::ALL[choice % Format::ALL.len()];
-    let bytes = written(format, merged.as_ref().unwrap_or(profile), &view);
-    if format != Format::Pprof {
+    let format = Format::ALL[choice % Format::ALL.len()].format;
+    let bytes = written(format, merged.as_ref().unwrap_or(profile), &options);
+    if !format.is_binary() {
         let text = String::from_utf8(bytes).unwrap();
         assert!(!text.contains(['\u{1b}', '\u{0}', '\u{1}']));
     }
 }
 
-pub fn written(format: Format, profile: &Profile, view: &View) -> Vec<u8> {
+pub fn written(format: Format, profile: &Profile, options: &ViewOptions) -> Vec<u8> {
     let mut bytes = Vec::new();
-    format.write(profile, view, &mut bytes).unwrap();
+    format.write(profile, options, &mut bytes).unwrap();
     bytes
 }

@@ -8,7 +8,9 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
-use timertree::__private::{Format, View};
+use timertree_profile::format::Format;
+use timertree_profile::format::options::ViewOptions;
+
 use timertree::Profile;
 
 const TARGET: f64 = 5.0;
@@ -79,7 +81,7 @@ fn work(task: &str, path: &str) -> io::Result<()> {
         std::mem::forget(std::hint::black_box(value));
     } else {
         let profile = Profile::load(path).map_err(io::Error::other)?;
-        Format::Text.write(&profile, &View::default(), &mut BufWriter::new(io::sink()))?;
+        Format::Text.write(&profile, &ViewOptions::default(), &mut BufWriter::new(io::sink()))?;
         std::mem::forget(profile);
     }
     // Linux tells the time on the processor, which other programs do not disturb, and the peak.

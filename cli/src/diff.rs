@@ -4,8 +4,10 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use timertree::__private::{DiffFormat, DiffView, Gate};
 use timertree::{Diff, Profile};
+use timertree_profile::analysis::diff::Gate;
+use timertree_profile::format::diff::{DiffFormat, DiffOptions};
+use timertree_profile::format::units::parse_percent;
 
 use crate::{Outcome, streams};
 
@@ -46,8 +48,11 @@ pub struct Args {
     #[arg(default_value_t = Gate::MIN_PERCENT)]
     min_percent: f64,
     /// The most paths in each table and list; the others are summed
-    #[arg(long, value_name = "N", default_value_t = DiffView::default().rows)]
+    #[arg(long, value_name = "N", default_value_t = DiffOptions::default().rows)]
     rows: usize,
+    /// Keep recursion through other functions as it was recorded
+    #[arg(long)]
+    unfold: bool,
     /// Print JSON, with every path
     #[arg(long, conflicts_with = "markdown")]
     json: bool,
@@ -74,18 +79,20 @@ pub fn run(args: &Args) -> Outcome {
     let load = |one: &Option<PathBuf>, many: &[PathBuf]| -> Outcome<Vec<Profile>> {
         one.iter().chain(many).map(|file| streams::load(file)).collect()
     };
-    let mut diff = Diff::new(&load(&args.first, &args.before)?, &load(&args.second, &args.after)?)?;
+    let (before, after) = (load(&args.first, &args.before)?, load(&args.second, &args.after)?);
+    let mut diff = Diff::with_recursion(&before, &after, args.unfold)?;
+    drop((before, after));
     if let Some(name) = &args.per {
         diff = diff.per(name)?;
     }
     let gate = args.fail_over.map(|fail_over| Gate { fail_over, min_percent: args.min_percent });
-    let view = DiffView { rows: args.rows, gate };
+    let options = DiffOptions { rows: args.rows, gate };
     for (file, format) in files.into_iter().zip(formats) {
-        streams::save(file, |out| view.write(&diff, format, out))?;
+        streams::save(file, |out| options.write(&diff, format, out))?;
     }
-    streams::print(|out| view.write(&diff, printed, out))?;
+    streams::print(|out| options.write(&diff, printed, out))?;
 
-    let Some(failure) = view.failure(&diff) else { return Ok(ExitCode::SUCCESS) };
+    let Some(failure) = options.failure(&diff) else { return Ok(ExitCode::SUCCESS) };
     if printed != DiffFormat::Text || !streams::is_screen() {
         let _ = writeln!(std::io::stderr(), "failed: {failure}");
     }
@@ -93,6 +100,5 @@ pub fn run(args: &Args) -> Outcome {
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
-    let number = text.strip_suffix('%').unwrap_or(text).parse().ok();
-    number.filter(|number| (0.0..f64::INFINITY).contains(number)).ok_or("use a form such as 5%")
+    parse_percent(text).ok_or("use a form such as 5%")
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use timertree::__private::{Format, View};
+use timertree_profile::format::options::ViewOptions;
 
 use crate::output::Output;
 use crate::{Outcome, streams};
@@ -29,6 +29,9 @@ pub struct Args {
     /// Keep only the scopes of this name or :: suffix, and what is below them (not json or html)
     #[arg(long, value_name = "NAME")]
     focus: Option<String>,
+    /// Keep recursion through other functions as it was recorded (not json)
+    #[arg(long)]
+    unfold: bool,
     /// The heading (svg, html)
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
@@ -36,22 +39,19 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Outcome {
     let format = args.output.format()?;
-    let has_stacks = matches!(format, Format::Svg | Format::Folded | Format::Pprof);
-    for (option, is_given, applies) in [
-        ("--nested", args.nested, has_stacks),
-        ("--per-worker", args.per_worker, has_stacks),
-        ("--focus", args.focus.is_some(), !matches!(format, Format::Json | Format::Html)),
-        ("--title", args.title.is_some(), matches!(format, Format::Svg | Format::Html)),
-    ] {
-        if is_given && !applies {
-            return Err(format!("{option} does not apply to this format; see --help").into());
-        }
+    let options = ViewOptions {
+        nested: args.nested,
+        per_worker: args.per_worker,
+        focus: args.focus.clone(),
+        unfold: args.unfold,
+        title: args.title.clone(),
+        ..ViewOptions::default()
+    };
+    if let Some(option) = options.ignored_by(format) {
+        return Err(format!("{option} does not apply to this format; see --help").into());
     }
-    let (focus, title) = (args.focus.clone(), args.title.clone());
-    let view =
-        View { nested: args.nested, per_worker: args.per_worker, focus, title, ..View::default() };
     let profile = streams::load(&args.file)?;
-    view.check(&profile)?;
-    args.output.write(&profile, &view)?;
+    options.check_focus(&profile)?;
+    args.output.write(&profile, &options)?;
     Ok(ExitCode::SUCCESS)
 }

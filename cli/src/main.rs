@@ -14,7 +14,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use timertree::__private::printable;
+use timertree_profile::text::printable;
 
 /// What a subcommand returns. An error is printed as one line, and the exit status is 2.
 type Outcome<T = ExitCode> = Result<T, Box<dyn std::error::Error>>;

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use timertree::__private::{Combiner, View};
+use timertree_profile::data::combine::Combiner;
+use timertree_profile::format::options::ViewOptions;
 
 use crate::output::Output;
 use crate::{Outcome, streams};
@@ -24,7 +25,7 @@ pub struct Args {
     /// Add the files path by path, as runs that followed each other
     #[arg(long)]
     sequential: bool,
-    /// The group's name. A worker is NAME#RANK, or is numbered by its place among the files
+    /// The group's name. A worker is NAME#RANK, or is numbered by its position among the files
     #[arg(long, value_name = "NAME", default_value = "ranks", conflicts_with = "sequential")]
     group: String,
 }
@@ -39,7 +40,7 @@ pub fn run(args: &Args) -> Outcome {
         combiner.add(&streams::load(file)?);
     }
     drop(progress);
-    args.output.write(&combiner.finish(), &View::default())?;
+    args.output.write(&combiner.finish(), &ViewOptions::default())?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -4,7 +4,9 @@ use std::io::IsTerminal;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use timertree::__private::{Format, View};
+use timertree_profile::format::Format;
+use timertree_profile::format::options::ViewOptions;
+
 use timertree::Profile;
 
 use crate::{Outcome, streams};
@@ -20,8 +22,8 @@ pub struct Output {
 }
 
 fn format_parser() -> impl TypedValueParser<Value = Format> {
-    PossibleValuesParser::new(Format::ALL.iter().map(|&(_, name, _)| name)).try_map(|name| {
-        Format::ALL.iter().find(|known| known.1 == name).map(|known| known.0).ok_or("unknown")
+    PossibleValuesParser::new(Format::ALL.iter().map(|info| info.name)).try_map(|name| {
+        Format::ALL.iter().find(|info| info.name == name).map(|info| info.format).ok_or("unknown")
     })
 }
 
@@ -30,8 +32,8 @@ impl Output {
     pub fn format(&self) -> Outcome<Format> {
         let is_dash = streams::is_dash(&self.output);
         match self.format {
-            Some(Format::Pprof) if is_dash && std::io::stdout().is_terminal() => {
-                Err("pprof is binary; name a file or redirect standard output".into())
+            Some(format) if format.is_binary() && is_dash && std::io::stdout().is_terminal() => {
+                Err("this format is binary; name a file or redirect standard output".into())
             }
             Some(format) => Ok(format),
             None if is_dash => Ok(Format::Json),
@@ -40,8 +42,8 @@ impl Output {
         }
     }
 
-    pub fn write(&self, profile: &Profile, view: &View) -> Outcome<()> {
+    pub fn write(&self, profile: &Profile, options: &ViewOptions) -> Outcome<()> {
         let format = self.format()?;
-        streams::save(&self.output, |out| format.write(profile, view, out))
+        streams::save(&self.output, |out| format.write(profile, options, out))
     }
 }

@@ -4,7 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use timertree::__private::{Format, Sort, View, locate, printable};
+use timertree_profile::format::Format;
+use timertree_profile::format::load::locate;
+use timertree_profile::format::options::{Sort, ViewOptions};
+use timertree_profile::format::units::parse_percent;
+use timertree_profile::text::printable;
 
 use crate::{Outcome, streams};
 
@@ -23,6 +27,9 @@ pub struct Args {
     /// Sum by function, counting recursive time once
     #[arg(long)]
     flat: bool,
+    /// Keep recursion through other functions as it was recorded
+    #[arg(long)]
+    unfold: bool,
     /// Show only the scopes of this name or :: suffix, and what is below them
     #[arg(long, value_name = "NAME")]
     focus: Option<String>,
@@ -53,12 +60,11 @@ enum Key {
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
-    let number = text.trim_end_matches('%').parse().ok();
-    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("expected a number from 0 to 100")
+    parse_percent(text).filter(|&percent| percent <= 100.0).ok_or("expected a number from 0 to 100")
 }
 
 impl Args {
-    fn view(&self) -> View {
+    fn options(&self) -> ViewOptions {
         let sort = self.sort.map(|key| match key {
             Key::Total => Sort::Total,
             Key::SelfTime => Sort::SelfTime,
@@ -67,22 +73,23 @@ impl Args {
             Key::P95 => Sort::P95,
             Key::Name => Sort::Name,
         });
-        View {
+        ViewOptions {
             focus: self.focus.clone(),
             depth: self.depth,
             min_percent: self.min_percent.unwrap_or(0.0),
             sort,
             flat: self.flat,
+            unfold: self.unfold,
             width: streams::width(),
             color: streams::wants_color(),
-            ..View::default()
+            ..ViewOptions::default()
         }
     }
 
-    fn load(&self) -> Outcome<(timertree::Profile, View)> {
-        let (profile, view) = (streams::load(&self.file)?, self.view());
-        view.check(&profile)?;
-        Ok((profile, view))
+    fn load(&self) -> Outcome<(timertree::Profile, ViewOptions)> {
+        let (profile, options) = (streams::load(&self.file)?, self.options());
+        options.check_focus(&profile)?;
+        Ok((profile, options))
     }
 }
 
@@ -90,8 +97,8 @@ pub fn run(args: &Args) -> Outcome {
     if args.watch {
         return watch(args);
     }
-    let (profile, view) = args.load()?;
-    streams::print(|out| Format::Text.write(&profile, &view, out))?;
+    let (profile, options) = args.load()?;
+    streams::print(|out| Format::Text.write(&profile, &options, out))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -110,7 +117,7 @@ fn watch(args: &Args) -> Outcome {
         }
         let mut text = Vec::new();
         match args.load() {
-            Ok((profile, view)) => Format::Text.write(&profile, &view, &mut text)?,
+            Ok((profile, options)) => Format::Text.write(&profile, &options, &mut text)?,
             Err(error) => {
                 text.extend(format!("waiting: {}\n", printable(&error.to_string())).bytes())
             }

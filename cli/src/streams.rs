@@ -3,8 +3,9 @@
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 
-use timertree::__private::{read_json, write_file};
 use timertree::Profile;
+use timertree_profile::format::atomic::write_file;
+use timertree_profile::format::load::read_json;
 
 use crate::Outcome;
 

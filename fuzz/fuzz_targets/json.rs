@@ -2,15 +2,17 @@
 
 #![no_main]
 
-use timertree::__private::{Format, View, read_json};
+use timertree_profile::format::Format;
+use timertree_profile::format::options::ViewOptions;
+use timertree_profile::format::load::read_json;
 use timertree_fuzz::{exercise, written};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match read_json(bytes, "input") {
     Err(error) => assert!(!error.to_string().contains(char::is_control)),
     Ok(profile) => {
-        let json = written(Format::Json, &profile, &View::default());
+        let json = written(Format::Json, &profile, &ViewOptions::default());
         let again = read_json(&json[..], "output").unwrap();
-        assert!(written(Format::Json, &again, &View::default()) == json);
+        assert!(written(Format::Json, &again, &ViewOptions::default()) == json);
         exercise(&profile, bytes.len());
     }
 });

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::format::names::printable;
+use crate::text::printable;
 
 /// Why a file could not be read or written, or a recording could not start.
 ///

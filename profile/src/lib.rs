@@ -13,6 +13,8 @@ pub mod data;
 mod error;
 #[doc(hidden)]
 pub mod format;
+#[doc(hidden)]
+pub mod text;
 
 #[cfg(feature = "diff")]
 pub use analysis::diff::Diff;

@@ -7,7 +7,10 @@ use super::*;
 #[test]
 fn version_1_opens_whole() {
     let profile = parse(FORMAT_1);
-    assert_eq!(written(&profile, Format::Json, &View::default()), FORMAT_1.replace("\r\n", "\n"));
+    assert_eq!(
+        written(&profile, Format::Json, &ViewOptions::default()),
+        FORMAT_1.replace("\r\n", "\n")
+    );
     let step = profile.find(&["train", "env", "step"]).unwrap();
     assert_eq!((step.count(), step.quantile(0.5)), (21, Some(Duration::from_secs(1))));
     let workers = step.workers().unwrap();
@@ -19,7 +22,7 @@ fn version_1_opens_whole() {
 
 #[test]
 fn a_muted_node_stays_muted_in_a_file_and_in_a_merge() {
-    let json = |profile| written(&profile, Format::Json, &View::default());
+    let json = |profile| written(&profile, Format::Json, &ViewOptions::default());
     assert_eq!(json(parse(MUTED)), MUTED.replace("\r\n", "\n"));
     let merged = Profile::parallel("ranks", [MUTED, FORMAT_1].map(parse));
     assert_eq!(json(merged).matches(r#""is_muted": true"#).count(), 1);
@@ -34,12 +37,15 @@ fn groups_of_ml_agents_nest_and_have_no_invented_workers() {
     assert!(group.is_parallel() && group.workers().is_none() && group.count() == 500);
     let open = node(&["workers", "worker_root", "thread_root"]);
     assert_eq!((open.total(), open.count()), (Duration::ZERO, 0));
-    assert_eq!(written(&profile, Format::Json, &View::default()).matches(r#""group""#).count(), 2);
+    assert_eq!(
+        written(&profile, Format::Json, &ViewOptions::default()).matches(r#""group""#).count(),
+        2
+    );
 }
 
 #[test]
 fn metadata_of_ml_agents_survives_export() {
-    let again = parse(written(&parse(PYTHON), Format::Json, &View::default()));
+    let again = parse(written(&parse(PYTHON), Format::Json, &ViewOptions::default()));
     assert_eq!(again, parse(PYTHON));
     assert_eq!(again.metadata("timer_format_version"), Some("0.1.0"));
     assert_eq!(again.metadata("command_line_arguments"), Some("learn --token SECRET é😀\u{fffd}"));

@@ -3,12 +3,15 @@
 mod bad_input;
 mod binary;
 mod dialects;
+mod figures;
 mod outputs;
 #[cfg(feature = "flamegraph")]
 mod svg;
 
-use timertree::__private::{Format, View, read_json};
 use timertree::Profile;
+use timertree_profile::format::Format;
+use timertree_profile::format::load::read_json;
+use timertree_profile::format::options::ViewOptions;
 
 /// Version 1 of the format, with every key. It must open for good, so it never changes.
 const FORMAT_1: &str = include_str!("../fixtures/format-1.json");
@@ -40,9 +43,9 @@ fn parse(json: impl AsRef<[u8]>) -> Profile {
     read_json(json.as_ref(), "t.json").unwrap()
 }
 
-fn written(profile: &Profile, format: Format, view: &View) -> String {
+fn written(profile: &Profile, format: Format, options: &ViewOptions) -> String {
     let mut bytes = Vec::new();
-    format.write(profile, view, &mut bytes).unwrap();
+    format.write(profile, options, &mut bytes).unwrap();
     String::from_utf8(bytes).unwrap()
 }
 

@@ -2,8 +2,8 @@
 
 use super::*;
 
-fn folded(json: &str, view: View) -> String {
-    written(&parse(json), Format::Folded, &view)
+fn folded(json: &str, options: ViewOptions) -> String {
+    written(&parse(json), Format::Folded, &options)
 }
 
 #[test]
@@ -14,23 +14,25 @@ worker_root [parallel, from workers] 50000000000
 worker_root [parallel, from workers];step 150000000000
 thread_root [parallel, from workers > worker_root];update;optimize 70000000000
 ";
-    assert_eq!(folded(PYTHON, View::default()), expected);
+    assert_eq!(folded(PYTHON, ViewOptions::default()), expected);
 }
 
 #[test]
 fn stacks_can_be_nested_divided_and_focused() {
-    let nested = folded(FORMAT_1, View { nested: true, ..View::default() });
+    let nested = folded(FORMAT_1, ViewOptions { nested: true, ..ViewOptions::default() });
     assert!(nested.contains("\nroot;sim::train;env [3 workers];sim::Env::step 21000000000\n"));
-    let one =
-        folded(FORMAT_1, View { per_worker: true, focus: Some("step".into()), ..View::default() });
+    let one = folded(
+        FORMAT_1,
+        ViewOptions { per_worker: true, focus: Some("step".into()), ..ViewOptions::default() },
+    );
     assert_eq!(one, "sim::Env::step [mean of 3 workers, from train > env] 7000000000\n");
-    let unknown = folded(PYTHON, View { per_worker: true, ..View::default() });
+    let unknown = folded(PYTHON, ViewOptions { per_worker: true, ..ViewOptions::default() });
     assert!(unknown.contains("workers unknown, not divided, from workers];step 150000000000\n"));
 }
 
 #[test]
 fn any_name_is_one_folded_frame() {
-    let text = written(&awkward(), Format::Folded, &View::default());
+    let text = written(&awkward(), Format::Folded, &ViewOptions::default());
     assert_eq!(text.lines().count(), 2 * NAMES.len());
     for line in text.lines() {
         let stack = line.strip_suffix(" 1000000000").unwrap().trim_end_matches(";lex");
@@ -42,11 +44,11 @@ fn any_name_is_one_folded_frame() {
 
 #[test]
 fn csv_has_exact_numbers_and_no_formulas() {
-    let csv = written(&parse(FORMAT_1), Format::Csv, &View::default());
-    let step = r#""root > sim::train > env > sim::Env::step","sim::Env::step",3,21.0,21.0,21,1.0,1.0,1.0,1.0,1.0,1.0,,true,false,false,0,,3,1,5.0,7.0,9.0,"env#2""#;
+    let csv = written(&parse(FORMAT_1), Format::Csv, &ViewOptions::default());
+    let step = r#""root > sim::train > env > sim::Env::step","sim::Env::step",3,21.0,21.0,21,1.0,1.0,1.0,1.0,1.0,1.0,,true,false,false,0,,3,1,5.0,7.0,9.0,"env#2",false,"#;
     assert!(csv.lines().any(|line| line == step), "{csv}");
-    assert!(csv.lines().all(|line| line.split(',').count() == 24));
-    let csv = written(&awkward(), Format::Csv, &View::default());
+    assert!(csv.lines().all(|line| line.split(',').count() == 26));
+    let csv = written(&awkward(), Format::Csv, &ViewOptions::default());
     for cell in [r#","'=1+1","#, r#","'--","#, r#","naïve ""名前""","#, r#","two\nlines","#] {
         assert!(csv.contains(cell), "{cell}");
     }

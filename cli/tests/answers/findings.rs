@@ -72,9 +72,9 @@ fn a_contended_lock_is_named() {
 }
 
 #[test]
-fn empty_scopes_are_too_short_for_the_measured_timer() {
+fn empty_scopes_are_all_overhead_by_the_measured_cost() {
     let ((), profile) = capture(|| (0..1_000_000).for_each(|_| drop(scope("empty"))));
-    assert_warns(&profile, &["`empty` is too short to time well"]);
+    assert_warns(&profile, &["Timing itself costs", "`TIMERTREE_MUTE=empty`"]);
 }
 
 #[test]

@@ -1,12 +1,12 @@
 // Drives the pages that page.rs wrote into the current folder. CHROMIUM names the browser.
 
 const assert = require("node:assert/strict");
-const { existsSync } = require("node:fs");
+const { existsSync, readFileSync } = require("node:fs");
 const { delimiter, join, resolve } = require("node:path");
 const { pathToFileURL } = require("node:url");
 const { chromium } = require("playwright-core");
 
-const hostile = process.argv[2];
+const [hostile, randomPages] = process.argv.slice(2);
 
 /** Runs `check` on a page, which must log no error, open no dialog and ask for no other file. */
 async function visit(browser, file, colorScheme, check) {
@@ -72,6 +72,8 @@ async function mouse(page) {
   assert.equal(await page.locator(".frame.above").count(), 1);
   await page.locator("#layout").selectOption("nested");
   assert.equal(await page.locator(".frame.above").count(), 4);
+  await page.locator("#layout").selectOption("per-worker");
+  assert.match(await frame(page, "Env::step").getAttribute("title"), /s for a mean worker, .*% of env$/);
 }
 
 async function keyboard(page) {
@@ -97,6 +99,18 @@ async function keyboard(page) {
   await press("ArrowUp", "ArrowLeft", "Enter");
   assert.equal(await selected(page), "act");
   assert.ok(await fillsWidth(page, "act"));
+}
+
+/** Every row reads as a line of the table does, digit for digit. */
+async function agreesWithTable(page, table) {
+  const lines = table.split("\n").map((line) => `${line} `.replace(/ \[.*\]/, "").replace(/ +/g, " "));
+  await page.locator("#expand").click();
+  const rows = await page.locator("#rows .row").evaluateAll((rows) => rows.map((row) => {
+    const cells = [row.querySelector(".name"), ...[...row.children].slice(1)];
+    return cells.map((cell) => cell.textContent).filter(Boolean).join(" ");
+  }));
+  assert.ok(rows.length > 0);
+  for (const row of rows) assert.ok(lines.some((line) => line.includes(`${row} `)), `${row}\n${table}`);
 }
 
 /** It stays quick because few elements exist, whatever is open. The times are only reported. */
@@ -138,6 +152,10 @@ async function main() {
     assert.equal(backgrounds.size, 2);
     await visit(browser, "job.html", "light", mouse);
     await visit(browser, "job.html", "dark", keyboard);
+    for (let seed = 0; seed < Number(randomPages); seed++) {
+      const table = readFileSync(`random-${seed}.txt`, "utf8");
+      await visit(browser, `random-${seed}.html`, "light", (page) => agreesWithTable(page, table));
+    }
     await visit(browser, "large.html", "light", large);
     await visit(browser, "empty.html", "light", async (page) => {
       assert.match(await page.locator("#subtitle").textContent(), /^No scopes were recorded/);

@@ -4,9 +4,14 @@ use std::process::Command;
 use serde_json::{Map, Value, json};
 use timertree::{Profile, add_counter, capture, merge, scope, set_gauge, set_metadata, wait};
 
+use timertree_profile::data::testing::lifelike;
+
 use crate::{checkout, succeed};
 
 const HOSTILE: &str = "</script><img src=x onerror=alert(1)><!--";
+
+/// The pages whose figures are compared with the table's.
+const RANDOM_PAGES: u64 = 9;
 
 /// A parent and three workers, with the hostile name wherever a user can put one.
 fn job() -> Profile {
@@ -49,10 +54,18 @@ fn the_page_works_in_chromium() {
     let dir = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("page");
     job().save(dir.join("job.html")).unwrap();
     Profile::default().save(dir.join("empty.html")).unwrap();
+    for seed in 0..RANDOM_PAGES {
+        let profile = lifelike(&mut fastrand::Rng::with_seed(seed), seed as u32 % 3);
+        for extension in ["html", "txt"] {
+            profile.save(dir.join(format!("random-{seed}.{extension}"))).unwrap();
+        }
+    }
     fs::write(dir.join("large.json"), large().to_string()).unwrap();
     Profile::load(dir.join("large.json")).unwrap().save(dir.join("large.html")).unwrap();
 
     let mut node = Command::new("node");
-    node.arg(checkout("cli/tests/answers/page.cjs")).arg(HOSTILE).current_dir(dir);
+    node.arg(checkout("cli/tests/answers/page.cjs"))
+        .args([HOSTILE, &RANDOM_PAGES.to_string()])
+        .current_dir(dir);
     succeed(node.env("NODE_PATH", checkout("target/answers/node_modules")));
 }

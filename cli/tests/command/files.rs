@@ -39,7 +39,7 @@ fn watch_waits_for_the_file_and_follows_its_saves() {
     assert!(lines.next().unwrap().starts_with("waiting: cannot read job"));
     for name in ["first", "the_second"] {
         let json = RUN.replace("train", name);
-        let profile = timertree::__private::read_json(json.as_bytes(), "").unwrap();
+        let profile = timertree_profile::format::load::read_json(json.as_bytes(), "").unwrap();
         profile.save(dir.path().join("job/timers.json")).unwrap();
         assert!(lines.any(|line| line.contains(name)));
     }
@@ -62,6 +62,27 @@ fn export_takes_its_format_from_the_extension_or_the_option() {
         "export . -o - --format svg --nested --title Mine --focus step",
     ));
     assert!(svg.contains(">Mine<") && svg.contains("Nested: ") && !svg.contains("<title>root"));
+}
+
+#[test]
+fn views_fold_recursion_unless_told_not_to_and_json_keeps_it() {
+    let dir = folder();
+    let recursive =
+        RUN.replace("50}", r#"50, "children": {"sim::train": {"total": 1, "count": 7}}}"#);
+    fs::write(dir.path().join("deep.json"), recursive).unwrap();
+    let run = |args: &str| stdout(&mut timertree(&dir, args));
+    for (args, repeat) in [
+        ("show deep.json", "    └ train"),
+        ("export deep.json -o - --format folded", "step;sim::train"),
+        ("export deep.json -o - --format csv", "step > sim::train"),
+        ("diff timers.json deep.json", "step > train"),
+    ] {
+        assert!(!run(args).contains(repeat), "{args}");
+        assert!(run(&format!("{args} --unfold")).contains(repeat), "{args}");
+    }
+    assert!(run("show deep.json").contains("Recursion is folded"));
+    assert_eq!(run("export deep.json -o -").matches("sim::train").count(), 2);
+    assert!(error(&mut timertree(&dir, "export . -o - --unfold")).contains("does not apply"));
 }
 
 #[test]

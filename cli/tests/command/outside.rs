@@ -29,7 +29,8 @@ fn the_real_pprof_agrees_on_the_totals() {
     assert!(text.contains("of 37000000000ns total"), "{text}");
     for row in [
         "100000000ns 10000000000ns root",
-        "6898999999ns 9900000000ns sim::train",
+        "3899999999ns 9900000000ns sim::train",
+        "3000000000ns 3000000000ns fetch",
         "6000000000ns 27000000000ns env [3 workers, from train]",
         "21000000000ns 21000000000ns sim::Env::step",
     ] {

@@ -72,13 +72,14 @@ impl Combiner {
 
 /// The entries that both have, with the earlier start, the later end and the higher timer cost.
 fn common(a: &Metadata, b: &Metadata) -> Metadata {
-    let number = |text: &&str| text.parse::<u64>().ok();
+    let number = |text: &&str| text.parse::<f64>().unwrap_or(0.0);
+    let by_number = |a: &&str, b: &&str| number(a).total_cmp(&number(b));
     let b: std::collections::BTreeMap<&str, &str> = b.iter().collect();
     let agreed = a.iter().filter_map(|(key, a)| {
         let b = *b.get(key)?;
         match key {
-            key::START_TIME => Some((key, std::cmp::min_by_key(a, b, number))),
-            key::END_TIME | key::TIMER_COST => Some((key, std::cmp::max_by_key(a, b, number))),
+            key::START_TIME => Some((key, std::cmp::min_by(a, b, by_number))),
+            key::END_TIME | key::TIMER_COST => Some((key, std::cmp::max_by(a, b, by_number))),
             _ => (a == b).then_some((key, a)),
         }
     });

@@ -12,7 +12,7 @@ pub mod key {
     pub const BUILD: &str = "build_profile";
     /// Where ticks come from: `cpu counter` or `os`.
     pub const CLOCK: &str = "clock";
-    /// The measured cost of one scope, in whole nanoseconds.
+    /// The measured cost of one timed call, in nanoseconds. It may have decimals.
     pub const TIMER_COST: &str = "timer_cost_ns";
     /// The value of `TIMERTREE_MUTE`, if it was set.
     pub const MUTED: &str = "muted";

@@ -82,6 +82,13 @@ impl MetricColumns {
         column[index] = column[index].saturating_add(value);
     }
 
+    /// The value stops at 0.
+    pub fn subtract(&mut self, metric: Metric, id: NodeId, value: u64) {
+        if let Some(own) = self.0[metric as usize].get_mut(id as usize) {
+            *own = own.saturating_sub(value);
+        }
+    }
+
     /// The metrics that at least one node has.
     pub fn present(&self) -> impl Iterator<Item = Metric> + Clone + '_ {
         Metric::all().filter(|&metric| !self.column(metric).is_empty())

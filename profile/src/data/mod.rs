@@ -164,14 +164,19 @@ impl Profile {
         (0..self.nodes.len() as NodeId).map(|id| self.node(id))
     }
 
-    /// By node id, the top of its lane: the nearest group at or above it, or else the root.
-    pub(crate) fn lane_tops(&self) -> Vec<NodeId> {
-        let mut tops = Vec::with_capacity(self.nodes.len());
-        for node in self.nodes() {
-            let parent = node.parent().filter(|_| node.group().is_none());
-            tops.push(parent.map_or(node.id(), |parent| tops[parent.id() as usize]));
-        }
-        tops
+    /// A copy of everything but the tree. Its root has no time and no calls.
+    pub(crate) fn without_nodes(&self) -> Self {
+        let mut copy = Self {
+            workers: self.workers.clone(),
+            gauges: self.gauges.clone(),
+            counters: self.counters.clone(),
+            metadata: self.metadata.clone(),
+            incidents: self.incidents,
+            origin: self.origin,
+            ..Self::default()
+        };
+        copy.stats_mut(ROOT).count = 0;
+        copy
     }
 
     /// The top of the tree. Its total is the time that the profile covers.

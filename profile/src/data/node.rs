@@ -121,10 +121,6 @@ impl<'a> Node<'a> {
         Some(self.metric(metric)).filter(|&value| value > 0 || is_always_given)
     }
 
-    pub(crate) fn elapsed_nanos(&self) -> u64 {
-        self.metric(Metric::Elapsed)
-    }
-
     #[inline]
     pub(crate) fn parent(&self) -> Option<Node<'a>> {
         (self.id != ROOT).then(|| self.profile.node(self.entry().parent))

@@ -93,3 +93,10 @@ pub struct WorkerShares {
     /// How many of those calls at least one process reported for.
     pub reported: u64,
 }
+
+impl WorkerShares {
+    /// The workers that reached the node, with or without a share of their own.
+    pub(crate) fn worker_count(&self) -> u64 {
+        self.rest.workers.saturating_add(self.by_worker.len() as u64)
+    }
+}

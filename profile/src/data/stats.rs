@@ -59,22 +59,22 @@ impl Stats {
         self.total = self.total.saturating_add(other.total);
         self.count = self.count.saturating_add(other.count);
         self.nested = self.nested.saturating_add(other.nested);
+        self.add_flags(other);
+        self.durations.add(&other.durations);
+    }
+
+    /// A node has a flag if any of its parts has that flag.
+    #[inline]
+    pub(crate) fn add_flags(&mut self, other: &Self) {
         self.is_wait |= other.is_wait;
         self.is_future |= other.is_future;
         self.is_sampled |= other.is_sampled;
         self.is_muted |= other.is_muted;
         self.polls_workers |= other.polls_workers;
         self.works_for_parent |= other.works_for_parent;
-        self.durations.add(&other.durations);
     }
 
-    /// The time that views show: the elapsed time of an async wait, and otherwise the total.
-    pub fn shown(&self, elapsed: u64) -> u64 {
-        if self.is_wait && self.is_future { elapsed.max(self.total) } else { self.total }
-    }
-
-    /// The mean shown time of an outermost call.
-    pub fn mean(&self, elapsed: u64) -> Option<u64> {
-        self.shown(elapsed).checked_div(self.count.saturating_sub(self.nested))
+    pub(crate) fn is_async_wait(&self) -> bool {
+        self.is_wait && self.is_future
     }
 }

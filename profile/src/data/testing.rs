@@ -98,3 +98,50 @@ fn random_stats(rng: &mut Rng) -> Stats {
     }
     stats
 }
+
+/// A random profile as a run could leave it, with one-letter names for its scopes.
+///
+/// It has recursion, open calls, futures, waits, estimates that are far off, muted scopes, and groups
+/// up to `levels` deep. Some timers store no total, as an open one of ML-Agents does.
+pub fn lifelike(rng: &mut Rng, levels: u32) -> Profile {
+    let mut profile = match levels {
+        0 => Profile::default(),
+        _ => Profile::parallel("pool", (0..rng.usize(1..4)).map(|_| lifelike(rng, levels - 1))),
+    };
+    let run = rng.u64(1 << 20..1 << 40) >> rng.u32(..10);
+    profile.stats_mut(ROOT).total = run;
+    // Each scope that may still get a child, with the time that its children have left.
+    let mut callers = vec![(ROOT, run)];
+    for _ in 0..rng.usize(..20) {
+        let (at, name) = (rng.usize(..callers.len()), ["a", "b", "c", "d"][rng.usize(..4)]);
+        let (parent, room) = callers[at];
+        if room < 1000 || profile.node(parent).children().any(|child| child.name() == name) {
+            continue;
+        }
+        let (count, each) = (rng.u64(1..50), rng.u64(room / 200..room / 50));
+        let busy = count * each;
+        let mut stats =
+            Stats { total: busy, count, is_muted: rng.u8(..8) == 0, ..Stats::default() };
+        let (mut call, mut elapsed) = (each, 0);
+        match rng.u8(..10) {
+            0 => (stats.running, stats.count) = (1, count / 2),
+            1 => (stats.is_sampled, stats.total) = (true, busy * rng.u64(1..400) / 20),
+            2 => (stats.total, stats.count) = (0, 0),
+            3 => stats.is_wait = true,
+            4 | 5 => {
+                (stats.is_future, stats.is_wait, elapsed) =
+                    (true, rng.bool(), busy * rng.u64(1..9));
+                call = if stats.is_wait { elapsed / count } else { each };
+            }
+            _ => {}
+        }
+        if stats.count > 0 {
+            stats.durations.record(call, stats.count);
+        }
+        let id = profile.push(parent, name, None, stats);
+        profile.metrics.add(Metric::Elapsed, id, elapsed);
+        callers[at].1 -= busy;
+        callers.push((id, busy));
+    }
+    profile
+}

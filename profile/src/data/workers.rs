@@ -31,7 +31,7 @@ pub struct Workers<'a> {
 impl<'a> Workers<'a> {
     /// How many workers reached the node.
     pub fn count(&self) -> u64 {
-        self.shares.rest.workers.saturating_add(self.shares.by_worker.len() as u64)
+        self.shares.worker_count()
     }
 
     /// How many of them died without a last report.

@@ -4,54 +4,66 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 use std::time::Duration;
 
-use super::json::{Seconds, group_name};
-use super::names::{label, printable};
-use super::view::View;
-use crate::data::{Node, Profile};
+use super::json::{Exact, Seconds, group_name};
+use super::names::label;
+use super::options::ViewOptions;
+use crate::analysis::figures::{Figures, RowFigures};
+use crate::data::Node;
+use crate::data::metrics::Metric;
+use crate::text::printable;
 
 const HEADER: &str = "path,name,depth,total,self,count,mean,min,p50,p95,p99,max,elapsed,\
-    is_parallel,is_wait,is_sampled,running,group,workers,lost,worker_min,worker_mean,worker_max,slowest";
+    is_parallel,is_wait,is_sampled,running,group,workers,lost,worker_min,worker_mean,worker_max,\
+    slowest,is_muted,busy";
 
-pub(super) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "{HEADER}")?;
-    for top in view.tops(profile) {
+/// The metrics whose columns follow [`HEADER`]. Columns are only ever added at the end of a line.
+fn later_metrics() -> impl Iterator<Item = Metric> {
+    Metric::all().filter(|&metric| metric != Metric::Elapsed)
+}
+
+pub(super) fn write(
+    figures: &Figures<'_>,
+    options: &ViewOptions,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    write!(out, "{HEADER}")?;
+    later_metrics().try_for_each(|metric| write!(out, ",{}", metric.info().key))?;
+    writeln!(out)?;
+    for top in options.tops(figures) {
         let above = top.path().len();
-        let ancestors = std::iter::once(profile.root()).chain(top.path()).take(above);
+        let ancestors = std::iter::once(figures.profile().root()).chain(top.path()).take(above);
         let mut path: Vec<_> = ancestors.map(|node| label(node.name())).collect();
         for (depth, node) in top.walk() {
             path.truncate(above + depth);
             path.push(label(node.name()));
-            write!(out, "{},{},{}", Text(&path.join(" > ")), Text(node.name()), above + depth)?;
-            numbers(node, out)?;
+            write!(out, "{},{},{}", Quoted(&path.join(" > ")), Quoted(node.name()), above + depth)?;
+            numbers(node, &figures.row(node), out)?;
         }
     }
     Ok(())
 }
 
-fn numbers(node: Node<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let (stats, workers) = (node.stats(), node.workers());
+fn numbers(node: Node<'_>, row: &RowFigures<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let workers = node.workers();
     let seconds = |time: Duration| Seconds(time.as_nanos() as u64);
-    write!(out, ",{},{},{}", Seconds(stats.total), Seconds(node.self_nanos()), stats.count)?;
-    cell(out, stats.mean(node.elapsed_nanos()).map(Seconds))?;
+    let metric = |metric: Metric| Some(Exact(row.metrics[metric as usize]?, metric.info().unit));
+    write!(out, ",{},{},{}", Seconds(row.total), Seconds(row.self_time), row.count)?;
+    cell(out, row.mean().map(Seconds))?;
     for q in [0.0, 0.5, 0.95, 0.99, 1.0] {
-        cell(out, node.quantile(q).map(seconds))?;
+        cell(out, row.quantile(q).map(Seconds))?;
     }
-    cell(out, node.elapsed().map(seconds))?;
-    write!(
-        out,
-        ",{},{},{},{}",
-        node.is_parallel(),
-        stats.is_wait,
-        stats.is_sampled,
-        stats.running
-    )?;
+    cell(out, metric(Metric::Elapsed))?;
+    write!(out, ",{},{},{},{}", row.is_parallel, row.is_wait, row.is_sampled, row.running)?;
     cell(out, node.group().map(group_name))?;
     cell(out, workers.map(|workers| workers.count()))?;
     cell(out, workers.map(|workers| workers.lost()))?;
     cell(out, workers.map(|workers| seconds(workers.min())))?;
     cell(out, workers.map(|workers| seconds(workers.mean())))?;
     cell(out, workers.map(|workers| seconds(workers.max())))?;
-    cell(out, workers.and_then(|workers| workers.slowest()).map(Text))?;
+    cell(out, workers.and_then(|workers| workers.slowest()).map(Quoted))?;
+    write!(out, ",{}", row.is_muted)?;
+    cell(out, row.is_future.then_some(Seconds(row.busy)))?;
+    later_metrics().try_for_each(|later| cell(out, metric(later)))?;
     writeln!(out)
 }
 
@@ -63,9 +75,9 @@ fn cell(out: &mut dyn Write, value: Option<impl Display>) -> io::Result<()> {
 }
 
 /// A quoted cell that no all_sharesheet takes for a formula.
-struct Text<'a>(&'a str);
+struct Quoted<'a>(&'a str);
 
-impl Display for Text<'_> {
+impl Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let text = printable(self.0);
         let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };

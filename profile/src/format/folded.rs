@@ -3,17 +3,21 @@
 use std::io::{self, Write};
 
 use super::names::{ShortNames, label};
-use super::stacks::{Line, frames};
-use super::view::View;
-use crate::Profile;
+use super::options::ViewOptions;
+use super::stacks::{StackText, labelled_boxes};
+use crate::analysis::figures::Figures;
 
-pub(super) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::Result<()> {
-    let mut line = Line::default();
-    for frame in frames(profile, view, &ShortNames::of(profile)) {
-        let name = format!("{}{}", label(frame.node.name()), frame.note);
-        let stack = line.step(frame.depth, &one_frame(&name));
-        if frame.own > 0 {
-            writeln!(out, "{stack} {}", frame.own)?;
+pub(super) fn write(
+    figures: &Figures<'_>,
+    options: &ViewOptions,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let (names, mut stack) = (ShortNames::of(figures.profile()), StackText::default());
+    for (each, note) in labelled_boxes(figures, options, &names) {
+        let stack =
+            stack.step(each.depth, &one_frame(&format!("{}{note}", label(each.node.name()))));
+        if each.self_width > 0 {
+            writeln!(out, "{stack} {}", each.self_width)?;
         }
     }
     Ok(())

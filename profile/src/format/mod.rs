@@ -1,5 +1,13 @@
-//! Files and views: one module for each format. Nothing here knows more than [`Profile`].
+//! Files and views: one module for each format.
+//!
+//! JSON holds the profile as it was recorded. Every other format is a view, which prints the figures
+//! that `analysis` worked out and does no arithmetic of its own on times.
+//!
+//! A new format needs a module, a variant of [`Format`], a row in [`Format::ALL`] and an arm in
+//! [`Format::write`].
 
+#[cfg(test)]
+mod agreement;
 pub mod atomic;
 mod csv;
 #[cfg(feature = "diff")]
@@ -9,7 +17,9 @@ mod folded;
 mod html;
 mod json;
 pub mod load;
-pub mod names;
+mod marks;
+mod names;
+pub mod options;
 #[cfg(feature = "pprof")]
 mod pprof;
 mod stacks;
@@ -17,14 +27,14 @@ mod stacks;
 mod svg;
 mod table;
 pub mod units;
-pub mod view;
 
 use std::fmt;
 use std::io::{self, Write};
 use std::path::Path;
 
+use crate::analysis::figures::Figures;
 use crate::{Error, Profile};
-use view::View;
+use options::{Setting, ViewOptions};
 
 /// What each format says of a profile that has a root and no more.
 pub(crate) const NOTHING_RECORDED: &str = "No scopes were recorded.";
@@ -42,56 +52,96 @@ pub enum Format {
     Pprof,
 }
 
+/// One row of [`Format::ALL`].
+pub struct FormatInfo {
+    pub format: Format,
+    /// What `--format` calls it.
+    pub name: &'static str,
+    extension: &'static str,
+    /// The cargo feature that the format needs, if this build lacks that feature.
+    missing_feature: Option<&'static str>,
+    heeds: &'static [Setting],
+}
+
+impl FormatInfo {
+    const fn new(
+        format: Format,
+        name: &'static str,
+        extension: &'static str,
+        heeds: &'static [Setting],
+    ) -> Self {
+        Self { format, name, extension, missing_feature: None, heeds }
+    }
+
+    const fn needs(self, feature: &'static str, is_on: bool) -> Self {
+        Self { missing_feature: if is_on { None } else { Some(feature) }, ..self }
+    }
+}
+
 impl Format {
-    /// Each format with its name and its extension.
-    pub const ALL: &[(Self, &str, &str)] = &[
-        (Self::Json, "json", ".json"),
-        (Self::Svg, "svg", ".svg"),
-        (Self::Folded, "folded", ".folded"),
-        (Self::Text, "text", ".txt"),
-        (Self::Csv, "csv", ".csv"),
-        (Self::Html, "html", ".html"),
-        (Self::Pprof, "pprof", ".pb.gz"),
-    ];
+    /// Every format, in the order of the variants.
+    pub const ALL: &[FormatInfo] = {
+        use Setting::{Focus, Nested, PerWorker, Title, Unfold};
+        &[
+            FormatInfo::new(Self::Json, "json", ".json", &[]),
+            FormatInfo::new(Self::Svg, "svg", ".svg", &[Focus, Unfold, Nested, PerWorker, Title])
+                .needs("flamegraph", cfg!(feature = "flamegraph")),
+            FormatInfo::new(Self::Folded, "folded", ".folded", &[Focus, Unfold, Nested, PerWorker]),
+            FormatInfo::new(Self::Text, "text", ".txt", &[Focus, Unfold]),
+            FormatInfo::new(Self::Csv, "csv", ".csv", &[Focus, Unfold]),
+            FormatInfo::new(Self::Html, "html", ".html", &[Unfold, Title]),
+            FormatInfo::new(Self::Pprof, "pprof", ".pb.gz", &[Focus, Unfold, Nested, PerWorker])
+                .needs("pprof", cfg!(feature = "pprof")),
+        ]
+    };
+
+    fn info(self) -> &'static FormatInfo {
+        &Self::ALL[self as usize]
+    }
+
+    /// Whether the output is no text, and so must not go to a terminal.
+    pub fn is_binary(self) -> bool {
+        self == Self::Pprof
+    }
 
     /// The format that the extension of `path` stands for, if this build can write it.
     pub fn of_path(path: &Path) -> Result<Self, Error> {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-        let cause = match Self::ALL.iter().find(|(.., extension)| name.ends_with(extension)) {
-            Some(&(format, _, extension)) => match format.missing_feature() {
-                None => return Ok(format),
-                Some(feature) => format!("{extension} needs timertree's `{feature}` feature"),
+        let cause = match Self::ALL.iter().find(|info| name.ends_with(info.extension)) {
+            Some(info) => match info.missing_feature {
+                None => return Ok(info.format),
+                Some(feature) => {
+                    format!("{} needs timertree's `{feature}` feature", info.extension)
+                }
             },
             None => "the extension is unknown".into(),
         };
-        let usable = Self::ALL.iter().filter(|(format, ..)| format.missing_feature().is_none());
-        let valid = usable.map(|&(.., extension)| extension).collect::<Vec<_>>().join(", ");
+        let usable = Self::ALL.iter().filter(|info| info.missing_feature.is_none());
+        let valid = usable.map(|info| info.extension).collect::<Vec<_>>().join(", ");
         Err(Error::new(format!("cannot write {}: {cause}; use one of {valid}", path.display())))
     }
 
-    fn missing_feature(self) -> Option<&'static str> {
-        match self {
-            Self::Svg if !cfg!(feature = "flamegraph") => Some("flamegraph"),
-            Self::Pprof if !cfg!(feature = "pprof") => Some("pprof"),
-            _ => None,
-        }
-    }
-
     /// Writes `profile` to `out`, which should be buffered.
-    pub fn write(self, profile: &Profile, view: &View, out: &mut dyn Write) -> io::Result<()> {
-        match self {
-            Self::Html => html::write(profile, view, out),
-            Self::Json => json::write(profile, out),
-            Self::Text => table::write(profile, view, out),
-            Self::Folded => folded::write(profile, view, out),
-            Self::Csv => csv::write(profile, view, out),
+    pub fn write(
+        self,
+        profile: &Profile,
+        options: &ViewOptions,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let write_view = match self {
+            Self::Json => return json::write(profile, out),
+            Self::Html => html::write,
+            Self::Text => table::write,
+            Self::Folded => folded::write,
+            Self::Csv => csv::write,
             #[cfg(feature = "flamegraph")]
-            Self::Svg => svg::write(profile, view, out),
+            Self::Svg => svg::write,
             #[cfg(feature = "pprof")]
-            Self::Pprof => pprof::write(profile, view, out),
+            Self::Pprof => pprof::write,
             #[cfg(not(all(feature = "flamegraph", feature = "pprof")))]
-            _ => Err(io::Error::other("this format's feature is off")),
-        }
+            _ => return Err(io::Error::other("this format's feature is off")),
+        };
+        write_view(&Figures::new(profile, options.unfold), options, out)
     }
 }
 
@@ -116,7 +166,7 @@ impl Profile {
     /// ```
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let format = Format::of_path(path.as_ref())?;
-        atomic::write_file(path.as_ref(), |out| format.write(self, &View::default(), out))
+        atomic::write_file(path.as_ref(), |out| format.write(self, &ViewOptions::default(), out))
     }
 }
 
@@ -124,7 +174,7 @@ impl Profile {
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut table = Vec::new();
-        table::write(self, &View::default(), &mut table).map_err(|_| fmt::Error)?;
+        Format::Text.write(self, &ViewOptions::default(), &mut table).map_err(|_| fmt::Error)?;
         f.write_str(&String::from_utf8_lossy(&table))
     }
 }

@@ -8,9 +8,9 @@ use flate2::write::GzEncoder;
 
 use super::NOTHING_RECORDED;
 use super::names::{ShortNames, label};
-use super::stacks::frames;
-use super::view::View;
-use crate::Profile;
+use super::options::ViewOptions;
+use super::stacks::labelled_boxes;
+use crate::analysis::figures::Figures;
 use crate::data::codec::encode::push_varint;
 use crate::data::metadata::key;
 
@@ -22,15 +22,20 @@ fn fixed(text: &str) -> u64 {
     FIXED.iter().position(|fixed| *fixed == text).unwrap_or(0) as u64
 }
 
-pub(super) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::Result<()> {
+pub(super) fn write(
+    figures: &Figures<'_>,
+    options: &ViewOptions,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let mut out = GzEncoder::new(out, Compression::default());
-    out.write_all(&header(profile).0)?;
-    // One number is a name's place in the string table, its function's id and its location's id.
+    out.write_all(&header(figures).0)?;
+    // One number is a name's index in the string table, its function's id and its location's id.
     let (mut ids, mut stack) = (HashMap::new(), Vec::new());
-    for frame in frames(profile, view, &ShortNames::of(profile)) {
-        let (node, mut part) = (frame.node, Message::default());
+    let names = ShortNames::of(figures.profile());
+    for (each, note) in labelled_boxes(figures, options, &names) {
+        let (node, mut part) = (each.node, Message::default());
         let next = (FIXED.len() + ids.len()) as u64;
-        let name = format!("{}{}", label(node.name()), frame.note);
+        let name = format!("{}{note}", label(node.name()));
         let id = *ids.entry(name).or_insert_with_key(|name| {
             part.bytes(6, name.as_bytes());
             // With no system name, pprof does not strip what looks like C++ templates.
@@ -40,12 +45,12 @@ pub(super) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::
             part.bytes(4, &location.0);
             next
         });
-        stack.truncate(frame.depth);
+        stack.truncate(each.depth);
         stack.push(id);
 
         let mut sample = Message::default();
         sample.packed(1, stack.iter().rev().copied());
-        sample.packed(2, [node.count() / frame.divisor, frame.own].into_iter());
+        sample.packed(2, [node.count() / each.divisor, each.self_width].into_iter());
         for (key, applies) in [("parallel", node.is_parallel()), ("wait", node.is_wait())] {
             if applies {
                 sample.bytes(3, &Message::of(&[(1, fixed(key)), (2, fixed("true"))]).0);
@@ -57,10 +62,11 @@ pub(super) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::
     out.try_finish()
 }
 
-fn header(profile: &Profile) -> Message {
+fn header(figures: &Figures<'_>) -> Message {
+    let profile = figures.profile();
     let start = profile.metadata(key::START_TIME).and_then(|text| text.parse::<u64>().ok());
     let start = start.unwrap_or(0).saturating_mul(1_000_000_000);
-    let duration = profile.root().stats().total;
+    let duration = figures.total(profile.root());
     let mut header = Message::of(&[(9, start), (10, duration), (12, 1), (14, fixed("wall"))]);
     // The two sample types, and the period's.
     for (field, kind, unit) in

@@ -1,7 +1,9 @@
 //! The flamegraph, drawn by inferno.
 //!
-//! Every frame ends in one of inferno's hidden marks. The mark carries its colour, and keeps the
-//! end of a name from being read as a count or a mark.
+//! inferno knows only names and widths, and its tooltips would call a width a time. So every name
+//! that it gets ends in the number of its box, by which the tooltip is replaced afterwards. Then
+//! comes one of inferno's hidden marks, which carries the colour and keeps the end of the name from
+//! being read as a count.
 
 use std::io::{self, Write};
 
@@ -9,20 +11,26 @@ use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
 use inferno::flamegraph::{Options, TextTruncateDirection, from_lines};
 
 use super::NOTHING_RECORDED;
-use super::names::{ShortNames, cut, printable, xml};
-use super::stacks::{Frame, Line, frames};
-use super::units::duration;
-use super::view::View;
-use crate::Profile;
+use super::marks::MUTED_MEANS;
+use super::names::{ShortNames, cut, xml};
+use super::options::ViewOptions;
+use super::stacks::{StackText, labelled_boxes};
+use super::units::{duration, share};
+use crate::analysis::figures::Figures;
+use crate::analysis::flame::FlameBox;
+use crate::text::printable;
+
+/// Comes between a name and the number of its box.
+const NUMBER_SIGN: char = '\u{3}';
 
 /// Stand-ins for what inferno takes for syntax. Printable names hold no control characters.
 const STAND_INS: [(&str, &str); 2] = [(";", "\u{1}"), ("#", "\u{2}")];
 
-/// A frame narrower than one part in so many is left to its parent.
+/// A box narrower than one part in so many is left to its parent.
 const FINEST: u128 = 10_000;
 const MAX_LABEL_CHARS: usize = 500;
 
-/// The mark, the legend and the colour, by whether a frame is parallel (1) and is a wait (2).
+/// The mark, the legend and the colour, by whether a box is parallel (1) and is a wait (2).
 const KINDS: [(&str, &str, [u8; 3]); 4] = [
     ("_[j]", "orange: main thread", [240, 150, 70]),
     ("_[i]", "blue: parallel", [105, 165, 225]),
@@ -30,88 +38,94 @@ const KINDS: [(&str, &str, [u8; 3]); 4] = [
     ("_[k]", "violet: waiting in parallel", [190, 170, 220]),
 ];
 
-pub(super) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::Result<()> {
-    let names = ShortNames::of(profile);
-    let frames = frames(profile, view, &names);
-    let widths = widths(&frames);
-    let tops = frames.iter().zip(&widths).filter(|(frame, _)| frame.depth == 0);
-    let whole: u128 = tops.map(|(_, width)| width).sum();
+pub(super) fn write(
+    figures: &Figures<'_>,
+    options: &ViewOptions,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let names = ShortNames::of(figures.profile());
+    let mut boxes: Vec<_> = labelled_boxes(figures, options, &names).collect();
+    let whole: u128 =
+        boxes.iter().filter(|(each, _)| each.depth == 0).map(|(each, _)| each.width).sum();
     // inferno adds its counts up in 64 bits.
     let scale = whole / (1 << 62) + 1;
-    let finest = (whole / FINEST).max(scale);
+    boxes.retain(|(each, _)| each.width >= (whole / FINEST).max(scale));
 
-    let (mut palette, mut is_used) = (PaletteMap::default(), [false; KINDS.len()]);
-    let (mut line, mut lines, mut open) =
-        (Line::default(), Vec::<(String, u128)>::new(), Vec::new());
-    for (frame, &width) in frames.iter().zip(&widths).filter(|&(_, &width)| width >= finest) {
-        let kind = usize::from(frame.node.is_parallel()) + 2 * usize::from(frame.node.is_wait());
-        let (mark, _, color) = KINDS[kind];
-        let label = label(frame, &names) + mark;
-        palette.insert(&label, shade(color, frame.node.name()));
-        is_used[kind] = true;
-        open.truncate(frame.depth);
-        if let Some(parent) = open.last().and_then(|&parent: &usize| lines.get_mut(parent)) {
-            parent.1 -= width / scale;
-        }
-        open.push(lines.len());
-        lines.push((line.step(frame.depth, &label).into(), width / scale));
+    let title = printable(options.title.as_deref().unwrap_or("Flamegraph"));
+    if figures.profile().nodes().len() == 1 {
+        return write_notice(&title, NOTHING_RECORDED, out);
+    } else if boxes.is_empty() {
+        return write_notice(&title, "No time was recorded.", out);
     }
 
-    let mut options = Options::default();
-    options.title = printable(view.title.as_deref().unwrap_or("Flamegraph")).into();
-    if lines.is_empty() || profile.nodes().len() == 1 {
-        let says =
-            if profile.nodes().len() == 1 { NOTHING_RECORDED } else { "No time was recorded." };
-        return write_notice(&options.title, says, out);
+    let (mut palette, mut stack) = (PaletteMap::default(), StackText::default());
+    // Each stack with the width that no drawn box covers, and the lines of the current box's parents.
+    let (mut lines, mut parents) = (Vec::<(String, u128)>::new(), Vec::<usize>::new());
+    for (number, (each, note)) in boxes.iter().enumerate() {
+        let (mark, _, color) = KINDS[kind(each)];
+        let name = format!("{}{NUMBER_SIGN}{number}{mark}", label(each, note, &names));
+        palette.insert(&name, shade(color, each.node.name()));
+        parents.truncate(each.depth);
+        if let Some(&parent) = parents.last() {
+            lines[parent].1 -= each.width / scale;
+        }
+        parents.push(number);
+        lines.push((stack.step(each.depth, &name).into(), each.width / scale));
     }
     palette.insert("", Color::new(232, 232, 228));
-    options.subtitle = Some(subtitle(view, is_used));
-    options.palette_map = Some(&mut palette);
-    options.bgcolors = Some(BackgroundColor::Flat(Color::new(252, 252, 250)));
-    (options.count_name, options.name_type) = ("ns".into(), "Scope:".into());
-    options.text_truncate_direction = TextTruncateDirection::Right;
-    (options.deterministic, options.min_width) = (true, 0.0);
+
+    let mut drawing = Options::default();
+    drawing.title = title.into();
+    drawing.subtitle = Some(subtitle(options, &boxes));
+    drawing.palette_map = Some(&mut palette);
+    drawing.bgcolors = Some(BackgroundColor::Flat(Color::new(252, 252, 250)));
+    (drawing.count_name, drawing.name_type) = ("ns".into(), "Scope:".into());
+    drawing.text_truncate_direction = TextTruncateDirection::Right;
+    (drawing.deterministic, drawing.min_width) = (true, 0.0);
     // This keeps our order, reversed. A sort would cut `parse` in two around `parse2`.
-    options.flame_chart = true;
+    drawing.flame_chart = true;
 
     let lines: Vec<_> =
         lines.into_iter().rev().map(|(stack, own)| format!("{stack} {own}")).collect();
     let mut svg = Vec::new();
-    from_lines(&mut options, lines.iter().map(String::as_str), &mut svg)?;
-    let svg = with_units(&String::from_utf8_lossy(&svg), scale);
+    from_lines(&mut drawing, lines.iter().map(String::as_str), &mut svg)?;
+    let svg = with_tooltips(&String::from_utf8_lossy(&svg), |number| {
+        boxes.get(number).map(|(each, _)| tooltip(figures, each))
+    });
     let svg = STAND_INS.iter().fold(svg, |svg, (real, stand_in)| svg.replace(stand_in, real));
-    writeln!(out, "{svg}")
+    let has_muted = boxes.iter().any(|(each, _)| each.node.stats().is_muted);
+    writeln!(out, "{}", if has_muted { with_muted_legend(&svg) } else { svg })
 }
 
-/// Each frame's width. An async wait also gets the time between its polls.
-fn widths(frames: &[Frame<'_>]) -> Vec<u128> {
-    let mut widths = vec![0; frames.len()];
-    let mut above = vec![0u128; frames.iter().map(|frame| frame.depth + 2).max().unwrap_or(0)];
-    for (frame, width) in frames.iter().zip(&mut widths).rev() {
-        let stats = frame.node.stats();
-        let busy = u128::from(frame.own) + std::mem::take(&mut above[frame.depth + 1]);
-        let elapsed = if stats.shown(frame.node.elapsed_nanos()) > stats.total {
-            stats.shown(frame.node.elapsed_nanos()) / frame.divisor
-        } else {
-            0
-        };
-        *width = busy.max(elapsed.into());
-        above[frame.depth] += *width;
-    }
-    widths
+/// Puts the legend at the top left, above the title's line.
+fn with_muted_legend(svg: &str) -> String {
+    let legend =
+        format!(r#"<text x="10" y="11" style="font-size:10px">[muted]: {MUTED_MEANS}</text>"#);
+    let (picture, end) = svg.split_at(svg.rfind("</svg>").unwrap_or(svg.len()));
+    [picture, &legend, end].concat()
 }
 
-fn label(frame: &Frame<'_>, names: &ShortNames<'_>) -> String {
-    let stats = frame.node.stats();
+/// The box's index in [`KINDS`].
+fn kind(each: &FlameBox<'_>) -> usize {
+    usize::from(each.node.is_parallel()) + 2 * usize::from(each.node.is_wait())
+}
+
+fn label(each: &FlameBox<'_>, note: &str, names: &ShortNames<'_>) -> String {
+    let stats = each.node.stats();
     let mut label =
-        cut(&format!("{}{}", names.get(frame.node.name()), frame.note), MAX_LABEL_CHARS);
-    for (applies, tag) in [
-        (stats.shown(frame.node.elapsed_nanos()) > stats.total, " [elapsed]"),
-        (stats.is_sampled, " [estimate]"),
-    ] {
+        cut(&names.get(each.node.name()), MAX_LABEL_CHARS) + &cut(note, MAX_LABEL_CHARS);
+    for (applies, tag) in [(stats.is_async_wait(), " [elapsed]"), (stats.is_sampled, " [estimate]")]
+    {
         label.push_str(if applies { tag } else { "" });
     }
     STAND_INS.iter().fold(label, |label, (real, stand_in)| label.replace(real, stand_in))
+}
+
+/// Such as ` (30.0 s, 61.2%)`. inferno's script takes the last brackets off to get the label.
+fn tooltip(figures: &Figures<'_>, each: &FlameBox<'_>) -> String {
+    let (total, ratio) = figures.of_box(each);
+    let source = if figures.has_childrens_total(each.node) { " in its children" } else { "" };
+    xml(&format!(" ({}{source}, {})", duration(total), share(ratio)))
 }
 
 /// A lighter or darker `color`, always the same for one name.
@@ -122,28 +136,34 @@ fn shade(color: [u8; 3], name: &str) -> Color {
     Color::new(r, g, b)
 }
 
-fn subtitle(view: &View, is_used: [bool; KINDS.len()]) -> String {
-    let layout = match view.nested {
+fn subtitle(options: &ViewOptions, boxes: &[(FlameBox<'_>, String)]) -> String {
+    let layout = match options.nested {
         true => "Nested: groups widen the scopes that started them",
         false => "Lanes: each group is a tower of its own",
     };
-    let legend: Vec<_> =
-        KINDS.iter().zip(is_used).filter(|pair| pair.1).map(|(kind, _)| kind.1).collect();
-    format!("{layout}{} ({})", if view.per_worker { ", per worker" } else { "" }, legend.join(", "))
+    let used = (0..KINDS.len()).filter(|&at| boxes.iter().any(|(each, _)| kind(each) == at));
+    let colors: Vec<_> = used.map(|at| KINDS[at].1).collect();
+    let per_worker = if options.per_worker { ", per worker" } else { "" };
+    format!("{layout}{per_worker} ({})", colors.join(", "))
 }
 
-/// Turns each tooltip's `(30,000,000,000 ns, 61.20%)` into `(30.0 s, 61.20%)`.
-fn with_units(svg: &str, scale: u128) -> String {
-    let readable = |piece: &str| {
-        let (before, numbers) = piece.strip_suffix("</title>")?.rsplit_once(" (")?;
-        let (count, share) = numbers.split_once(" ns, ")?;
-        let nanos = count.replace(',', "").parse::<u128>().ok()? * scale;
-        let nanos = u64::try_from(nanos).ok()?;
-        Some(format!("{before} ({}, {share}</title>", duration(nanos)))
-    };
-    let pieces = svg.split_inclusive("</title>");
-    let svg: String = pieces.map(|piece| readable(piece).unwrap_or_else(|| piece.into())).collect();
-    if scale == 1 { svg } else { svg.replace(" ns, ", &format!(" × {scale} ns, ")) }
+/// Takes the numbers of the boxes out of inferno's picture. In a tooltip, `tooltip_of` that number
+/// replaces inferno's figures.
+fn with_tooltips(svg: &str, tooltip_of: impl Fn(usize) -> Option<String>) -> String {
+    let mut finished = String::with_capacity(svg.len());
+    // Text holds no `<`, so each piece is a tag and the text after that tag.
+    for piece in svg.split_inclusive('<') {
+        let is_tooltip = piece.starts_with("title>");
+        let Some((start, rest)) = piece.split_once(NUMBER_SIGN) else {
+            // The one box without a number holds all towers, and the sum of their widths is no time.
+            finished.push_str(if is_tooltip { "title>all (100%)<" } else { piece });
+            continue;
+        };
+        let number = rest.split(' ').next().and_then(|number| number.parse().ok());
+        let tooltip = number.filter(|_| is_tooltip).and_then(&tooltip_of);
+        finished.extend([start, tooltip.as_deref().unwrap_or(""), "<"]);
+    }
+    finished
 }
 
 /// inferno has only an error to draw when there is nothing.

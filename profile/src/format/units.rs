@@ -1,5 +1,8 @@
 //! Numbers for people: three significant digits and a unit.
 
+use crate::analysis::figures::Ratio;
+use crate::data::metrics::Unit;
+
 /// Such as `12 ns`, `4.50 ms`, `169 s` or `17.1 h`.
 pub(crate) fn duration(nanos: u64) -> String {
     const SECOND: u64 = 1_000_000_000;
@@ -29,7 +32,7 @@ pub(crate) fn count(count: u64) -> String {
     in_unit(count, unit, "E")
 }
 
-/// `part` of `whole`, such as `12.5%`, `<0.1%` or `392%`. Of nothing, it is `-`.
+/// `part` of `whole`, such as `12.5%`, `<0.1%` or `392%`. If `whole` is 0, it is `-`.
 pub(crate) fn percent(part: u64, whole: u64) -> String {
     match (u128::from(part) * 2000).checked_div(whole.into()).map(|halves| halves.div_ceil(2)) {
         None => "-".into(),
@@ -37,6 +40,27 @@ pub(crate) fn percent(part: u64, whole: u64) -> String {
         Some(0) => "<0.1%".into(),
         Some(tenths @ ..1000) => format!("{}.{}%", tenths / 10, tenths % 10),
         Some(tenths) => format!("{}%", (tenths + 5) / 10),
+    }
+}
+
+/// As [`percent`], but from 1,000% on such as `12×`.
+pub(crate) fn share(share: Ratio) -> String {
+    match share.part.checked_div(share.whole) {
+        Some(times @ 10..) => format!("{}×", count(times)),
+        _ => percent(share.part, share.whole),
+    }
+}
+
+/// A metric's value, such as `4.50 ms`, `240k` or `1.50 MB`.
+pub(crate) fn quantity(value: u64, unit: Unit) -> String {
+    match unit {
+        Unit::Nanoseconds => duration(value),
+        Unit::Count => count(value),
+        Unit::Bytes => {
+            let text = count(value);
+            let (digits, prefix) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+            format!("{digits} {prefix}B")
+        }
     }
 }
 
@@ -105,6 +129,13 @@ mod tests {
         let shares = [(0, 5), (1, 9999), (1, 8), (9999, 10_000), (392, 100), (1, 0)];
         let shown = ["0%", "<0.1%", "12.5%", "100%", "392%", "-"];
         assert_eq!(shares.map(|(part, whole)| percent(part, whole)), shown);
+    }
+
+    #[test]
+    fn a_metric_reads_in_its_unit() {
+        let units = [Unit::Nanoseconds, Unit::Count, Unit::Bytes];
+        assert_eq!(units.map(|unit| quantity(1_500_000, unit)), ["1.50 ms", "1.50M", "1.50 MB"]);
+        assert_eq!(quantity(512, Unit::Bytes), "512 B");
     }
 
     #[test]

@@ -12,7 +12,7 @@ mod tests;
 
 pub use gate::Gate;
 pub(crate) use gate::Rise;
-pub(crate) use ranking::{Row, Section, Status};
+pub(crate) use ranking::{PathChange, Section, Status};
 pub(crate) use setup::Difference;
 pub(crate) use statistics::{CONFIDENCE, Change, Summary};
 
@@ -20,8 +20,12 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
+use super::figures::Figures;
+use super::focus;
+use crate::Error;
 use crate::data::stats::Stats;
 use crate::data::{Node, NodeId, Profile, ROOT};
+use setup::Setup;
 
 /// What changed between runs before and runs after. It needs the `diff` feature.
 ///
@@ -38,9 +42,9 @@ use crate::data::{Node, NodeId, Profile, ROOT};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Diff {
-    /// Every path of every run, without numbers.
+    /// Every path of every run, with its flags but without numbers.
     pub(crate) paths: Profile,
-    /// Before, then after. Neither is empty.
+    /// The runs before, then the runs after. Neither list is empty.
     sides: [Vec<Run>; 2],
     /// The whole name of the node whose count divides everything.
     pub(crate) per: Option<String>,
@@ -49,14 +53,14 @@ pub struct Diff {
 
 #[derive(Clone, Debug)]
 struct Run {
-    /// By path; it ends early if later runs brought more paths.
+    /// By path. The list ends early if later runs brought more paths.
     samples: Vec<Option<Sample>>,
     divisor: f64,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Sample {
-    own: u64,
+    self_time: u64,
     total: u64,
     count: u64,
 }
@@ -68,15 +72,6 @@ pub(crate) enum Measure {
     Calls,
 }
 
-/// Why a name cannot divide the runs.
-#[derive(Debug, PartialEq)]
-pub(crate) enum PerError {
-    /// The whole names that end in it.
-    Ambiguous(Vec<String>),
-    /// The side, and the place in it, of a run that never called it.
-    NoCalls { side: usize, run: usize },
-}
-
 impl Run {
     fn sample(&self, id: NodeId) -> Option<Sample> {
         self.samples.get(id as usize).copied().flatten()
@@ -84,7 +79,7 @@ impl Run {
 
     fn value(&self, id: NodeId, measure: Measure) -> f64 {
         let value = self.sample(id).map_or(0, |sample| match measure {
-            Measure::SelfTime => sample.own,
+            Measure::SelfTime => sample.self_time,
             Measure::Total => sample.total,
             Measure::Calls => sample.count,
         });
@@ -93,58 +88,108 @@ impl Run {
 }
 
 impl Diff {
-    /// `None` if a side has no run.
-    pub(crate) fn of(before: &[Profile], after: &[Profile]) -> Option<Self> {
+    /// Compares the runs `before` a change with those `after` it. It fails if a side has none.
+    ///
+    /// One run a side cannot tell a change from noise. Give several, and make them in turn, so that
+    /// a drift of the machine hits both sides alike.
+    ///
+    /// ```
+    /// use timertree::{Diff, capture, scope};
+    ///
+    /// let runs: Vec<_> = (0..3).map(|_| capture(|| drop(scope("step"))).1).collect();
+    /// assert!(Diff::new(&runs, &runs)?.to_string().contains("95% interval"));
+    /// assert!(Diff::new(&runs, &[]).is_err());
+    /// # Ok::<(), timertree::Error>(())
+    /// ```
+    pub fn new(before: &[Profile], after: &[Profile]) -> Result<Self, Error> {
+        Self::with_recursion(before, after, false)
+    }
+
+    /// As [`Self::new`]. With `unfold`, recursion through other functions stays as it was recorded.
+    #[doc(hidden)]
+    pub fn with_recursion(
+        before: &[Profile],
+        after: &[Profile],
+        unfold: bool,
+    ) -> Result<Self, Error> {
         if before.is_empty() || after.is_empty() {
-            return None;
+            return Err(Error::new("cannot compare: a side has no run"));
         }
-        let mut paths = Profile::default();
-        let mut index = FxHashMap::default();
-        let mut workers = [setup::Teams::default(), setup::Teams::default()];
+        let figures = [before, after]
+            .map(|runs| runs.iter().map(|run| Figures::new(run, unfold)).collect::<Vec<_>>());
+        let (mut paths, mut index) = (Profile::default(), FxHashMap::default());
+        let mut setups = [Setup::default(), Setup::default()];
         let mut sides = [Vec::new(), Vec::new()];
-        for (side, profiles) in [before, after].into_iter().enumerate() {
-            for profile in profiles {
+        for (side, runs) in figures.iter().enumerate() {
+            for run in runs {
                 let mut ids = vec![ROOT];
-                for node in profile.nodes().skip(1) {
+                for node in run.profile().nodes().skip(1) {
                     let parent = ids[node.parent().map_or(ROOT, |parent| parent.id()) as usize];
-                    let key = (parent, node.name(), node.group().is_some());
-                    ids.push(*index.entry(key).or_insert_with(|| {
-                        let stats = Stats { is_wait: node.is_wait(), ..Stats::default() };
-                        paths.push(parent, node.name(), node.group(), stats)
-                    }));
+                    let id =
+                        *index.entry((parent, node.name(), node.group().is_some())).or_insert_with(
+                            || paths.push(parent, node.name(), node.group(), Stats::default()),
+                        );
+                    paths.stats_mut(id).add_flags(node.stats());
+                    ids.push(id);
                 }
                 let mut samples = vec![None; paths.nodes().len()];
-                for (node, &id) in profile.nodes().zip(&ids) {
-                    samples[id as usize] = Some(sample(node));
-                    workers[side].note(id, node);
+                for (node, &id) in run.profile().nodes().zip(&ids) {
+                    let (self_time, total) = (run.self_time(node), run.total(node));
+                    samples[id as usize] = Some(Sample { self_time, total, count: node.count() });
+                    setups[side].note(id, node);
                 }
                 sides[side].push(Run { samples, divisor: 1.0 });
             }
         }
-        let differences = setup::differences([before, after], &workers);
-        Some(Self { paths, sides, per: None, differences })
+        let differences = setup::differences([before, after], &setups);
+        Ok(Self { paths, sides, per: None, differences })
     }
 
-    /// Divides each run by its calls of `name`, a whole name or a `::` suffix, over all paths.
-    pub(crate) fn divide_by(&mut self, name: &str) -> Result<(), PerError> {
+    /// Divides each run by its calls of `name`, to compare runs of different lengths.
+    ///
+    /// `name` is a whole name or a `::` suffix, and its calls are summed over all paths. It fails if
+    /// that fits no function or several, or if some run never called it or muted it.
+    ///
+    /// ```
+    /// use timertree::{Diff, capture, scope};
+    ///
+    /// let run = |steps| capture(|| (0..steps).for_each(|_| drop(scope("step")))).1;
+    /// let diff = Diff::new(&[run(10)], &[run(500)])?.per("step")?;
+    /// assert!(diff.to_string().contains("for each call of `step`"));
+    /// # Ok::<(), timertree::Error>(())
+    /// ```
+    pub fn per(mut self, name: &str) -> Result<Self, Error> {
+        focus::check(&self.paths, name)?;
+        self.divide_by(name).map_err(|cause| {
+            Error::new(format_args!("cannot divide by the calls of \"{name}\": {cause}"))
+        })?;
+        Ok(self)
+    }
+
+    /// An error is the cause, as part of a sentence.
+    fn divide_by(&mut self, name: &str) -> Result<(), String> {
         let called = self.paths.nodes().filter(|node| node.is_called(name));
         let names: BTreeSet<&str> = called.map(|node| node.name()).collect();
-        let whole = match names.first() {
-            None => name,
-            Some(_) if names.contains(name) => name,
-            Some(only) if names.len() == 1 => only,
-            Some(_) => {
-                return Err(PerError::Ambiguous(names.into_iter().map(Into::into).collect()));
+        let whole = match Vec::from_iter(names)[..] {
+            [only] => only,
+            ref several if several.len() > 1 && !several.contains(&name) => {
+                let (first, second, count) = (several[0], several[1], several.len());
+                return Err(format!(
+                    "it fits {count} names, such as \"{first}\" and \"{second}\"; give more of the name"
+                ));
             }
+            _ => name,
         };
-        let named = self.paths.nodes().filter(|node| node.name() == whole);
-        let ids: Vec<NodeId> = named.map(|node| node.id()).collect();
-        for (side, runs) in self.sides.iter_mut().enumerate() {
-            for (at, run) in runs.iter_mut().enumerate() {
-                let calls = ids.iter().filter_map(|&id| run.sample(id));
+        let named: Vec<Node<'_>> = self.paths.nodes().filter(|node| node.name() == whole).collect();
+        if named.iter().any(|node| node.stats().is_muted) {
+            return Err("it was muted, so not all of its calls were counted".into());
+        }
+        for (side, runs) in ["before", "after"].into_iter().zip(&mut self.sides) {
+            for (number, run) in (1..).zip(runs) {
+                let calls = named.iter().filter_map(|node| run.sample(node.id()));
                 run.divisor = calls.map(|sample| sample.count as f64).sum();
                 if run.divisor == 0.0 {
-                    return Err(PerError::NoCalls { side, run: at });
+                    return Err(format!("run {number} {side} has none"));
                 }
             }
         }
@@ -182,13 +227,4 @@ impl Diff {
         let values = self.sides.each_ref().map(|runs| runs.iter().map(&value).collect());
         Change::between(values, self.compared())
     }
-}
-
-/// A timer that ML-Agents left open has no total of its own, so it gets its children's.
-fn sample(node: Node<'_>) -> Sample {
-    let serial = node.children().filter(|child| child.group().is_none());
-    let below = serial.fold(0, |sum: u64, child| sum.saturating_add(child.stats().total));
-    let stored = node.stats().total;
-    let total = if stored == 0 { below } else { stored };
-    Sample { own: total.saturating_sub(below), total, count: node.count() }
 }

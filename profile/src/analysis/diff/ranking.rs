@@ -9,15 +9,16 @@ pub(crate) struct Section<'a> {
     /// The root's total, or the sum of the groups' totals.
     pub whole: Change,
     /// Every path, the largest change first.
-    pub rows: Vec<Row<'a>>,
-    /// What the rows leave of the whole before and after: time by which children exceed parents.
+    pub rows: Vec<PathChange<'a>>,
+    /// What the rows leave of the whole before and after: the time by which children exceed
+    /// their parents, or by which async waits overlap.
     pub remainder: [f64; 2],
 }
 
-/// Means before and after.
-pub(crate) struct Row<'a> {
+/// One path's means before and after.
+pub(crate) struct PathChange<'a> {
     pub path: Node<'a>,
-    pub own: [f64; 2],
+    pub self_time: [f64; 2],
     pub calls: [f64; 2],
 }
 
@@ -28,14 +29,14 @@ pub(crate) enum Status {
     Vanished,
 }
 
-impl Row<'_> {
+impl PathChange<'_> {
     pub fn amount(&self) -> f64 {
-        self.own[1] - self.own[0]
+        self.self_time[1] - self.self_time[0]
     }
 
     /// The part of the change that the number of calls makes, at the old time for each.
     pub fn more_calls(&self) -> f64 {
-        let ([before, after], [old, new]) = (self.own, self.calls);
+        let ([before, after], [old, new]) = (self.self_time, self.calls);
         match (old > 0.0, new > 0.0) {
             // Time without a call is that of a scope that was still open.
             (true, false) if after > 0.0 => 0.0,
@@ -60,12 +61,12 @@ impl Diff {
 
     fn section(&self, is_parallel: bool) -> Section<'_> {
         let paths = self.paths.root().walk().map(|(_, path)| path);
-        let rows = paths.filter(|path| path.is_parallel() == is_parallel).map(|path| Row {
+        let rows = paths.filter(|path| path.is_parallel() == is_parallel).map(|path| PathChange {
             path,
-            own: self.means(path, Measure::SelfTime),
+            self_time: self.means(path, Measure::SelfTime),
             calls: self.means(path, Measure::Calls),
         });
-        let mut rows: Vec<Row<'_>> = rows.collect();
+        let mut rows: Vec<PathChange<'_>> = rows.collect();
         let is_top = |path: &Node<'_>| path.group().is_some() || path.parent().is_none();
         let tops: Vec<Node<'_>> = rows.iter().map(|row| row.path).filter(is_top).collect();
         let whole =
@@ -73,10 +74,10 @@ impl Diff {
         let remainder = self.sides.each_ref().map(|runs| {
             // In whole nanoseconds, so that it is exactly zero where the tree adds up.
             let left = runs.iter().map(|run| {
-                let sum = |row: &Row<'_>| {
+                let sum = |row: &PathChange<'_>| {
                     let sample = run.sample(row.path.id())?;
                     let whole = if is_top(&row.path) { sample.total } else { 0 };
-                    Some(i128::from(whole) - i128::from(sample.own))
+                    Some(i128::from(whole) - i128::from(sample.self_time))
                 };
                 rows.iter().filter_map(sum).sum::<i128>() as f64 / run.divisor
             });

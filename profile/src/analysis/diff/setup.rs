@@ -14,19 +14,25 @@ pub(crate) enum Difference {
     },
     /// The workers that died, over all runs of each side.
     LostWorkers([u64; 2]),
+    /// The whole names of the functions that any run of each side muted.
+    Muted([Vec<String>; 2]),
     Host([Vec<String>; 2]),
     Build([Vec<String>; 2]),
 }
 
-/// The sizes of one side's groups, where they are known.
+/// The sizes of one side's groups, where they are known, and its muted functions.
 #[derive(Default)]
-pub(super) struct Teams {
+pub(super) struct Setup {
     sizes: BTreeMap<NodeId, BTreeSet<u64>>,
     lost: u64,
+    muted: BTreeSet<String>,
 }
 
-impl Teams {
+impl Setup {
     pub fn note(&mut self, path: NodeId, node: Node<'_>) {
+        if node.stats().is_muted {
+            self.muted.insert(node.name().into());
+        }
         if let Some(workers) = node.group().and(node.workers()) {
             self.sizes.entry(path).or_default().insert(workers.count());
             self.lost = self.lost.saturating_add(workers.lost());
@@ -35,15 +41,20 @@ impl Teams {
 }
 
 /// What is not the same in every run. What one side does not know is no difference.
-pub(super) fn differences(sides: [&[Profile]; 2], teams: &[Teams; 2]) -> Vec<Difference> {
+pub(super) fn differences(sides: [&[Profile]; 2], setups: &[Setup; 2]) -> Vec<Difference> {
     let mut found = Vec::new();
-    for (&group, before) in &teams[0].sizes {
-        let after = teams[1].sizes.get(&group).cloned().unwrap_or_default();
+    for (&group, before) in &setups[0].sizes {
+        let after = setups[1].sizes.get(&group).cloned().unwrap_or_default();
         let counts = unlike([before.clone(), after]);
         found.extend(counts.map(|counts| Difference::Workers { group, counts }));
     }
-    let lost = teams.each_ref().map(|side| side.lost);
+    let lost = setups.each_ref().map(|side| side.lost);
     found.extend((lost != [0, 0]).then_some(Difference::LostWorkers(lost)));
+    if setups[0].muted != setups[1].muted {
+        found.push(Difference::Muted(
+            setups.each_ref().map(|side| side.muted.iter().cloned().collect()),
+        ));
+    }
     let values =
         |key| {
             unlike(sides.map(|runs| {

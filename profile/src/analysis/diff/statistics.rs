@@ -68,7 +68,7 @@ fn margin([a, b]: &[Vec<f64>; 2], tail: f64) -> Option<f64> {
 
 /// Interpolates between the two nearest of the `sorted` runs, as NumPy does.
 fn quantile(sorted: &[f64], q: f64) -> f64 {
-    let place = q * (sorted.len() - 1) as f64;
-    let (low, high) = (sorted[place.floor() as usize], sorted[place.ceil() as usize]);
-    low + (high - low) * place.fract()
+    let rank = q * (sorted.len() - 1) as f64;
+    let (low, high) = (sorted[rank.floor() as usize], sorted[rank.ceil() as usize]);
+    low + (high - low) * rank.fract()
 }

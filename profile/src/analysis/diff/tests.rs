@@ -6,7 +6,7 @@ use crate::data::testing::{random, tree};
 const GATE: Gate = Gate { fail_over: 5.0, min_percent: Gate::MIN_PERCENT };
 
 fn pair(before: Profile, after: Profile) -> Diff {
-    Diff::of(&[before], &[after]).unwrap()
+    Diff::new(&[before], &[after]).unwrap()
 }
 
 fn failures(diff: &Diff, gate: Gate) -> Vec<(&str, Measure)> {
@@ -19,9 +19,9 @@ fn rows_and_remainder_add_up_to_the_whole_change() {
     let mut rng = Rng::with_seed(1);
     for _ in 0..200 {
         let mut side = || (0..rng.usize(1..4)).map(|_| random(&mut rng, 2)).collect::<Vec<_>>();
-        let diff = Diff::of(&side(), &side()).unwrap();
+        let diff = Diff::new(&side(), &side()).unwrap();
         for section in diff.sections() {
-            let rows: f64 = section.rows.iter().map(Row::amount).sum();
+            let rows: f64 = section.rows.iter().map(PathChange::amount).sum();
             let sum = rows + section.remainder[1] - section.remainder[0];
             assert!((sum - section.whole.amount()).abs() < 1.0, "{sum} {:?}", section.whole);
             assert!(section.rows.is_sorted_by(|a, b| a.amount().abs() >= b.amount().abs()));
@@ -66,10 +66,10 @@ fn per_makes_a_longer_run_equal_and_refuses_an_unclear_name() {
     let run = |steps| tree(100 * steps, &[("a::step", 80 * steps, steps), ("b::step", 0, 0)]);
     let mut diff = pair(run(10), run(70));
     assert_eq!(failures(&diff, GATE).len(), 2);
-    let both = vec!["a::step".into(), "b::step".into()];
-    assert_eq!(diff.divide_by("step"), Err(PerError::Ambiguous(both)));
-    assert_eq!(diff.divide_by("tep"), Err(PerError::NoCalls { side: 0, run: 0 }));
-    assert_eq!(diff.divide_by("b::step"), Err(PerError::NoCalls { side: 0, run: 0 }));
+    let error = |name| diff.clone().per(name).unwrap_err().to_string();
+    assert!(error("step").contains(r#"it fits 2 names, such as "a::step" and "b::step""#));
+    assert!(error("tep").starts_with(r#"no scope is called "tep""#));
+    assert!(error("b::step").ends_with("run 1 before has none"));
     diff.divide_by("a::step").unwrap();
     assert_eq!(diff.means(diff.paths.root(), Measure::Total), [100.0, 100.0]);
     assert_eq!(failures(&diff, GATE), []);
@@ -132,9 +132,9 @@ fn the_gate_raises_few_false_alarms_and_catches_a_planted_slowdown() {
         let (mut alarms, mut caught) = (0, 0);
         for _ in 0..TRIALS {
             let before = simulate(&mut rng, noise, 1.0);
-            let same = Diff::of(&before, &simulate(&mut rng, noise, 1.0)).unwrap();
+            let same = Diff::new(&before, &simulate(&mut rng, noise, 1.0)).unwrap();
             alarms += usize::from(!failures(&same, GATE).is_empty());
-            let slow = Diff::of(&before, &simulate(&mut rng, noise, 1.15)).unwrap();
+            let slow = Diff::new(&before, &simulate(&mut rng, noise, 1.15)).unwrap();
             caught += usize::from(failures(&slow, GATE).contains(&("hot", Measure::SelfTime)));
         }
         println!("noise {noise}: {alarms} false alarms and {caught} caught in {TRIALS} trials");
@@ -146,7 +146,7 @@ fn the_gate_raises_few_false_alarms_and_catches_a_planted_slowdown() {
 fn all_intervals_hold_together_in_95_of_100_comparisons() {
     let mut rng = Rng::with_seed(3);
     let missed = (0..200).filter(|_| {
-        let diff = Diff::of(&simulate(&mut rng, 0.1, 1.0), &simulate(&mut rng, 0.1, 1.0)).unwrap();
+        let diff = Diff::new(&simulate(&mut rng, 0.1, 1.0), &simulate(&mut rng, 0.1, 1.0)).unwrap();
         let mut changes = diff.paths.nodes().map(|path| diff.change(path, Measure::SelfTime));
         changes.any(|change| change.is_beyond_noise() == Some(true))
     });

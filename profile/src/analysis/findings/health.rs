@@ -3,19 +3,21 @@
 use std::cmp::Reverse;
 
 use super::{Fact, heaviest, innermost};
+use crate::analysis::figures::Figures;
 use crate::data::incidents::Incident;
 use crate::data::shares::State;
-use crate::data::{Node, OVERFLOW, Profile};
+use crate::data::{Node, OVERFLOW};
 
 /// The most groups, and the most open scopes, that are told one by one.
 const TOLD: usize = 3;
 
-pub(super) fn find(profile: &Profile) -> Vec<Fact<'_>> {
+pub(super) fn find<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
+    let profile = figures.profile();
     let (mut groups, mut open, mut overflows) = (Vec::new(), Vec::new(), Vec::new());
     for node in profile.nodes().skip(1) {
         if node.group().is_some() {
             groups.extend(Some(node).filter(|&group| !missing_workers(group).is_empty()));
-        } else if is_open(node) {
+        } else if is_open(figures, node) {
             open.push(node);
         }
         if node.name() == OVERFLOW {
@@ -32,10 +34,10 @@ pub(super) fn find(profile: &Profile) -> Vec<Fact<'_>> {
     }
     let sum = |of: fn(&Node<'_>) -> u64| overflows.iter().map(of).fold(0, u64::saturating_add);
     let (calls, total) = (sum(|node| node.count()), sum(|node| node.stats().total));
-    let places = overflows.len();
+    let nodes = overflows.len();
     facts.extend(longest(overflows, 1).pop().map(|node| Fact::Overflow {
         node,
-        places,
+        nodes,
         calls,
         total,
     }));
@@ -50,11 +52,9 @@ fn longest(nodes: Vec<Node<'_>>, most: usize) -> Vec<Node<'_>> {
     heaviest(nodes, most, |node| (node.stats().total, Reverse(node.name())))
 }
 
-/// ML-Agents writes an open timer with no calls and no time, above its timed children.
-fn is_open(node: Node<'_>) -> bool {
-    let is_timed = |child: Node<'_>| child.group().is_none() && child.stats().total > 0;
-    node.is_running()
-        || (node.count(), node.stats().total) == (0, 0) && node.children().any(is_timed)
+/// Some tools write an open timer with no calls and no time, above its timed children.
+fn is_open(figures: &Figures<'_>, node: Node<'_>) -> bool {
+    node.is_running() || node.count() == 0 && figures.has_childrens_total(node)
 }
 
 fn missing_workers(group: Node<'_>) -> Vec<Fact<'_>> {

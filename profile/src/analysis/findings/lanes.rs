@@ -1,34 +1,32 @@
-//! A profile cut into lanes, with each lane's self time by function.
-//!
-//! A lane is the root or a group, with all below it that lies in no other group. Its time is the sum
-//! of its self times, so shares stay within 100% where a file's children exceed their parent.
+//! The lanes that matter, with each lane's self time by function.
 
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
 use super::{Fact, heaviest, share};
+use crate::analysis::figures::{Figures, OverheadPart};
+use crate::data::Node;
 use crate::data::stats::GroupKind;
-use crate::data::{Node, Profile};
 
 /// A group with less than this share of the run gets no findings about speed.
 const MATTERS: f64 = 0.05;
-/// The most groups that are looked into, and the most whose self time is told.
+/// The most groups that are searched, and the most whose self time is told.
 const SEARCHED_GROUPS: usize = 64;
 const TOLD_GROUPS: usize = 2;
 /// The most functions named for a lane, and the share that all but the first must have.
-const TOLD_SPOTS: usize = 3;
+const TOLD_FUNCTIONS: usize = 3;
 const TOLD_SHARE: f64 = 0.05;
 
+/// The root or a group, with all below it that lies in no other group.
 #[derive(Clone, Copy)]
 pub(crate) struct Lane<'a> {
-    /// The root or a group.
     pub top: Node<'a>,
     pub total: u64,
 }
 
 impl Lane<'_> {
-    /// How many workers share the lane's time; unknown for ML-Agents.
+    /// How many workers share the lane's time, if the profile says.
     pub fn workers(&self) -> Option<u64> {
         match self.top.group() {
             None => Some(1),
@@ -40,40 +38,36 @@ impl Lane<'_> {
 
 /// One function's self time in a lane, over all of its paths.
 #[derive(Clone, Copy)]
-pub(crate) struct Spot<'a> {
-    /// Its path with the most time.
+pub(crate) struct FunctionTime<'a> {
+    /// The function's path with the most time.
     pub node: Node<'a>,
     pub time: u64,
     pub calls: u64,
-    /// It is the lane's top, whose self time lies outside every timer.
+    /// The node is the lane's top, whose self time lies outside every timer.
     pub is_untimed: bool,
+    overhead: OverheadPart,
+}
+
+impl FunctionTime<'_> {
+    /// No finding names such a function as slow: without its timer, most of its time would be gone.
+    pub fn is_mostly_overhead(&self) -> bool {
+        self.overhead.is_most_of(self.time)
+    }
 }
 
 pub(super) struct Lanes<'a> {
-    /// The main thread's, then those of the groups that matter, largest first.
+    /// The main thread's lane, then those of the groups that matter, largest first.
     pub all: Vec<Lane<'a>>,
     /// By lane, in no set order.
-    spots: Vec<Vec<Spot<'a>>>,
-    /// By node, its place in `all`.
-    places: Vec<Option<u8>>,
+    functions: Vec<Vec<FunctionTime<'a>>>,
+    /// By node id, the position of its lane in `all`.
+    positions: Vec<Option<u8>>,
 }
 
 impl<'a> Lanes<'a> {
-    pub fn of(profile: &'a Profile) -> Self {
-        let mut own: Vec<u64> = profile.nodes().map(|node| node.stats().total).collect();
-        let tops = profile.lane_tops();
-        for node in profile.nodes() {
-            if let Some(parent) = node.parent().filter(|_| node.group().is_none()) {
-                let left = &mut own[parent.id() as usize];
-                *left = left.saturating_sub(node.stats().total);
-            }
-        }
-        let mut totals = vec![0u64; own.len()];
-        for (&top, &time) in tops.iter().zip(&own) {
-            totals[top as usize] = totals[top as usize].saturating_add(time);
-        }
-
-        let lane = |top: Node<'a>| Lane { top, total: totals[top.id() as usize] };
+    pub fn of(figures: &'a Figures<'_>) -> Self {
+        let profile = figures.profile();
+        let lane = |top: Node<'a>| Lane { top, total: figures.busy(top) };
         let main = lane(profile.root());
         let groups = profile.nodes().filter(|node| node.group().is_some()).map(lane);
         let large = groups
@@ -81,20 +75,20 @@ impl<'a> Lanes<'a> {
         let mut all = vec![main];
         all.extend(heaviest(large, SEARCHED_GROUPS, |lane| (lane.total, Reverse(lane.top.name()))));
 
-        let mut places = vec![None; own.len()];
-        for (lane, place) in all.iter().zip(0..) {
-            places[lane.top.id() as usize] = Some(place);
+        let mut positions = vec![None; profile.nodes().len()];
+        for (lane, position) in all.iter().zip(0..) {
+            positions[lane.top.id() as usize] = Some(position);
         }
-        for (id, &top) in tops.iter().enumerate() {
-            places[id] = places[top as usize];
+        for node in profile.nodes() {
+            positions[node.id() as usize] = positions[figures.lane(node).id() as usize];
         }
-        let spots = spots(profile, &own, &places, all.len());
-        Self { all, spots, places }
+        let functions = sum_by_function(figures, &positions, all.len());
+        Self { all, functions, positions }
     }
 
-    /// The lane of `node`, if it matters.
+    /// The lane of `node`, if that lane matters.
     pub fn holding(&self, node: Node<'_>) -> Option<Lane<'a>> {
-        self.places[node.id() as usize].map(|place| self.all[usize::from(place)])
+        self.positions[node.id() as usize].map(|position| self.all[usize::from(position)])
     }
 
     /// The lane that started the group of `lane`.
@@ -103,51 +97,60 @@ impl<'a> Lanes<'a> {
     }
 
     /// The functions of `lane` that have self time.
-    pub fn spots(&self, lane: Lane<'_>) -> impl Iterator<Item = Spot<'a>> + Clone {
-        let place = self.places[lane.top.id() as usize];
-        place.map_or(&[][..], |place| &self.spots[usize::from(place)]).iter().copied()
+    pub fn functions(&self, lane: Lane<'_>) -> impl Iterator<Item = FunctionTime<'a>> + Clone {
+        let position = self.positions[lane.top.id() as usize];
+        let all = position.map_or(&[][..], |position| &self.functions[usize::from(position)]);
+        all.iter().copied().filter(|function| function.time > 0)
     }
 
     pub fn self_time(&self) -> Vec<Fact<'a>> {
-        let timed = self.all.iter().filter(|&&lane| self.spots(lane).any(|spot| !spot.is_untimed));
-        let facts = timed.take(1 + TOLD_GROUPS).map(|&lane| {
-            let mut spots = largest(self.spots(lane), TOLD_SPOTS);
-            let told = spots.partition_point(|spot| share(spot.time, lane.total) >= TOLD_SHARE);
-            spots.truncate(told.max(1));
-            Fact::SelfTime { lane, spots }
+        let facts = self.all.iter().filter_map(|&lane| {
+            let real = self.functions(lane).filter(|function| !function.is_mostly_overhead());
+            real.clone().find(|function| !function.is_untimed)?;
+            let mut functions = largest(real, TOLD_FUNCTIONS);
+            let is_large =
+                |function: &FunctionTime<'_>| share(function.time, lane.total) >= TOLD_SHARE;
+            functions.truncate(functions.partition_point(is_large).max(1));
+            let leaves_out_overhead =
+                self.functions(lane).any(|each| each.is_mostly_overhead() && is_large(&each));
+            Some(Fact::SelfTime { lane, functions, leaves_out_overhead })
         });
-        facts.collect()
+        facts.take(1 + TOLD_GROUPS).collect()
     }
 }
 
-/// The `most` spots with the most time.
-pub(super) fn largest<'a>(spots: impl Iterator<Item = Spot<'a>>, most: usize) -> Vec<Spot<'a>> {
-    heaviest(spots, most, |spot| (spot.time, Reverse(spot.node.name())))
+/// The `most` functions with the most time.
+pub(super) fn largest<'a>(
+    functions: impl Iterator<Item = FunctionTime<'a>>,
+    most: usize,
+) -> Vec<FunctionTime<'a>> {
+    heaviest(functions, most, |function| (function.time, Reverse(function.node.name())))
 }
 
-fn spots<'a>(
-    profile: &'a Profile,
-    own: &[u64],
-    places: &[Option<u8>],
+fn sum_by_function<'a>(
+    figures: &'a Figures<'_>,
+    positions: &[Option<u8>],
     lanes: usize,
-) -> Vec<Vec<Spot<'a>>> {
-    let mut spots: Vec<Vec<Spot<'a>>> = vec![Vec::new(); lanes];
+) -> Vec<Vec<FunctionTime<'a>>> {
+    let mut by_lane: Vec<Vec<FunctionTime<'a>>> = vec![Vec::new(); lanes];
     let mut index = FxHashMap::default();
-    for ((node, &time), &place) in profile.nodes().zip(own).zip(places) {
-        let Some(place) = place.filter(|_| time > 0) else { continue };
-        let spots = &mut spots[usize::from(place)];
+    for (node, &position) in figures.profile().nodes().zip(positions) {
+        let Some(position) = position else { continue };
+        let functions = &mut by_lane[usize::from(position)];
         let is_untimed = node.group().is_some() || node.parent().is_none();
-        let key = (node.name(), place, is_untimed, node.is_wait());
+        let key = (node.name(), position, is_untimed, node.is_wait(), node.stats().is_async_wait());
         let at = *index.entry(key).or_insert_with(|| {
-            spots.push(Spot { node, time: 0, calls: 0, is_untimed });
-            spots.len() as u32 - 1
+            let overhead = OverheadPart::default();
+            functions.push(FunctionTime { node, time: 0, calls: 0, is_untimed, overhead });
+            functions.len() as u32 - 1
         });
-        let spot = &mut spots[at as usize];
-        spot.time = spot.time.saturating_add(time);
-        spot.calls = spot.calls.saturating_add(node.count());
-        if time > own[spot.node.id() as usize] {
-            spot.node = node;
+        let (function, time) = (&mut functions[at as usize], figures.self_time(node));
+        function.time = function.time.saturating_add(time);
+        function.calls = function.calls.saturating_add(node.count());
+        function.overhead.add(figures.overhead_in_self_time(node));
+        if time > figures.self_time(function.node) {
+            function.node = node;
         }
     }
-    spots
+    by_lane
 }

@@ -3,16 +3,19 @@
 //! A fact must be true of the numbers and large enough to matter. Every search is linear in the
 //! nodes and their shares, and each kind of fact is capped, so that a few remain.
 
-mod calls;
 mod health;
 mod lanes;
+mod overhead;
 mod straggler;
+mod tails;
 mod waiting;
 
-pub(crate) use lanes::{Lane, Spot};
+pub(crate) use lanes::{FunctionTime, Lane};
+pub(crate) use overhead::{BUDGET_PERCENT, TimingCost};
 pub(crate) use straggler::Straggler;
 pub(crate) use waiting::{Imbalance, Side};
 
+use super::figures::{Figures, Ratio};
 use crate::data::incidents::Incident;
 use crate::data::{Node, Profile};
 use lanes::Lanes;
@@ -25,10 +28,12 @@ const PER_KIND: usize = 2;
 
 /// Times are nanoseconds.
 pub(crate) enum Fact<'a> {
-    /// The functions with the most self time in a lane, largest first.
+    /// The functions with the most self time in a lane, largest first. Functions whose time is
+    /// mostly the cost of timing are left out, and the flag says whether a large one was.
     SelfTime {
         lane: Lane<'a>,
-        spots: Vec<Spot<'a>>,
+        functions: Vec<FunctionTime<'a>>,
+        leaves_out_overhead: bool,
     },
     Straggler(Straggler<'a>),
     /// Workers have nothing to do while their parent works.
@@ -37,26 +42,24 @@ pub(crate) enum Fact<'a> {
     IdleParent(Imbalance<'a>),
     Wait {
         lane: Lane<'a>,
-        spot: Spot<'a>,
+        function: FunctionTime<'a>,
+        /// Known if the function has one path and several calls.
+        p95: Option<u64>,
     },
     /// Futures wait side by side, so their time is no share of any lane.
     AsyncWait {
         node: Node<'a>,
+        total: u64,
         run: u64,
     },
-    /// `slow` is the time in the calls far above the median.
+    /// `slow` is the share of the node's time that the calls far above the median take.
     LongTail {
         node: Node<'a>,
         median: u64,
         p99: u64,
-        slow: u64,
+        slow: Ratio,
     },
-    /// `others` more nodes are as short.
-    TooShort {
-        node: Node<'a>,
-        cost: u64,
-        others: usize,
-    },
+    Overhead(TimingCost<'a>),
     /// Of `count` workers, those in `names` are known by name.
     LostWorkers {
         group: Node<'a>,
@@ -79,41 +82,80 @@ pub(crate) enum Fact<'a> {
         nodes: Vec<Node<'a>>,
         count: usize,
     },
-    /// The largest overflow node, and the sums over all `places` that have one.
+    /// The largest overflow node, and the sums over all `nodes` of that kind.
     Overflow {
         node: Node<'a>,
-        places: usize,
+        nodes: usize,
         calls: u64,
         total: u64,
     },
     Incident(Incident, u64),
 }
 
-impl Fact<'_> {
+impl<'a> Fact<'a> {
     /// Whether it points at a fault. Any program has its time somewhere, and many wait for workers.
     pub fn is_warning(&self) -> bool {
         !matches!(self, Self::SelfTime { .. } | Self::IdleParent(_))
     }
+
+    /// A stable word for this kind of fact.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::SelfTime { .. } => "self_time",
+            Self::Straggler(_) => "straggler",
+            Self::IdleWorkers(_) => "idle_workers",
+            Self::IdleParent(_) => "idle_parent",
+            Self::Wait { .. } | Self::AsyncWait { .. } => "wait",
+            Self::LongTail { .. } => "long_tail",
+            Self::Overhead(_) => "overhead",
+            Self::LostWorkers { .. }
+            | Self::RunningWorkers { .. }
+            | Self::SilentWorkers { .. }
+            | Self::MoreGroups(_) => "missing_workers",
+            Self::OpenScopes { .. } => "open_scopes",
+            Self::Overflow { .. } => "overflow",
+            Self::Incident(..) => "incident",
+        }
+    }
+
+    /// The node that the fact is mainly about.
+    pub fn node(&self) -> Option<Node<'a>> {
+        match self {
+            Self::SelfTime { functions, .. } => functions.first().map(|function| function.node),
+            Self::Straggler(found) => Some(found.node),
+            Self::IdleWorkers(both) | Self::IdleParent(both) => Some(both.busy.function.node),
+            Self::Wait { function, .. } => Some(function.node),
+            Self::Overhead(cost) => cost.worst.first().copied(),
+            Self::OpenScopes { nodes, .. } => nodes.first().copied(),
+            Self::AsyncWait { node, .. }
+            | Self::LongTail { node, .. }
+            | Self::Overflow { node, .. }
+            | Self::LostWorkers { group: node, .. }
+            | Self::RunningWorkers { group: node, .. }
+            | Self::SilentWorkers { group: node, .. } => Some(*node),
+            Self::MoreGroups(_) | Self::Incident(..) => None,
+        }
+    }
 }
 
 /// Where the time is, then what is slow, then what the profile lacks.
-pub(crate) fn facts(profile: &Profile) -> Vec<Fact<'_>> {
-    let lanes = Lanes::of(profile);
+pub(crate) fn facts<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
+    let lanes = Lanes::of(figures);
     let mut facts = lanes.self_time();
-    facts.extend(straggler::find(profile, &lanes));
-    facts.extend(waiting::find(profile, &lanes));
-    facts.extend(calls::long_tails(profile, &lanes));
-    facts.extend(calls::too_short(profile, &lanes));
-    facts.extend(health::find(profile));
+    facts.extend(overhead::find(figures, &lanes));
+    facts.extend(straggler::find(figures, &lanes));
+    facts.extend(waiting::find(figures, &lanes));
+    facts.extend(tails::find(figures, &lanes));
+    facts.extend(health::find(figures));
     facts
 }
 
-/// `part` over `whole`, and 0 of nothing.
-pub(crate) fn share(part: u64, whole: u64) -> f64 {
-    if whole == 0 { 0.0 } else { part as f64 / whole as f64 }
+/// `part` over `whole`, or 0 if `whole` is 0.
+fn share(part: u64, whole: u64) -> f64 {
+    Ratio { part, whole }.fraction()
 }
 
-/// The `most` heaviest items, heaviest first. Of equals, the earlier stays.
+/// The `most` heaviest items, heaviest first. Of two equal items, the earlier is kept.
 fn heaviest<T, W: Ord>(
     items: impl IntoIterator<Item = T>,
     most: usize,

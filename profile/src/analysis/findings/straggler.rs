@@ -9,13 +9,14 @@ use rustc_hash::FxHashMap;
 
 use super::lanes::{Lane, Lanes};
 use super::{Fact, NOTICEABLE, PER_KIND, heaviest, share};
+use crate::analysis::figures::Figures;
 use crate::data::shares::Share;
 use crate::data::stats::GroupKind;
 use crate::data::{Node, NodeId, Profile};
 
 /// The share of the run that a straggler must lose.
 const MATTERS: f64 = 0.05;
-/// The share of a usual worker's work that it must lose if there is one other worker.
+/// The share of a usual worker's work that a straggler must lose if there is one other worker.
 const OF_ITS_WORK: f64 = 0.4;
 /// An inner function is named if it explains this much of the time lost.
 const EXPLAINS: f64 = 0.6;
@@ -30,13 +31,13 @@ pub(crate) struct Straggler<'a> {
     /// The worker's time and the median of the others': for one call, or in all with `calls`.
     pub time: f64,
     pub typical: f64,
-    /// If it is slow by making more calls: its own, and the median of the others'.
+    /// If the worker is slow because it makes more calls: its calls, and the median of the others'.
     pub calls: Option<(u64, u64)>,
     /// How many workers it is compared with.
     pub others: usize,
     /// What it takes beyond the typical worker, over all of its calls.
     pub excess: u64,
-    /// Other workers that stand out in the same place.
+    /// Other workers that stand out in the same node.
     pub also: Vec<&'a str>,
 }
 
@@ -53,7 +54,8 @@ impl Work<'_> {
     }
 }
 
-pub(super) fn find<'a>(profile: &'a Profile, lanes: &Lanes<'a>) -> Vec<Fact<'a>> {
+pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Fact<'a>> {
+    let profile = figures.profile();
     if profile.workers.len() < 2 {
         return Vec::new();
     }
@@ -67,9 +69,13 @@ pub(super) fn find<'a>(profile: &'a Profile, lanes: &Lanes<'a>) -> Vec<Fact<'a>>
         let mut waited = waits.remove(&node.id());
         if node.is_wait() {
             waited = Some(shares.iter().map(|share| share.total).collect());
-        } else if shares.len() > 1 && node.stats().total >= least {
+        } else if shares.len() > 1
+            && figures.busy(node) >= least
+            && !figures.is_total_mostly_overhead(node)
+        {
             let work = work(profile, shares, waited.as_deref());
-            if let Some(found) = stands_out(lane.top, node, work, least) {
+            let longest_call = figures.row(node).quantile(1.0).unwrap_or(0);
+            if let Some(found) = stands_out(lane.top, node, work, least, longest_call) {
                 by_group.entry(lane.top.id()).or_default().push(found);
             }
         }
@@ -113,11 +119,12 @@ fn stands_out<'a>(
     node: Node<'a>,
     mut work: Vec<Work<'a>>,
     least: u64,
+    longest_call: u64,
 ) -> Option<Straggler<'a>> {
     if work.len() < 2 {
         return None;
     }
-    slower_calls(group, node, &mut work, least)
+    slower_calls(group, node, &mut work, least, longest_call)
         .or_else(|| more_calls(group, node, &mut work, least))
 }
 
@@ -126,6 +133,7 @@ fn slower_calls<'a>(
     node: Node<'a>,
     work: &mut [Work<'a>],
     least: u64,
+    longest_call: u64,
 ) -> Option<Straggler<'a>> {
     work.sort_by(|a, b| a.per_call().total_cmp(&b.per_call()).then(b.worker.cmp(a.worker)));
     let others = work.len() - 1;
@@ -136,7 +144,6 @@ fn slower_calls<'a>(
     let slight = (1.15 * typical).max(typical + 8.0 * scatter);
     let bar = if others >= 3 { plain.min(slight) } else { plain };
 
-    let longest_call = node.stats().durations.range().map_or(0, |(_, max)| max);
     let excess = |work: &Work<'_>| (work.time - typical * work.calls as f64) as u64;
     let is_slow = |work: &&Work<'_>| {
         let is_hiccup = work.calls >= MANY_CALLS && share(longest_call, excess(work)) > 0.8;
@@ -158,6 +165,10 @@ fn more_calls<'a>(
     least: u64,
 ) -> Option<Straggler<'a>> {
     let team = group.workers().filter(|_| group.group() == Some(GroupKind::Process))?;
+    // Each worker mutes a scope at a time of its own, so their counts cannot be compared.
+    if node.stats().is_muted {
+        return None;
+    }
     work.sort_by(|a, b| a.time.total_cmp(&b.time));
     let (first, rest) = work.split_last()?;
     let (next, middle) = (rest.last()?, &rest[rest.len() / 2]);
@@ -180,14 +191,15 @@ fn more_calls<'a>(
 
 /// The timed work of a mean worker.
 fn usual_work(lanes: &Lanes<'_>, lane: Lane<'_>) -> f64 {
-    let working = lanes.spots(lane).filter(|spot| !spot.is_untimed && !spot.node.is_wait());
-    working.map(|spot| spot.time as f64).sum::<f64>() / lane.workers().unwrap_or(1) as f64
+    let working =
+        lanes.functions(lane).filter(|function| !function.is_untimed && !function.node.is_wait());
+    working.map(|function| function.time as f64).sum::<f64>() / lane.workers().unwrap_or(1) as f64
 }
 
 /// The worst straggler of a group, in the innermost function that explains it.
 ///
-/// It must lose a real part of what a worker does in all. The fewer the others, the more easily the
-/// scheduler alone sets one apart, so the larger that part.
+/// The straggler must lose a real part of all that a worker does. With fewer workers, the scheduler
+/// alone can more easily set one worker apart, so the required part is larger.
 fn most_telling(found: Vec<Straggler<'_>>, usual_work: f64) -> Option<Straggler<'_>> {
     let worst = found.iter().max_by_key(|found| (found.excess, Reverse(found.worker)))?;
     let (worker, excess, others) = (worst.worker, worst.excess, worst.others as f64);

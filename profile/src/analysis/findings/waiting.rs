@@ -5,9 +5,9 @@
 
 use std::cmp::Reverse;
 
-use super::lanes::{Lane, Lanes, Spot, largest};
+use super::lanes::{FunctionTime, Lane, Lanes, largest};
 use super::{Fact, NOTICEABLE, PER_KIND, heaviest, share};
-use crate::data::Profile;
+use crate::analysis::figures::Figures;
 use crate::data::stats::GroupKind;
 
 /// The share of the run in which one side must idle while the other works.
@@ -30,10 +30,11 @@ pub(crate) struct Imbalance<'a> {
 pub(crate) struct Side<'a> {
     pub lane: Lane<'a>,
     pub time: u64,
-    pub spot: Spot<'a>,
+    pub function: FunctionTime<'a>,
 }
 
-pub(super) fn find<'a>(profile: &'a Profile, lanes: &Lanes<'a>) -> Vec<Fact<'a>> {
+pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Fact<'a>> {
+    let profile = figures.profile();
     if lanes.all.len() == 1 && !profile.nodes().any(|node| node.is_wait()) {
         return Vec::new();
     }
@@ -41,50 +42,70 @@ pub(super) fn find<'a>(profile: &'a Profile, lanes: &Lanes<'a>) -> Vec<Fact<'a>>
     let imbalances = sides.iter().filter_map(|workers| imbalance(lanes, &sides, workers));
     let mut facts: Vec<Fact<'a>> = imbalances.take(PER_KIND).collect();
 
-    let is_told = |spot: &Spot<'_>| {
+    let is_told = |function: &FunctionTime<'_>| {
         facts.iter().any(|fact| match fact {
             Fact::IdleWorkers(both) | Fact::IdleParent(both) => {
-                both.idle.spot.node.id() == spot.node.id()
+                both.idle.function.node.id() == function.node.id()
             }
             _ => false,
         })
     };
     let waits = sides.iter().flat_map(|own| large_waits(lanes, &sides, own));
-    let waits = heaviest(waits.filter(|(_, spot)| !is_told(spot)), PER_KIND, |wait| wait.1.time);
-    facts.extend(waits.into_iter().map(|(lane, spot)| Fact::Wait { lane, spot }));
+    let waits =
+        heaviest(waits.filter(|(_, function)| !is_told(function)), PER_KIND, |wait| wait.1.time);
+    facts.extend(waits.into_iter().map(|(lane, function)| {
+        let has_one_path = function.calls > 1 && function.node.count() == function.calls;
+        let p95 = figures.row(function.node).quantile(0.95).filter(|_| has_one_path);
+        Fact::Wait { lane, function, p95 }
+    }));
 
     let run = lanes.all[0].total;
     let least = NOTICEABLE.max((run as f64 * LARGE_ASYNC) as u64);
-    let futures = profile.nodes().filter(|node| {
-        let stats = node.stats();
-        stats.is_wait && stats.is_future && node.elapsed_nanos() >= least
-    });
-    let futures = heaviest(futures, 1, |node| (node.elapsed_nanos(), Reverse(node.name())));
-    facts.extend(futures.into_iter().map(|node| Fact::AsyncWait { node, run }));
+    let futures = profile.nodes().filter(|node| node.stats().is_async_wait());
+    let futures = futures.map(|node| (node, figures.total(node))).filter(|wait| wait.1 >= least);
+    let futures = heaviest(futures, 1, |&(node, total)| (total, Reverse(node.name())));
+    facts.extend(futures.into_iter().map(|(node, total)| Fact::AsyncWait { node, total, run }));
     facts
 }
 
 struct Sides<'a> {
     lane: Lane<'a>,
     waiting: Option<Side<'a>>,
-    /// Waiting, or for processes also outside any timer, where they block unless told to say so.
+    /// The waiting time. For processes it may be the time outside any timer, where an unmarked
+    /// wait ends up.
     idle: Option<Side<'a>>,
     busy: Option<Side<'a>>,
 }
 
 impl<'a> Sides<'a> {
     fn of(lanes: &Lanes<'a>, lane: Lane<'a>) -> Self {
-        let side = |keep: &dyn Fn(&Spot<'a>) -> bool| {
-            let spots = lanes.spots(lane).filter(|spot| keep(spot));
-            let time = spots.clone().fold(0, |sum: u64, spot| sum.saturating_add(spot.time));
-            largest(spots, 1).pop().map(|spot| Side { lane, time, spot })
+        // Futures wait side by side, and while others work. The lane idles in them only for the time
+        // that nothing else accounts for.
+        let is_async_wait = |function: &FunctionTime<'_>| function.node.stats().is_async_wait();
+        let others = lanes.functions(lane).filter(|function| !is_async_wait(function));
+        let spare = others.fold(lane.total, |left, function| left.saturating_sub(function.time));
+        let side = |keep: &dyn Fn(&FunctionTime<'a>) -> bool| {
+            let functions = lanes.functions(lane).filter(|function| keep(function));
+            let (mut time, mut async_time) = (0u64, 0u64);
+            for function in functions.clone() {
+                let sum = if is_async_wait(&function) { &mut async_time } else { &mut time };
+                *sum = sum.saturating_add(function.time);
+            }
+            let time = time.saturating_add(async_time.min(spare)).min(lane.total);
+            let named = functions.filter(|function| !function.is_mostly_overhead());
+            let named = named.map(|mut function| {
+                function.time =
+                    function.time.min(if is_async_wait(&function) { spare } else { time });
+                function
+            });
+            largest(named, 1).pop().map(|function| Side { lane, time, function })
         };
-        let waiting = side(&|spot| spot.node.is_wait());
-        let busy = side(&|spot| {
-            !spot.node.is_wait() && !spot.is_untimed && !spot.node.stats().polls_workers
+        let waiting = side(&|function| function.node.is_wait());
+        let busy = side(&|function| {
+            !function.node.is_wait() && !function.is_untimed && !function.node.stats().polls_workers
         });
         let untimed =
-            side(&|spot| spot.is_untimed).filter(|_| is_processes(lane) && busy.is_some());
+            side(&|function| function.is_untimed).filter(|_| is_processes(lane) && busy.is_some());
         let idle = [waiting, untimed].into_iter().flatten().max_by_key(|side| side.time);
         Self { lane, waiting, idle, busy }
     }
@@ -94,7 +115,7 @@ fn is_processes(lane: Lane<'_>) -> bool {
     matches!(lane.top.group(), Some(GroupKind::Process | GroupKind::Unknown))
 }
 
-/// The share of the `parent`'s time for which a mean worker of `side` is in that state.
+/// The share of the `parent`'s time for which a mean worker of `side` is idle, or busy.
 fn part(side: Side<'_>, parent: Lane<'_>) -> f64 {
     let window = parent.total / parent.workers().unwrap_or(1);
     let life = side.lane.total / side.lane.workers().unwrap_or(1);
@@ -116,12 +137,12 @@ fn imbalance<'a>(lanes: &Lanes<'a>, all: &[Sides<'a>], workers: &Sides<'a>) -> O
         .or_else(|| overlap(parent.waiting, workers.busy).map(Fact::IdleParent))
 }
 
-/// The waits of a lane with a large share. Its longest may be no more than its turn to wait.
+/// The waits with a large share of a lane. The longest wait is excused if the lane only takes turns.
 fn large_waits<'a>(
     lanes: &Lanes<'a>,
     all: &[Sides<'a>],
     own: &Sides<'a>,
-) -> Vec<(Lane<'a>, Spot<'a>)> {
+) -> Vec<(Lane<'a>, FunctionTime<'a>)> {
     let lane = own.lane;
     let Some(waiting) = own.waiting else { return Vec::new() };
     let is_under = |workers: Lane<'_>, parent: Lane<'_>| {
@@ -129,26 +150,30 @@ fn large_waits<'a>(
     };
     // A parent waits for its processes again and again, and joins each of its threads once.
     let waits_for_workers = all.iter().map(|sides| sides.lane).any(|workers| {
-        let is_join = waiting.spot.calls <= workers.workers().unwrap_or(1);
+        let is_join = waiting.function.calls <= workers.workers().unwrap_or(1);
         is_under(workers, lane)
             && (is_processes(workers) || is_join)
-            && workers.total >= waiting.spot.time / 2
+            && workers.total >= waiting.function.time / 2
     });
     // Two sides that take turns wait about as often as each other.
-    let turns = waiting.spot.calls / lane.workers().unwrap_or(1);
+    let turns = waiting.function.calls / lane.workers().unwrap_or(1);
     let waits_for_parent = is_processes(lane)
         && all.iter().any(|parent| {
             is_under(lane, parent.lane)
                 && parent.busy.is_some()
-                && parent.waiting.is_some_and(|side| side.spot.calls >= turns / 2)
+                && parent.waiting.is_some_and(|side| side.function.calls >= turns / 2)
         });
-    let is_large = |spot: &Spot<'_>| {
-        let is_longest = spot.node.id() == waiting.spot.node.id();
+    let is_large = |function: &FunctionTime<'_>| {
+        let is_longest = function.node.id() == waiting.function.node.id();
         let large = if is_longest && waits_for_parent { LARGE_IN_TURNS } else { LARGE };
         let is_expected = is_longest && waits_for_workers;
-        !is_expected && spot.time >= NOTICEABLE && share(spot.time, lane.total) >= large
+        !is_expected
+            && !function.is_mostly_overhead()
+            && function.time >= NOTICEABLE
+            && share(function.time, lane.total) >= large
     };
-    let waits =
-        lanes.spots(lane).filter(|spot| spot.node.is_wait() && !spot.node.stats().is_future);
-    largest(waits.filter(is_large), PER_KIND).into_iter().map(|spot| (lane, spot)).collect()
+    let waits = lanes
+        .functions(lane)
+        .filter(|function| function.node.is_wait() && !function.node.stats().is_future);
+    largest(waits.filter(is_large), PER_KIND).into_iter().map(|function| (lane, function)).collect()
 }

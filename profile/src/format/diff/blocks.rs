@@ -11,23 +11,23 @@ pub(super) enum Block {
     /// The first row is the header.
     Table {
         title: String,
-        rows: Vec<Line>,
+        rows: Vec<TableRow>,
     },
 }
 
 /// A row of a table. Its label comes last, so that a long path pushes no number aside.
-pub(super) struct Line {
+pub(super) struct TableRow {
     pub cells: Vec<String>,
-    pub label: Label,
+    pub label: RowLabel,
 }
 
-pub(super) enum Label {
+pub(super) enum RowLabel {
     Ours(String),
     /// Printable text of the user's, and a remark of ours.
-    Path(String, &'static str),
+    Path(String, String),
 }
 
-impl Label {
+impl RowLabel {
     fn shown(&self, quote: fn(&str) -> String) -> String {
         match self {
             Self::Ours(text) => text.clone(),

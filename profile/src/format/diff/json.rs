@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::report;
 use crate::analysis::diff::{
-    CONFIDENCE, Change, Diff, Gate, Measure, Row, Section, Status, Summary,
+    CONFIDENCE, Change, Diff, Gate, Measure, PathChange, Section, Status, Summary,
 };
 use crate::data::Node;
 use crate::format::findings::words::Words;
@@ -51,7 +51,7 @@ fn write_section(diff: &Diff, section: &Section<'_>, out: &mut dyn Write) -> io:
     write!(out, "\n    ]\n  }}")
 }
 
-fn row(diff: &Diff, row: &Row<'_>) -> Value {
+fn row(diff: &Diff, row: &PathChange<'_>) -> Value {
     json!({
         "path": path(row.path),
         "status": match diff.status(row.path) {
@@ -59,6 +59,7 @@ fn row(diff: &Diff, row: &Row<'_>) -> Value {
             Status::New => "new",
             Status::Vanished => "vanished",
         },
+        "is_muted": row.path.stats().is_muted,
         "self": change(&diff.change(row.path, Measure::SelfTime)),
         "total": change(&diff.change(row.path, Measure::Total)),
         "calls": { "before": row.calls[0], "after": row.calls[1] },

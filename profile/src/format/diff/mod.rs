@@ -13,58 +13,12 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::findings::Finding;
-use super::findings::words::{Words, backticks, list};
+use super::findings::words::{Words, backticks};
 use super::names::ShortNames;
-use super::view::View;
-use crate::analysis::diff::{Diff, Gate, PerError};
-use crate::{Error, Profile};
+use crate::Error;
+use crate::analysis::diff::{Diff, Gate};
 
 impl Diff {
-    /// Compares the runs `before` a change with those `after` it. It fails if a side has none.
-    ///
-    /// One run a side cannot tell a change from noise. Give several, and make them in turn, so that
-    /// a drift of the machine hits both sides alike.
-    ///
-    /// ```
-    /// use timertree::{Diff, capture, scope};
-    ///
-    /// let runs: Vec<_> = (0..3).map(|_| capture(|| drop(scope("step"))).1).collect();
-    /// assert!(Diff::new(&runs, &runs)?.to_string().contains("95% interval"));
-    /// assert!(Diff::new(&runs, &[]).is_err());
-    /// # Ok::<(), timertree::Error>(())
-    /// ```
-    pub fn new(before: &[Profile], after: &[Profile]) -> Result<Self, Error> {
-        Self::of(before, after).ok_or_else(|| Error::new("cannot compare: a side has no run"))
-    }
-
-    /// Divides each run by its calls of `name`, to compare runs of different lengths.
-    ///
-    /// `name` is a whole name or a `::` suffix, and its calls are summed over all paths. It fails if
-    /// that fits no function or several, or if some run never called it.
-    ///
-    /// ```
-    /// use timertree::{Diff, capture, scope};
-    ///
-    /// let run = |steps| capture(|| (0..steps).for_each(|_| drop(scope("step")))).1;
-    /// let diff = Diff::new(&[run(10)], &[run(500)])?.per("step")?;
-    /// assert!(diff.to_string().contains("for each call of `step`"));
-    /// # Ok::<(), timertree::Error>(())
-    /// ```
-    pub fn per(mut self, name: &str) -> Result<Self, Error> {
-        View { focus: Some(name.into()), ..View::default() }.check(&self.paths)?;
-        let cause = match self.divide_by(name) {
-            Ok(()) => return Ok(self),
-            Err(PerError::Ambiguous(names)) => {
-                let quoted = names.iter().map(|name| format!("\"{name}\""));
-                format!("it fits {}; give more of the name", list(quoted, names.len() as u64))
-            }
-            Err(PerError::NoCalls { side, run }) => {
-                format!("run {} {} has none", run + 1, ["before", "after"][side])
-            }
-        };
-        Err(Error::new(format_args!("cannot divide by the calls of \"{name}\": {cause}")))
-    }
-
     /// A sentence for each path whose self time or total rose by more than `percent` and, given
     /// several runs, beyond noise. Times under 1% of the run are passed over.
     ///
@@ -84,16 +38,19 @@ impl Diff {
         let names = ShortNames::of(&self.paths);
         let words = Words::plain(&names);
         let rises = self.rises(Gate { fail_over: percent, min_percent: Gate::MIN_PERCENT });
-        let sentences =
-            rises.iter().filter(|rise| rise.fails()).map(|rise| report::rise(&words, rise));
-        sentences.map(|sentence| Finding { sentence, is_warning: true }).collect()
+        let failed = rises.iter().filter(|rise| rise.fails());
+        failed
+            .map(|rise| {
+                Finding::new(report::rise(&words, rise), true, "regression", Some(rise.path))
+            })
+            .collect()
     }
 }
 
 /// The paths with the largest changes, as a table.
 impl fmt::Display for Diff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&DiffView::default().text(self))
+        f.write_str(&DiffOptions::default().text(self))
     }
 }
 
@@ -125,20 +82,20 @@ impl DiffFormat {
 
 /// How to show a comparison.
 #[derive(Clone, Copy, Debug)]
-pub struct DiffView {
+pub struct DiffOptions {
     /// The most paths in one table or list. JSON has them all.
     pub rows: usize,
     /// The limits whose verdict ends the report.
     pub gate: Option<Gate>,
 }
 
-impl Default for DiffView {
+impl Default for DiffOptions {
     fn default() -> Self {
         Self { rows: 12, gate: None }
     }
 }
 
-impl DiffView {
+impl DiffOptions {
     /// Writes `diff` to `out`, which should be buffered.
     pub fn write(&self, diff: &Diff, format: DiffFormat, out: &mut dyn Write) -> io::Result<()> {
         match format {

@@ -2,28 +2,34 @@
 
 use rustc_hash::FxHashMap;
 
-use super::DiffView;
-use super::blocks::{Block, Label, Line};
+use super::DiffOptions;
+use super::blocks::{Block, RowLabel, TableRow};
 use super::numbers::{interval, relative, signed, span, time};
-use crate::analysis::diff::{Change, Diff, Difference, Gate, Measure, Rise, Row, Section, Status};
+use crate::analysis::diff::{
+    Change, Diff, Difference, Gate, Measure, PathChange, Rise, Section, Status,
+};
 use crate::data::Node;
 use crate::format::findings::words::{Words, agree, list};
+use crate::format::marks::MUTED_MEANS;
 use crate::format::names::ShortNames;
 use crate::format::units::plural;
 
-pub(super) fn blocks(diff: &Diff, view: &DiffView, quote: fn(&str) -> String) -> Vec<Block> {
+pub(super) fn blocks(diff: &Diff, options: &DiffOptions, quote: fn(&str) -> String) -> Vec<Block> {
     let names = ShortNames::of(&diff.paths);
     let words = Words { names: &names, quote };
     let mut blocks = vec![Block::Paragraph(headline(diff, &words))];
     blocks.extend(listed("The runs differ in more than their times", differences(diff, &words)));
-    blocks.extend(diff.sections().iter().map(|section| table(diff, &names, section, view.rows)));
+    blocks.extend(diff.sections().iter().map(|section| table(diff, &names, section, options.rows)));
     for (title, status) in [("New paths", Status::New), ("Vanished paths", Status::Vanished)] {
         let paths = diff.outermost(status).into_iter();
         let items = paths.map(|(path, total)| format!("{} ({})", words.path(path), time(total)));
-        blocks.extend(listed(title, first(items, view.rows)));
+        blocks.extend(listed(title, first(items, options.rows)));
     }
+    blocks.extend(muted_legend(diff).map(Block::Paragraph));
     blocks.push(Block::Paragraph(method(diff)));
-    blocks.extend(view.gate.into_iter().flat_map(|gate| verdict(diff, &words, gate, view.rows)));
+    blocks.extend(
+        options.gate.into_iter().flat_map(|gate| verdict(diff, &words, gate, options.rows)),
+    );
     blocks
 }
 
@@ -48,6 +54,11 @@ pub(super) fn headline(diff: &Diff, words: &Words<'_>) -> String {
         Some(true) => ": it is faster",
     };
     format!("The whole run{per} went {}{verdict}.", span(&whole))
+}
+
+pub(super) fn muted_legend(diff: &Diff) -> Option<String> {
+    let has_muted = diff.paths.nodes().any(|path| path.stats().is_muted);
+    has_muted.then(|| format!("A muted scope stopped recording in some run: {MUTED_MEANS}."))
 }
 
 pub(super) fn method(diff: &Diff) -> String {
@@ -76,6 +87,16 @@ pub(super) fn differences(diff: &Diff, words: &Words<'_>) -> Vec<String> {
                 }),
             ),
             Difference::LostWorkers(lost) => ("Lost workers".into(), lost.map(|n| n.to_string())),
+            Difference::Muted(names) => (
+                "Muted scopes".into(),
+                names.each_ref().map(|names| match names.len() {
+                    0 => "none".into(),
+                    len => list(
+                        names.iter().map(|name| words.text(&words.names.get(name))),
+                        len as u64,
+                    ),
+                }),
+            ),
             Difference::Host(hosts) => ("Host".into(), texts(hosts)),
             Difference::Build(builds) => ("Build profile".into(), texts(builds)),
         };
@@ -85,24 +106,24 @@ pub(super) fn differences(diff: &Diff, words: &Words<'_>) -> Vec<String> {
 }
 
 /// The numbers of one row of a table.
-struct Figures {
+struct RowNumbers {
     means: [f64; 2],
     /// More calls, and slower calls.
     split: Option<[f64; 2]>,
     change: Option<Change>,
 }
 
-impl Figures {
-    fn sum<'a>(rows: impl Iterator<Item = &'a Row<'a>>) -> Self {
+impl RowNumbers {
+    fn sum<'a>(rows: impl Iterator<Item = &'a PathChange<'a>>) -> Self {
         let (mut means, mut split) = ([0.0; 2], [0.0; 2]);
         for row in rows {
-            means = [means[0] + row.own[0], means[1] + row.own[1]];
+            means = [means[0] + row.self_time[0], means[1] + row.self_time[1]];
             split = [split[0] + row.more_calls(), split[1] + row.slower_calls()];
         }
         Self { means, split: Some(split), change: None }
     }
 
-    fn line(&self, diff: &Diff, label: Label) -> Line {
+    fn table_row(&self, diff: &Diff, label: RowLabel) -> TableRow {
         let [before, after] = self.means;
         let percent = relative(after - before, before).unwrap_or_default();
         let mut cells = vec![time(before), time(after), signed(after - before), percent];
@@ -117,7 +138,7 @@ impl Figures {
             }));
         }
         cells.extend(self.split.map_or_else(Default::default, |split| split.map(signed)));
-        Line { cells, label }
+        TableRow { cells, label }
     }
 }
 
@@ -125,7 +146,7 @@ fn table(diff: &Diff, names: &ShortNames<'_>, section: &Section<'_>, most: usize
     let noise = ["95% interval  ", "median", "p95"].into_iter().filter(|_| diff.knows_noise());
     let header = ["before", "after", "change", "%"].into_iter().chain(noise);
     let cells = header.chain(["more calls", "slower calls"]).map(String::from).collect();
-    let mut rows = vec![Line { cells, label: Label::Ours("path".into()) }];
+    let mut rows = vec![TableRow { cells, label: RowLabel::Ours("path".into()) }];
 
     let changed = section.rows.partition_point(|row| row.amount() != 0.0);
     let (shown, others) = section.rows.split_at(changed.min(most));
@@ -136,21 +157,25 @@ fn table(diff: &Diff, names: &ShortNames<'_>, section: &Section<'_>, most: usize
         let short = Some(words.path(row.path)).filter(|short| uses[short] == 1);
         let text = short.unwrap_or_else(|| words.long_path(row.path));
         let change = Some(diff.change(row.path, Measure::SelfTime));
-        let figures = Figures { change, ..Figures::sum(std::iter::once(row)) };
-        rows.push(figures.line(diff, label(diff, row.path, text)));
+        let figures = RowNumbers { change, ..RowNumbers::sum(std::iter::once(row)) };
+        rows.push(figures.table_row(diff, label(diff, row.path, text)));
     }
     if !others.is_empty() {
-        let label = Label::Ours(format!("({})", plural(others.len() as u64, "other path")));
-        rows.push(Figures::sum(others.iter()).line(diff, label));
+        let label = RowLabel::Ours(format!("({})", plural(others.len() as u64, "other path")));
+        rows.push(RowNumbers::sum(others.iter()).table_row(diff, label));
     }
     if section.remainder != [0.0; 2] {
-        let figures = Figures { means: section.remainder, split: None, change: None };
-        rows.push(figures.line(diff, Label::Ours("(children that exceed their parent)".into())));
+        let figures = RowNumbers { means: section.remainder, split: None, change: None };
+        let cause = match section.rows.iter().any(|row| row.path.stats().is_async_wait()) {
+            true => "(async waits that overlap)",
+            false => "(children that exceed their parent)",
+        };
+        rows.push(figures.table_row(diff, RowLabel::Ours(cause.into())));
     }
     let whole = section.whole;
     let means = [whole.before.mean, whole.after.mean];
-    let total = Figures { means, change: Some(whole), ..Figures::sum(section.rows.iter()) };
-    rows.push(total.line(diff, Label::Ours("(total)".into())));
+    let total = RowNumbers { means, change: Some(whole), ..RowNumbers::sum(section.rows.iter()) };
+    rows.push(total.table_row(diff, RowLabel::Ours("(total)".into())));
 
     let title = match section.is_parallel {
         false => "Self time of the main thread",
@@ -159,16 +184,26 @@ fn table(diff: &Diff, names: &ShortNames<'_>, section: &Section<'_>, most: usize
     Block::Table { title: title.into(), rows }
 }
 
-fn label(diff: &Diff, path: Node<'_>, text: String) -> Label {
-    let remark = match diff.status(path) {
-        _ if path.parent().is_none() => return Label::Ours("(outside any timer)".into()),
-        Status::New => " (new)",
-        Status::Vanished => " (vanished)",
-        Status::Kept if path.group().is_some() => " (outside any timer)",
-        Status::Kept if path.is_wait() => " (wait)",
-        Status::Kept => "",
-    };
-    Label::Path(text, remark)
+fn label(diff: &Diff, path: Node<'_>, text: String) -> RowLabel {
+    if path.parent().is_none() {
+        return RowLabel::Ours("(outside any timer)".into());
+    }
+    RowLabel::Path(text, remarks(diff, path, "outside any timer"))
+}
+
+/// What follows a path, such as ` (wait, new)`. `of_group` is the remark for a group.
+pub(super) fn remarks(diff: &Diff, path: Node<'_>, of_group: &str) -> String {
+    let status = diff.status(path);
+    let remarks = [
+        (path.group().is_some(), of_group),
+        (path.is_wait(), "wait"),
+        (path.stats().is_sampled, "estimate"),
+        (path.stats().is_muted, "muted"),
+        (status == Status::New, "new"),
+        (status == Status::Vanished, "vanished"),
+    ];
+    let remarks: Vec<&str> = remarks.iter().filter(|pair| pair.0).map(|pair| pair.1).collect();
+    if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join(", ")) }
 }
 
 fn verdict(diff: &Diff, words: &Words<'_>, gate: Gate, most: usize) -> Vec<Block> {

@@ -1,14 +1,15 @@
 //! The differential flamegraph: before above after, to one scale, coloured by change in self time.
 //!
 //! Two pictures keep every width true, and show vanished paths as well as new ones. Groups stand in
-//! lanes beside the main thread, each at the same place in both.
+//! lanes beside the main thread, each at the same position in both.
 
 use std::io::{self, Write};
 
 use super::numbers::{signed, span, time};
-use super::report::{headline, method};
-use crate::analysis::diff::{Diff, Measure, Status};
-use crate::data::{Node, NodeId};
+use super::report::{headline, method, muted_legend, remarks};
+use crate::analysis::diff::{Diff, Measure};
+use crate::analysis::flame::FlameLayout;
+use crate::data::Node;
 use crate::format::findings::words::Words;
 use crate::format::names::{ShortNames, xml};
 use crate::format::table::grid::shorten;
@@ -36,7 +37,7 @@ text{font:12px monospace;fill:#1c2128;fill:var(--ink);pointer-events:none;white-
 .same{fill:#dfe2e6;fill:var(--same)}.slower{fill:#f0614f;fill:var(--slower)}\
 .faster{fill:#4d9bf0;fill:var(--faster)}g:hover>rect{stroke:var(--ink)}";
 
-struct Frame<'a> {
+struct PlacedBox<'a> {
     path: Node<'a>,
     x: f64,
     width: f64,
@@ -51,8 +52,13 @@ pub(super) fn write(diff: &Diff, out: &mut dyn Write) -> io::Result<()> {
     let largest = diff.paths.nodes().map(own).map(|[a, b]| (b - a).abs()).fold(0.0, f64::max);
     let levels = panels
         .each_ref()
-        .map(|frames| frames.iter().map(|frame| frame.depth + 1).max().unwrap_or(1) as f64);
-    let height = HEAD + 2.0 * PANEL_HEAD + (levels[0] + levels[1]) * ROW + MARGIN;
+        .map(|boxes| boxes.iter().map(|placed| placed.depth + 1).max().unwrap_or(1) as f64);
+    let footer = muted_legend(diff);
+    let height = footer.as_ref().map_or(0.0, |_| ROW)
+        + HEAD
+        + 2.0 * PANEL_HEAD
+        + (levels[0] + levels[1]) * ROW
+        + MARGIN;
 
     writeln!(
         out,
@@ -72,52 +78,49 @@ pub(super) fn write(diff: &Diff, out: &mut dyn Write) -> io::Result<()> {
         let total = time(diff.means(diff.paths.root(), Measure::Total)[side]);
         text(out, "panel", MARGIN, top + 22.0, &format!("{title}: {total}"))?;
         top += PANEL_HEAD + levels[side] * ROW;
-        for frame in &panels[side] {
-            draw(out, diff, &words, frame, top - (frame.depth + 1) as f64 * ROW, largest)?;
+        for placed in &panels[side] {
+            draw(out, diff, &words, placed, top - (placed.depth + 1) as f64 * ROW, largest)?;
         }
     }
+    footer.map_or(Ok(()), |footer| text(out, "note", MARGIN, top + ROW, &footer))?;
     writeln!(out, "</svg>")
 }
 
-/// The frames that are wide enough to see, before and after.
-fn lay_out(diff: &Diff) -> [Vec<Frame<'_>>; 2] {
-    // Self times summed upwards: a total, or the children's if that is more.
-    let mut widths: Vec<[f64; 2]> =
-        diff.paths.nodes().map(|path| diff.means(path, Measure::SelfTime)).collect();
-    for path in diff.paths.nodes().rev().filter(|path| path.group().is_none()) {
-        if let Some(parent) = path.parent() {
-            let ([a, b], sum) = (widths[path.id() as usize], &mut widths[parent.id() as usize]);
-            *sum = [sum[0] + a, sum[1] + b];
-        }
-    }
-    let room = |id: NodeId| f64::max(widths[id as usize][0], widths[id as usize][1]);
-    let tops =
-        diff.paths.root().walk().filter(|(depth, path)| *depth == 0 || path.group().is_some());
-    let mut tops: Vec<Node<'_>> = tops.map(|(_, path)| path).collect();
-    let all: f64 = tops.iter().map(|top| room(top.id())).sum();
-    tops.retain(|top| room(top.id()) > all * NARROWEST / WIDTH);
-    let gap = LANE_GAP.min(WIDTH / 10.0 / tops.len() as f64);
-    let scale = (WIDTH - 2.0 * MARGIN - gap * tops.len().saturating_sub(1) as f64) / all;
+/// The boxes that are wide enough to see, before and after.
+fn lay_out(diff: &Diff) -> [Vec<PlacedBox<'_>>; 2] {
+    // The layout takes whole numbers, and a mean can be below a nanosecond.
+    let self_times = |path| diff.means(path, Measure::SelfTime);
+    let longest = diff.paths.nodes().flat_map(self_times).fold(f64::MIN_POSITIVE, f64::max);
+    let sides = [0, 1].map(|side| {
+        let units = |path| (self_times(path)[side] / longest * (1u64 << 50) as f64) as u64;
+        FlameLayout::default().boxes(vec![diff.paths.root()], &units)
+    });
+    // Both sides have the same boxes in the same order. A tower gets the room of its wider side.
+    let room = |at: usize| sides[0][at].width.max(sides[1][at].width) as f64;
+    let rooms = (0..sides[0].len()).filter(|&at| sides[0][at].depth == 0).map(room);
+    let all: f64 = rooms.clone().sum();
+    let is_visible = |room: f64| room > all * NARROWEST / WIDTH;
+    let towers = rooms.filter(|&room| is_visible(room)).count();
+    let gap = LANE_GAP.min(WIDTH / 10.0 / towers as f64);
+    let scale = (WIDTH - 2.0 * MARGIN - gap * towers.saturating_sub(1) as f64) / all;
 
-    [0, 1].map(|side| {
-        let (mut frames, mut lane) = (Vec::new(), MARGIN);
-        let width = |path: Node<'_>| widths[path.id() as usize][side] * scale;
-        for &top in &tops {
-            let mut stack = vec![Frame { path: top, x: lane, width: width(top), depth: 0 }];
-            while let Some(frame) = stack.pop() {
-                if frame.width < NARROWEST {
-                    continue;
-                }
-                let mut x = frame.x;
-                for path in frame.path.children().filter(|child| child.group().is_none()) {
-                    stack.push(Frame { path, x, width: width(path), depth: frame.depth + 1 });
-                    x += width(path);
-                }
-                frames.push(frame);
+    sides.each_ref().map(|side| {
+        // By depth, where the next box starts.
+        let (mut boxes, mut starts) = (Vec::new(), vec![MARGIN]);
+        for (at, each) in side.iter().enumerate() {
+            let (x, width) = (starts[each.depth], each.width as f64 * scale);
+            starts.truncate(each.depth);
+            let next = match each.depth {
+                0 if is_visible(room(at)) => x + room(at) * scale + gap,
+                0 => x,
+                _ => x + width,
+            };
+            starts.extend([next, x]);
+            if width >= NARROWEST {
+                boxes.push(PlacedBox { path: each.node, x, width, depth: each.depth });
             }
-            lane += room(top.id()) * scale + gap;
         }
-        frames
+        boxes
     })
 }
 
@@ -125,33 +128,22 @@ fn draw(
     out: &mut dyn Write,
     diff: &Diff,
     words: &Words<'_>,
-    &Frame { path, x, width, .. }: &Frame<'_>,
+    &PlacedBox { path, x, width, .. }: &PlacedBox<'_>,
     y: f64,
     largest: f64,
 ) -> io::Result<()> {
     let own = diff.change(path, Measure::SelfTime);
-    let status = diff.status(path);
-    let remarks = [
-        (path.group().is_some(), "parallel"),
-        (path.is_wait(), "wait"),
-        (status == Status::New, "new"),
-        (status == Status::Vanished, "vanished"),
-    ];
-    let remarks: Vec<&str> = remarks.iter().filter(|pair| pair.0).map(|pair| pair.1).collect();
-    let mut name = words.name(path);
-    if !remarks.is_empty() {
-        name = format!("{name} ({})", remarks.join(", "));
-    }
+    let mut name = words.name(path) + &remarks(diff, path, "parallel");
     let total = span(&diff.change(path, Measure::Total));
     let tip = format!("{}&#10;self {}&#10;total {total}", xml(&words.long_path(path)), span(&own));
     let width = if width > 2.0 { width - 1.0 } else { width };
-    let place = format!(r#"x="{x:.1}" y="{y}" width="{width:.1}" height="{}" rx="2""#, ROW - 1.0);
-    write!(out, r#"<g><title>{tip}</title><rect class="same" {place}/>"#)?;
+    let bounds = format!(r#"x="{x:.1}" y="{y}" width="{width:.1}" height="{}" rx="2""#, ROW - 1.0);
+    write!(out, r#"<g><title>{tip}</title><rect class="same" {bounds}/>"#)?;
     let fits = ((width - 6.0) / CHAR_WIDTH) as usize;
     if own.amount().abs() > largest * FAINTEST && own.is_beyond_noise() != Some(false) {
         let class = if own.amount() > 0.0 { "slower" } else { "faster" };
         let strength = (own.amount().abs() / largest).sqrt();
-        write!(out, r#"<rect class="{class}" fill-opacity="{strength:.2}" {place}/>"#)?;
+        write!(out, r#"<rect class="{class}" fill-opacity="{strength:.2}" {bounds}/>"#)?;
         let amount = signed(own.amount());
         // A number that is cut short would mislead, so the name gives way.
         if let Some(left @ 8..) = fits.checked_sub(amount.chars().count() + 1) {

@@ -1,17 +1,18 @@
 use super::*;
+use crate::Profile;
 use crate::data::metadata::key;
 use crate::data::testing::{NAMES, random, tree};
 
 const MS: u64 = 1_000_000;
 
-fn shown(diff: &Diff, view: DiffView, format: DiffFormat) -> String {
+fn shown(diff: &Diff, options: DiffOptions, format: DiffFormat) -> String {
     let mut bytes = Vec::new();
-    view.write(diff, format, &mut bytes).unwrap();
+    options.write(diff, format, &mut bytes).unwrap();
     String::from_utf8(bytes).unwrap()
 }
 
-fn gated() -> DiffView {
-    DiffView { gate: Some(Gate { fail_over: 5.0, min_percent: 1.0 }), ..DiffView::default() }
+fn gated() -> DiffOptions {
+    DiffOptions { gate: Some(Gate { fail_over: 5.0, min_percent: 1.0 }), ..DiffOptions::default() }
 }
 
 #[test]
@@ -37,7 +38,7 @@ Vanished paths
 
 One run a side cannot tell change from noise. Give several for intervals.
 ";
-    assert_eq!(shown(&diff, DiffView { rows: 2, gate: None }, DiffFormat::Text), want);
+    assert_eq!(shown(&diff, DiffOptions { rows: 2, gate: None }, DiffFormat::Text), want);
 }
 
 #[test]
@@ -98,10 +99,10 @@ fn names_stay_text_in_every_format() {
         after.push(crate::data::ROOT, name, None, stats);
     }
     let diff = Diff::new(&[tree(MS, &[])], &[after]).unwrap();
-    let view = DiffView { rows: 99, ..gated() };
+    let options = DiffOptions { rows: 99, ..gated() };
     let [text, markdown, svg, json] =
         [DiffFormat::Text, DiffFormat::Markdown, DiffFormat::Svg, DiffFormat::Json]
-            .map(|format| shown(&diff, view, format));
+            .map(|format| shown(&diff, options, format));
     for output in [&text, &markdown, &svg] {
         assert!(!output.contains('\u{1b}') && !output.contains("two\nlines"));
     }

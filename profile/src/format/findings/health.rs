@@ -52,11 +52,11 @@ pub(super) fn open(words: &Words<'_>, nodes: &[Node<'_>], count: usize) -> Strin
 pub(super) fn overflow(
     words: &Words<'_>,
     node: Node<'_>,
-    places: usize,
+    nodes: usize,
     calls: u64,
     total: u64,
 ) -> String {
-    let elsewhere = match places - 1 {
+    let elsewhere = match nodes - 1 {
         0 => String::new(),
         more => format!(" and {}", plural(more as u64, "more such node")),
     };

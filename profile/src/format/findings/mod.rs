@@ -6,6 +6,9 @@
 //! ```
 
 mod health;
+mod overhead;
+#[cfg(test)]
+mod overhead_tests;
 mod speed;
 #[cfg(test)]
 mod tests;
@@ -14,8 +17,9 @@ pub(crate) mod words;
 use std::fmt;
 
 use super::names::ShortNames;
-use crate::Profile;
+use crate::analysis::figures::Figures;
 use crate::analysis::findings::{Fact, facts};
+use crate::{Node, Profile};
 use words::Words;
 
 /// One plain sentence about a profile or a change, with its numbers. `Display` prints it.
@@ -28,13 +32,27 @@ use words::Words;
 ///     assert!(!finding.is_warning(), "{finding}");
 /// }
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Finding {
     pub(crate) sentence: String,
     pub(crate) is_warning: bool,
+    /// A stable word, such as `overhead`.
+    pub(crate) kind: &'static str,
+    /// The whole names from below the root to the node that the finding is about, if it is about one.
+    pub(crate) path: Option<Vec<String>>,
 }
 
 impl Finding {
+    pub(crate) fn new(
+        sentence: String,
+        is_warning: bool,
+        kind: &'static str,
+        node: Option<Node<'_>>,
+    ) -> Self {
+        let path = node.map(|node| node.path().iter().map(|step| step.name().into()).collect());
+        Self { sentence, is_warning, kind, path }
+    }
+
     /// Whether it points at a fault, and does not only say where the time went.
     pub fn is_warning(&self) -> bool {
         self.is_warning
@@ -47,9 +65,20 @@ impl fmt::Display for Finding {
     }
 }
 
+impl fmt::Debug for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Finding")
+            .field("sentence", &self.sentence)
+            .field("is_warning", &self.is_warning)
+            .field("kind", &self.kind)
+            .field("path", &self.path)
+            .finish()
+    }
+}
+
 impl Profile {
     /// The sentences with which the table ends: where the self time is, and then any straggler,
-    /// idle side, large wait, long tail, scope too short to time, lost worker or limit reached.
+    /// idle side, large wait, long tail, high cost of timing, lost worker or limit reached.
     ///
     /// ```
     /// let ((), profile) = timertree::capture(|| {
@@ -59,29 +88,31 @@ impl Profile {
     /// assert!(profile.findings()[0].to_string().contains("in `load`"));
     /// ```
     pub fn findings(&self) -> Vec<Finding> {
-        findings(self, &Words::plain(&ShortNames::of(self)))
+        findings(&Figures::new(self, false), &Words::plain(&ShortNames::of(self)))
     }
 }
 
 /// The findings, for a view that has shortened the names already.
-pub(crate) fn findings(profile: &Profile, words: &Words<'_>) -> Vec<Finding> {
+pub(crate) fn findings(figures: &Figures<'_>, words: &Words<'_>) -> Vec<Finding> {
     let finding =
-        |fact| Finding { sentence: sentence(words, &fact), is_warning: fact.is_warning() };
-    facts(profile).into_iter().map(finding).collect()
+        |fact| Finding::new(sentence(words, &fact), fact.is_warning(), fact.kind(), fact.node());
+    facts(figures).into_iter().map(finding).collect()
 }
 
 fn sentence(words: &Words<'_>, fact: &Fact<'_>) -> String {
     match *fact {
-        Fact::SelfTime { lane, ref spots } => speed::self_time(words, lane, spots),
+        Fact::SelfTime { lane, ref functions, leaves_out_overhead } => {
+            speed::self_time(words, lane, functions, leaves_out_overhead)
+        }
         Fact::Straggler(ref found) => speed::straggler(words, found),
         Fact::IdleWorkers(ref both) => speed::idle_workers(words, both),
         Fact::IdleParent(ref both) => speed::idle_parent(words, both),
-        Fact::Wait { lane, spot } => speed::wait(words, lane, spot),
-        Fact::AsyncWait { node, run } => speed::async_wait(words, node, run),
+        Fact::Wait { lane, function, p95 } => speed::wait(words, lane, function, p95),
+        Fact::AsyncWait { node, total, run } => speed::async_wait(words, node, total, run),
         Fact::LongTail { node, median, p99, slow } => {
             speed::long_tail(words, node, [median, p99], slow)
         }
-        Fact::TooShort { node, cost, others } => speed::too_short(words, node, cost, others),
+        Fact::Overhead(ref cost) => overhead::sentence(words, cost),
         Fact::LostWorkers { group, ref names, count } => health::lost(words, group, names, count),
         Fact::RunningWorkers { group, ref names } => health::running(words, group, names),
         Fact::SilentWorkers { group, expected, reported } => {
@@ -89,8 +120,8 @@ fn sentence(words: &Words<'_>, fact: &Fact<'_>) -> String {
         }
         Fact::MoreGroups(count) => health::more_groups(count),
         Fact::OpenScopes { ref nodes, count } => health::open(words, nodes, count),
-        Fact::Overflow { node, places, calls, total } => {
-            health::overflow(words, node, places, calls, total)
+        Fact::Overflow { node, nodes, calls, total } => {
+            health::overflow(words, node, nodes, calls, total)
         }
         Fact::Incident(kind, count) => health::incident(kind, count),
     }

@@ -1,16 +1,26 @@
 //! Sentences on where the time goes.
 
 use super::words::{Words, agree, list};
-use crate::analysis::findings::{Imbalance, Lane, Side, Spot, Straggler};
+use crate::analysis::figures::Ratio;
+use crate::analysis::findings::{FunctionTime, Imbalance, Lane, Side, Straggler};
 use crate::data::Node;
-use crate::format::units::{duration, percent, plural};
+use crate::format::units::{duration, percent, plural, share};
 
-pub(super) fn self_time(words: &Words<'_>, lane: Lane<'_>, spots: &[Spot<'_>]) -> String {
-    let parts = spots.iter().map(|&spot| {
-        let (share, time) = (percent(spot.time, lane.total), duration(spot.time));
-        format!("{share} {} ({time})", place(words, spot))
+pub(super) fn self_time(
+    words: &Words<'_>,
+    lane: Lane<'_>,
+    functions: &[FunctionTime<'_>],
+    leaves_out_overhead: bool,
+) -> String {
+    let parts = functions.iter().map(|&function| {
+        let share = share(Ratio { part: function.time, whole: lane.total });
+        let summed =
+            if function.node.stats().is_async_wait() { ", summed over futures" } else { "" };
+        format!("{share} {} ({}{summed})", whereabouts(words, function), duration(function.time))
     });
-    format!("Self time of {}: {}.", who(words, lane), list(parts, 0))
+    let apart =
+        if leaves_out_overhead { ", apart from what is mostly the cost of timing" } else { "" };
+    format!("Self time of {}{apart}: {}.", who(words, lane), list(parts, 0))
 }
 
 pub(super) fn straggler(words: &Words<'_>, found: &Straggler<'_>) -> String {
@@ -45,35 +55,38 @@ pub(super) fn idle_parent(words: &Words<'_>, both: &Imbalance<'_>) -> String {
 }
 
 fn idle(words: &Words<'_>, side: Side<'_>) -> String {
-    let spends = spends(words, side.lane, side.spot.time);
-    let doubt = if side.spot.is_untimed { " (blocked, or in untimed code)" } else { "" };
-    format!("{spends} {}{doubt}", place(words, side.spot))
+    let spends = spends(words, side.lane, side.function.time);
+    let doubt = if side.function.is_untimed { " (blocked, or in untimed code)" } else { "" };
+    format!("{spends} {}{doubt}", whereabouts(words, side.function))
 }
 
 fn busy(words: &Words<'_>, side: Side<'_>) -> String {
-    let (spends, function) = (spends(words, side.lane, side.time), words.name(side.spot.node));
+    let (spends, function) = (spends(words, side.lane, side.time), words.name(side.function.node));
     format!("{spends} working, most of all in {function}")
 }
 
-pub(super) fn wait(words: &Words<'_>, lane: Lane<'_>, spot: Spot<'_>) -> String {
-    let p95 =
-        spot.node.stats().durations.quantile(0.95).filter(|_| spot.node.count() == spot.calls);
-    let p95 = p95.filter(|_| spot.calls > 1).map(|p95| format!(", p95 {}", duration(p95)));
-    let calls = (spot.calls > 0).then(|| format!(" in {}", plural(spot.calls, "wait")));
+pub(super) fn wait(
+    words: &Words<'_>,
+    lane: Lane<'_>,
+    function: FunctionTime<'_>,
+    p95: Option<u64>,
+) -> String {
+    let p95 = p95.map(|p95| format!(", p95 {}", duration(p95)));
+    let calls = (function.calls > 0).then(|| format!(" in {}", plural(function.calls, "wait")));
     format!(
         "A wait takes a large share: {} {} ({}{}{}).",
-        spends(words, lane, spot.time),
-        place(words, spot),
-        duration(spot.time),
+        spends(words, lane, function.time),
+        whereabouts(words, function),
+        duration(function.time),
         calls.unwrap_or_default(),
         p95.unwrap_or_default()
     )
 }
 
-pub(super) fn async_wait(words: &Words<'_>, node: Node<'_>, run: u64) -> String {
+pub(super) fn async_wait(words: &Words<'_>, node: Node<'_>, total: u64, run: u64) -> String {
     format!(
         "A wait takes a large share: futures spend {} waiting in {}, summed over {}, in a run of {}.",
-        duration(node.elapsed_nanos()),
+        duration(total),
         words.path(node),
         plural(node.count(), "call"),
         duration(run)
@@ -84,7 +97,7 @@ pub(super) fn long_tail(
     words: &Words<'_>,
     node: Node<'_>,
     [median, p99]: [u64; 2],
-    slow: u64,
+    slow: Ratio,
 ) -> String {
     format!(
         "{} has a long tail: its p99 of {} is {} its median of {}, and the slow calls take {} of its time.",
@@ -92,28 +105,12 @@ pub(super) fn long_tail(
         duration(p99),
         ratio(p99 as f64 / median.max(1) as f64),
         duration(median),
-        percent(slow, node.stats().total)
-    )
-}
-
-pub(super) fn too_short(words: &Words<'_>, node: Node<'_>, cost: u64, others: usize) -> String {
-    let others = match others as u64 {
-        0 => String::new(),
-        n => format!(" {} {} as short.", plural(n, "more scope"), agree(n, "is", "are")),
-    };
-    format!(
-        "{} is too short to time well: a call takes {} and the timer costs {}, or {} over its {}. \
-         Time the loop around it, or use `sample`.{others}",
-        words.path(node),
-        duration(node.stats().shown(node.elapsed_nanos()) / node.count().max(1)),
-        duration(cost),
-        duration(cost.saturating_mul(node.count())),
-        plural(node.count(), "call")
+        share(slow)
     )
 }
 
 /// Such as `the main thread` or ``the 4 workers of `env` ``.
-fn who(words: &Words<'_>, lane: Lane<'_>) -> String {
+pub(super) fn who(words: &Words<'_>, lane: Lane<'_>) -> String {
     match (lane.top.group(), lane.workers()) {
         (None, _) => "the main thread".into(),
         (_, None) => words.name(lane.top),
@@ -129,11 +126,11 @@ fn spends(words: &Words<'_>, lane: Lane<'_>, time: u64) -> String {
     format!("{} {spend} {} of {their} time", who(words, lane), percent(time, lane.total))
 }
 
-fn place(words: &Words<'_>, spot: Spot<'_>) -> String {
-    match (spot.is_untimed, spot.node.is_wait()) {
+fn whereabouts(words: &Words<'_>, function: FunctionTime<'_>) -> String {
+    match (function.is_untimed, function.node.is_wait()) {
         (true, _) => "outside any timer".into(),
-        (_, true) => format!("waiting in {}", words.name(spot.node)),
-        _ => format!("in {}", words.name(spot.node)),
+        (_, true) => format!("waiting in {}", words.name(function.node)),
+        _ => format!("in {}", words.name(function.node)),
     }
 }
 

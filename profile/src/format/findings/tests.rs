@@ -6,6 +6,7 @@ use crate::Profile;
 use crate::data::combine::Combiner;
 use crate::data::incidents::Incident;
 use crate::data::metadata::key;
+use crate::data::metrics::Metric;
 use crate::data::shares::State;
 use crate::data::stats::{GroupKind, Stats};
 use crate::data::testing::{random, tree};
@@ -15,7 +16,7 @@ use crate::format::json;
 const MS: u64 = 1_000_000;
 
 /// A profile of `total` ms from rows of path, ms and calls. A name that ends in `_wait` is a wait.
-fn run(total: u64, rows: &[(&str, u64, u64)]) -> Profile {
+pub(super) fn run(total: u64, rows: &[(&str, u64, u64)]) -> Profile {
     let rows: Vec<_> = rows.iter().map(|&(path, ms, calls)| (path, ms * MS, calls)).collect();
     let mut profile = tree(total * MS, &rows);
     for id in 1..=rows.len() as NodeId {
@@ -25,7 +26,7 @@ fn run(total: u64, rows: &[(&str, u64, u64)]) -> Profile {
 }
 
 /// `parent` with `workers` as the processes of `env`.
-fn job(parent: Profile, workers: impl IntoIterator<Item = Profile>) -> Profile {
+pub(super) fn job(parent: Profile, workers: impl IntoIterator<Item = Profile>) -> Profile {
     let mut job = Profile::parallel("env", workers);
     job.stats_mut(ROOT).total = parent.root().stats().total;
     for node in parent.root().children() {
@@ -47,17 +48,17 @@ fn id(profile: &Profile, path: &[&str]) -> NodeId {
     profile.find(path).unwrap().id()
 }
 
-fn sentences(profile: &Profile) -> Vec<String> {
+pub(super) fn sentences(profile: &Profile) -> Vec<String> {
     profile.findings().iter().map(ToString::to_string).collect()
 }
 
-fn warnings(profile: &Profile) -> Vec<String> {
+pub(super) fn warnings(profile: &Profile) -> Vec<String> {
     let warnings = profile.findings().into_iter().filter(|finding| finding.is_warning());
     warnings.map(|finding| finding.sentence).collect()
 }
 
 #[track_caller]
-fn assert_healthy(profile: &Profile) {
+pub(super) fn assert_healthy(profile: &Profile) {
     assert_eq!(warnings(profile), [""; 0]);
 }
 
@@ -192,12 +193,38 @@ fn an_async_wait_is_told_by_its_elapsed_time() {
     let mut profile = run(1000, &[("fetch_wait", 1, 40)]);
     let stats = profile.stats_mut(1);
     stats.is_future = true;
-    profile.metrics.add(crate::data::metrics::Metric::Elapsed, 1, 3000 * MS);
+    profile.metrics.add(Metric::Elapsed, 1, 3000 * MS);
     assert_eq!(
         warnings(&profile),
         ["A wait takes a large share: futures spend 3.00 s waiting in `fetch_wait`, summed over \
           40 calls, in a run of 1.00 s."]
     );
+}
+
+#[test]
+fn workers_are_idle_in_async_waits_only_while_they_do_nothing_else() {
+    let with = |working| {
+        let mut worker = run(1000, &[("fetch_wait", 1, 40), ("step", working, 40)]);
+        worker.stats_mut(1).is_future = true;
+        worker.metrics.add(Metric::Elapsed, 1, 30_000 * MS);
+        let found = warnings(&job(run(1000, &[("learn", 950, 1)]), [worker]));
+        found.into_iter().find(|sentence| sentence.starts_with("Workers sit idle"))
+    };
+    assert!(with(100).unwrap().contains("spends 90.0% of its time waiting in `fetch_wait`"));
+    assert_eq!(with(900), None);
+}
+
+#[test]
+fn a_function_between_repeats_gets_no_tail_from_the_time_of_the_repeats() {
+    let mut profile = run(2000, &[("eval", 2000, 1), ("eval/call", 300, 0)]);
+    let stats = profile.stats_mut(2);
+    stats.count = 1020;
+    stats.durations.record(MS, 1000);
+    stats.durations.record(50 * MS, 20);
+    (profile.stats_mut(1).count, profile.stats_mut(1).nested) = (1021, 1020);
+    assert_healthy(&profile);
+    profile.stats_mut(2).total = 2000 * MS;
+    assert!(warnings(&profile)[0].starts_with("`eval > call` has a long tail"));
 }
 
 #[test]
@@ -220,25 +247,6 @@ fn a_long_tail_is_told_at_its_source_if_it_costs_time() {
     );
     assert_healthy(&with(2000, 3));
     assert_healthy(&with(60_000, 20));
-}
-
-#[test]
-fn a_scope_near_the_cost_of_the_timer_is_told_unless_it_is_sampled_or_rare() {
-    let with = |ms, calls| {
-        let mut profile = run(1000, &[("add", ms, calls)]);
-        profile.metadata = [(key::TIMER_COST, "25")].into_iter().collect();
-        profile
-    };
-    assert_eq!(
-        warnings(&with(400, 10_000_000)),
-        ["`add` is too short to time well: a call takes 40 ns and the timer costs 25 ns, or \
-          250 ms over its 10.0M calls. Time the loop around it, or use `sample`."]
-    );
-    assert_healthy(&with(900, 1_000_000));
-    assert_healthy(&with(1, 25_000));
-    let mut sampled = with(400, 10_000_000);
-    sampled.stats_mut(1).is_sampled = true;
-    assert_healthy(&sampled);
 }
 
 #[test]

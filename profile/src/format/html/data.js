@@ -1,32 +1,45 @@
 // The profile that the page embeds, and the state that its views share.
 // The page's scripts are joined into one module, so each sees the others' names.
+// Every time, share and width arrives worked out. The scripts only put them into words and pixels.
 
 /**
- * Times are nanoseconds. Absent keys are zero or false.
+ * Times are nanoseconds. Absent keys are zero, false or unknown.
  * @typedef {object} RawNode
  * @property {number} parent Its index; a parent comes before its children.
  * @property {number} name An index into `names`.
  * @property {number} total
  * @property {number} self
  * @property {number} count
+ * @property {string} share Such as `12.5%`.
+ * @property {number} fraction The same share, for its bar.
+ * @property {number} [whole] The index of the node that the share is of.
  * @property {number} [mean]
- * @property {number} [elapsed]
+ * @property {[title: string, value: string][]} [metrics]
+ * @property {string[]} [tags] What follows the name, such as `running`.
  * @property {Calls} [calls]
- * @property {Spread} [spread]
- * @property {boolean} [group]
+ * @property {Workers} [workers]
+ * @property {boolean} [parallel]
  * @property {boolean} [wait]
- * @property {boolean} [running]
  * @property {boolean} [sampled]
+ * @property {boolean} [ofChildren] The timer stored no total, so the total is its children's.
  *
  * @typedef {object} Calls
  * @property {number[]} quantiles The minimum, p50, p95, p99 and maximum.
  * @property {number[]} [edges] The bounds of the histogram's bins, one more than `bins`.
  * @property {number[]} [bins]
  *
- * @typedef {object} Spread
+ * @typedef {object} Workers
  * @property {number} count
  * @property {number} mean
  * @property {[worker: number, total: number, count: number][]} shares The largest first.
+ *
+ * @typedef {object} Layout
+ * @property {string} key
+ * @property {string} title
+ * @property {number[]} tops The nodes that start a tower.
+ * @property {number[]} widths By node.
+ * @property {Record<number, string>} notes By node, what follows its name.
+ * @property {Record<number, [total: number, share: string]>} divided By node, a mean worker's figures.
  *
  * @typedef {object} Data
  * @property {string} title
@@ -36,6 +49,8 @@
  * @property {[name: string, state: string][]} workers
  * @property {{title: string, header: string[], rows: string[][]}[]} tables
  * @property {RawNode[]} nodes
+ * @property {Layout[]} layouts
+ * @property {string[]} legend
  *
  * @typedef {RawNode & Links} Path
  * @typedef {object} Links
@@ -43,8 +58,6 @@
  * @property {number} depth
  * @property {Path | null} up
  * @property {Path[]} children In order of name.
- * @property {Path} lane The nearest group at or above it, or else the root.
- * @property {number} span Its total, or that of its children in the same lane if that is more.
  */
 
 /** @param {string} id @returns {HTMLElement} */
@@ -74,14 +87,9 @@ paths.forEach((path, id) => {
   path.id = id;
   path.up = up;
   path.depth = up ? up.depth + 1 : 0;
-  path.lane = up && !path.group ? up.lane : path;
   path.children = [];
-  path.span = path.self;
   up?.children.push(path);
 });
-for (let id = paths.length - 1; id > 0; id--) {
-  if (!paths[id].group) paths[paths[id].parent].span += paths[id].span;
-}
 
 const state = {
   selected: root,
@@ -102,30 +110,17 @@ function wholeNameOf(path) {
 /** @param {Path} path @returns {string} The class that gives it its colour. */
 function kindOf(path) {
   if (path.wait) return "wait";
-  return path.lane === root ? "main" : "parallel";
+  return path.parallel ? "parallel" : "main";
 }
 
-/**
- * The total; the elapsed time of an async wait; the children's time if the timer stored none.
- * @param {Path} path @returns {number}
- */
-function shownTime(path) {
-  return (path.wait ? Math.max(path.total, path.elapsed ?? 0) : path.total) || path.span;
+/** @param {Path} path @param {number | undefined} nanos @returns {string} Marked if an estimate. */
+function timeOf(path, nanos) {
+  return (path.sampled && nanos !== undefined ? "~" : "") + duration(nanos);
 }
 
-/** @param {Path} path @returns {Path} Its group; the root for a group itself, and outside one. */
-function wholeOf(path) {
-  return path.lane === path ? root : path.lane;
-}
-
-/** @param {Path} path @returns {number} */
-function shareOf(path) {
-  return wholeOf(path).span > 0 ? path.span / wholeOf(path).span : 0;
-}
-
-/** @param {Path} group @returns {string} */
-function workersOf(group) {
-  return group.spread ? plural(group.spread.count, "worker") : "parallel";
+/** @param {Path} path @param {number} nanos @returns {string} In brackets if it is the children's. */
+function totalOf(path, nanos = path.total) {
+  return path.ofChildren ? `(${timeOf(path, nanos)})` : timeOf(path, nanos);
 }
 
 /** @param {number} fraction @returns {HTMLElement} A bar that is filled that far. */
@@ -135,9 +130,12 @@ function meter(fraction) {
   return make("div", "meter", fill);
 }
 
-/** @param {number} value @returns {string} Three significant digits. */
-function digits(value) {
-  return value.toFixed(value < 9.995 ? 2 : value < 99.95 ? 1 : 0);
+/** @param {number} value @param {number} unit @returns {string} Three significant digits. */
+function inUnit(value, unit) {
+  /** @type {(decimals: number) => number} */
+  const rounded = (decimals) => Math.round((value * 10 ** decimals) / unit);
+  const decimals = [2, 1].find((decimals) => rounded(decimals) < 1000) ?? 0;
+  return (rounded(decimals) / 10 ** decimals).toFixed(decimals);
 }
 
 /** @param {number | undefined} nanos @returns {string} As in the table. */
@@ -147,23 +145,17 @@ function duration(nanos) {
   /** @type {[size: number, limit: number, name: string][]} */
   const units = [[1e3, 999.5, "µs"], [1e6, 999.5, "ms"], [1e9, 9999.5, "s"]];
   const [size, , name] = units.find(([size, limit]) => nanos / size < limit) ?? [3.6e12, 0, "h"];
-  return `${digits(nanos / size)} ${name}`;
+  return `${inUnit(nanos, size)} ${name}`;
 }
 
 /** @param {number} count @returns {string} */
 function amount(count) {
   if (count < 1e5) return String(count);
   const power = Math.floor(Math.log10(count / 0.9995) / 3);
-  return digits(count / 1000 ** power) + " kMGTPE"[power];
+  return inUnit(count, 1000 ** power) + " kMGTPE"[power];
 }
 
 /** @param {number} count @param {string} noun @returns {string} */
 function plural(count, noun) {
   return `${amount(count)} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-/** @param {number} fraction @returns {string} */
-function percent(fraction) {
-  if (fraction < 0.0005) return fraction > 0 ? "<0.1%" : "0%";
-  return `${(fraction * 100).toFixed(fraction < 0.9995 ? 1 : 0)}%`;
 }

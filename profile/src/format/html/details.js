@@ -11,8 +11,9 @@ function drawDetails() {
   details.replaceChildren(
     make("h2", "", wholeNameOf(path)),
     make("p", "note", whereIs(path)),
+    make("p", "tags", ...tagsOf(path)),
     numbersOf(path),
-    ...(path.spread ? workerBars(path.spread) : []),
+    ...(path.workers ? workerBars(path.workers) : []),
     ...(path.calls ? histogram(path.calls) : []),
   );
 }
@@ -31,26 +32,27 @@ function whereIs(path) {
 function numbersOf(path) {
   const [min, p50, p95, p99, max] = path.calls?.quantiles ?? [];
   const numbers = [
-    ["Total", duration(path.total)],
-    ["Self", duration(path.self)],
+    ["Total", totalOf(path)],
+    ["Self", timeOf(path, path.self)],
+    ["Share", path.share],
     ["Calls", amount(path.count)],
-    ["Mean", duration(path.mean)],
-    ["Min", duration(min)],
-    ["Median", duration(p50)],
-    ["p95", duration(p95)],
-    ["p99", duration(p99)],
-    ["Max", duration(max)],
-    ["Elapsed", duration(path.elapsed)],
+    ["Mean", timeOf(path, path.mean)],
+    ["Min", timeOf(path, min)],
+    ["Median", timeOf(path, p50)],
+    ["p95", timeOf(path, p95)],
+    ["p99", timeOf(path, p99)],
+    ["Max", timeOf(path, max)],
+    ...(path.metrics ?? []).map(([title, value]) => [title[0].toUpperCase() + title.slice(1), value]),
   ];
   const known = numbers.filter(([, value]) => value);
   return make("dl", "", ...known.flatMap(([key, value]) => [make("dt", "", key), make("dd", "", value)]));
 }
 
-/** @param {Spread} spread @returns {HTMLElement[]} */
+/** @param {Workers} workers @returns {HTMLElement[]} */
 function workerBars({ count, mean, shares }) {
   const bars = make("div", "", ...shares.flatMap(([worker, total, calls]) => {
-    const [name, fate] = data.workers[worker];
-    const label = make("span", `name ${fate}`, fate ? `${name} (${fate})` : name);
+    const [name, status] = data.workers[worker];
+    const label = make("span", `name ${status}`, status ? `${name} (${status})` : name);
     const bar = meter(total / (shares[0][1] || 1));
     label.title = bar.title = `${name}: ${duration(total)} in ${plural(calls, "call")}`;
     return [label, bar, make("span", "", duration(total))];

@@ -8,47 +8,36 @@ const MOST_FRAMES = 3000;
 const CALLERS_IN_VIEW = 3;
 
 const flame = {
-  /** Groups stay under the scope that started them, and not in lanes of their own. */
-  nested: false,
+  layout: data.layouts[0],
   /** The path that fills the width; null for all. @type {Path | null} */
   zoomed: null,
-  /** By path, in nanoseconds. */
-  widths: new Float64Array(paths.length),
-  /** The frames of the first row. @type {Path[]} */
-  tops: [root],
+  /** The frames of the first row, in order. @type {Set<Path>} */
+  tops: new Set(),
   /** @type {Map<Path, HTMLElement>} */
   frames: new Map(),
 };
 
 /** @param {Path} path @returns {Path | null} */
 function frameAbove(path) {
-  return path.group && !flame.nested ? null : path.up;
+  return flame.tops.has(path) ? null : path.up;
 }
 
 /** @param {Path | null} path @returns {Path[]} The frames directly below, or the first row. */
 function framesBelow(path) {
-  const frames = path ? path.children.filter(frameAbove) : flame.tops;
-  return frames.filter((frame) => flame.widths[frame.id] > 0);
+  const frames = path ? path.children.filter(frameAbove) : [...flame.tops];
+  return frames.filter((frame) => flame.layout.widths[frame.id] > 0);
 }
 
 /** @returns {void} */
-function layOutFlame() {
-  const layout = /** @type {HTMLSelectElement} */ (byId("layout")).value;
-  flame.nested = layout === "nested";
-  flame.tops = paths.filter((path) => !frameAbove(path));
-  flame.widths.fill(0);
-  for (let id = paths.length - 1; id >= 0; id--) {
-    const path = paths[id];
-    const workers = layout === "per-worker" ? path.lane.spread?.count || 1 : 1;
-    flame.widths[id] += path.self / workers;
-    if (frameAbove(path)) flame.widths[path.parent] += flame.widths[id];
-  }
+function chooseLayout() {
+  flame.layout = data.layouts[/** @type {HTMLSelectElement} */ (byId("layout")).selectedIndex];
+  flame.tops = new Set(flame.layout.tops.map((id) => paths[id]));
   drawFlame();
 }
 
 /** @param {Path | null} path @returns {void} */
 function zoom(path) {
-  flame.zoomed = path && flame.widths[path.id] > 0 ? path : null;
+  flame.zoomed = path && flame.layout.widths[path.id] > 0 ? path : null;
   drawFlame();
   const top = flame.frames.get(flame.zoomed ?? root)?.offsetTop ?? 0;
   byId("flame").scrollTop = top - CALLERS_IN_VIEW * FRAME_HEIGHT;
@@ -66,21 +55,21 @@ function drawFlame() {
   const above = placed.length;
 
   const all = flame.zoomed ? [flame.zoomed] : framesBelow(null);
-  const whole = all.reduce((sum, top) => sum + flame.widths[top.id], 0);
-  const tops = all.filter((top) => flame.widths[top.id] * pixels >= whole * NARROWEST_PIXELS);
+  const whole = all.reduce((sum, top) => sum + flame.layout.widths[top.id], 0);
+  const tops = all.filter((top) => flame.layout.widths[top.id] * pixels >= whole * NARROWEST_PIXELS);
   const gap = Math.min(LANE_GAP_PIXELS, pixels / 10 / tops.length);
   const scale = (pixels - gap * (tops.length - 1)) / whole;
   /** @type {(row: Path[], x: number, level: number, gap: number) => void} */
-  const place = (row, x, level, gap) => {
+  const placeRow = (row, x, level, gap) => {
     for (const path of row) {
-      const width = flame.widths[path.id] * scale;
+      const width = flame.layout.widths[path.id] * scale;
       if (width >= NARROWEST_PIXELS) placed.push({ path, x, width, level });
       x += width + gap;
     }
   };
-  place(tops, 0, above, gap);
+  placeRow(tops, 0, above, gap);
   for (let at = above; at < placed.length && placed.length < above + MOST_FRAMES; at++) {
-    place(framesBelow(placed[at].path), placed[at].x, placed[at].level + 1, 0);
+    placeRow(framesBelow(placed[at].path), placed[at].x, placed[at].level + 1, 0);
   }
 
   flame.frames = new Map(placed.map(({ path, x, width, level }, at) => {
@@ -98,12 +87,14 @@ function drawFlame() {
 
 /** @param {Path} path @param {boolean} labelled @param {boolean} isAbove @returns {HTMLElement} */
 function frameOf(path, labelled, isAbove) {
-  const start = path.up && path.up !== root ? `, from ${nameOf(path.up)}` : "";
-  const label = nameOf(path) + (path.group ? ` (${workersOf(path)}${start})` : "");
+  const label = nameOf(path) + (flame.layout.notes[path.id] ?? "");
+  const divided = flame.layout.divided[path.id];
+  const [total, share] = divided ?? [path.total, path.share];
+  const time = totalOf(path, total) + (divided ? " for a mean worker" : "");
   const frame = make("div", `frame ${kindOf(path)}`, labelled ? label : "");
   frame.classList.toggle("above", isAbove);
   frame.classList.toggle("match", state.fits?.[path.name] ?? false);
-  frame.title = `${label}\n${duration(path.span)}, ${percent(shareOf(path))} of ${nameOf(wholeOf(path))}`;
+  frame.title = `${label}\n${time}, ${share} of ${nameOf(paths[path.whole ?? 0])}`;
   frame.onclick = () => {
     zoom(path === flame.zoomed ? null : path);
     select(path);
@@ -132,7 +123,7 @@ function flameKey(key) {
     ArrowLeft: () => go(row[row.indexOf(path) - 1]),
     ArrowRight: () => go(row[row.indexOf(path) + 1]),
     ArrowUp: () => go(frameAbove(path)),
-    ArrowDown: () => go(framesBelow(path).sort((a, b) => b.span - a.span)[0]),
+    ArrowDown: () => go(framesBelow(path).sort((a, b) => b.total - a.total)[0]),
     Enter: () => zoom(path),
     Escape: () => zoom(null),
   };
@@ -142,10 +133,12 @@ function flameKey(key) {
 
 /** @returns {void} */
 function startFlame() {
-  byId("layout").onchange = layOutFlame;
+  byId("layout").append(...data.layouts.map(({ title, key }) => new Option(title, key)));
+  byId("layout").toggleAttribute("disabled", data.layouts.length === 1);
+  byId("layout").onchange = chooseLayout;
   byId("reset").onclick = () => {
     zoom(null);
     byId("flame").focus();
   };
-  layOutFlame();
+  chooseLayout();
 }

@@ -67,6 +67,7 @@ function drawTables() {
 document.title = `${data.title} – timertree`;
 byId("title").textContent = data.title;
 byId("subtitle").textContent = data.subtitle;
+byId("marks").textContent = data.legend.join(" ");
 drawFindings();
 drawTables();
 startTree();

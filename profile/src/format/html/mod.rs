@@ -1,18 +1,19 @@
 //! The page: one file with the profile, its script and its styles, which loads nothing else.
 //!
 //! Users' text reaches the page only as JSON in which `<` is escaped, and the script sets it only as
-//! text. `data.js` describes that JSON.
+//! text. `data.js` describes that JSON. It holds every figure and the flame layouts, so the script
+//! only draws.
 
+mod embed;
+mod layouts;
 mod nodes;
 mod texts;
 
 use std::io::{self, Write};
 
-use serde_json::Value;
-
 use super::names::ShortNames;
-use super::view::View;
-use crate::Profile;
+use super::options::ViewOptions;
+use crate::analysis::figures::Figures;
 
 const HEAD: &str = concat!(
     "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n",
@@ -36,32 +37,31 @@ const TAIL: &str = concat!(
     "</script>\n</html>\n",
 );
 
-pub(crate) fn write(profile: &Profile, view: &View, out: &mut dyn Write) -> io::Result<()> {
-    let names = ShortNames::of(profile);
-    out.write_all(HEAD.as_bytes())?;
-    write!(out, "{{\"nodes\":[")?;
-    let lists = nodes::write(profile, &names, out)?;
-    write!(out, "]")?;
-    for (key, value) in lists.into_iter().chain(texts::of(profile, view, &names)) {
-        write!(out, ",\n\"{key}\":{}", inert(&value))?;
-    }
+pub(super) fn write(
+    figures: &Figures<'_>,
+    options: &ViewOptions,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let names = ShortNames::of(figures.profile());
+    write!(out, "{HEAD}{{")?;
+    let indices = nodes::write(figures, &names, out)?;
+    layouts::write(figures, &names, &indices, out)?;
+    texts::write(figures, options, &names, out)?;
     write!(out, "}}{TAIL}")
-}
-
-/// JSON that can neither end its `script` element nor open a comment in it.
-fn inert(value: &Value) -> String {
-    value.to_string().replace('<', "\\u003c")
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
+
     use super::*;
+    use crate::Profile;
     use crate::data::testing::random;
 
     /// The page's embedded JSON.
     fn embedded(profile: &Profile) -> String {
         let mut page = Vec::new();
-        write(profile, &View::default(), &mut page).unwrap();
+        write(&Figures::new(profile, true), &ViewOptions::default(), &mut page).unwrap();
         let page = String::from_utf8(page).unwrap();
         page.strip_prefix(HEAD).unwrap().strip_suffix(TAIL).unwrap().into()
     }
@@ -77,7 +77,7 @@ mod tests {
             let nodes = data["nodes"].as_array().unwrap();
             assert_eq!(nodes.len(), profile.nodes().len());
             for (shown, (_, node)) in nodes.iter().zip(profile.root().walk()) {
-                assert_eq!(shown["total"], node.stats().total);
+                assert_eq!(shown["count"], node.count());
                 if let Some(bins) = shown["calls"]["bins"].as_array() {
                     let binned: u64 = bins.iter().filter_map(Value::as_u64).sum();
                     assert_eq!(binned, node.stats().durations.samples());

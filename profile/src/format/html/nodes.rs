@@ -4,97 +4,146 @@ use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
-use serde_json::{Value, json};
 
+use super::embed::{list, string, strings};
+use crate::analysis::figures::{Figures, RowFigures};
+use crate::analysis::flame::worker_count;
 use crate::data::histogram::{BUCKETS, Histogram, bounds};
+use crate::data::metrics::Metric;
 use crate::data::shares::{State, WorkerId};
-use crate::data::{Node, Profile, Workers};
+use crate::data::{Node, Workers};
+use crate::format::marks::{Legend, tags};
 use crate::format::names::{ShortNames, label};
+use crate::format::units::{plural, quantity, share};
 
-/// The most bins of a histogram, and the fewest buckets in one. The recorder fills only about every
-/// fourth bucket, so narrower bins would look like a comb.
+/// The most bins of a histogram, and the fewest buckets in a bin. The recorder fills only about
+/// every fourth bucket, so narrower bins would look like a comb.
 const BINS: u16 = 40;
 const BUCKETS_PER_BIN: u16 = 8;
 
-/// Writes the nodes, which hold no text. Returns the lists of names and workers that they index.
+/// Writes the nodes, the names and workers that they refer to, and the legend for their marks.
+/// Returns each node's index in the page, by node id.
 pub(super) fn write(
-    profile: &Profile,
+    figures: &Figures<'_>,
     short: &ShortNames<'_>,
     out: &mut dyn Write,
-) -> io::Result<[(&'static str, Value); 2]> {
-    let mut workers: Vec<_> = profile.workers.iter().collect();
+) -> io::Result<Vec<usize>> {
+    let profile = figures.profile();
+    let mut workers = Vec::from_iter(&profile.workers);
     workers.sort_by_key(|(_, worker)| (worker.name.len(), &worker.name));
-    let places = workers.iter().enumerate().map(|(at, (id, _))| (**id, at)).collect();
+    let worker_indices = workers.iter().enumerate().map(|(at, (id, _))| (**id, at)).collect();
 
-    let (mut names, mut indices, mut above) = (Vec::new(), FxHashMap::default(), Vec::new());
-    for (at, (depth, node)) in profile.root().walk().enumerate() {
-        above.truncate(depth);
-        let name = *indices.entry(node.name()).or_insert_with(|| {
-            let (short, whole) = (short.get(node.name()), label(node.name()));
-            names.push(if short == whole { json!([short]) } else { json!([short, whole]) });
+    let (mut names, mut name_indices) = (Vec::new(), FxHashMap::default());
+    let (mut indices, mut legend) = (vec![0; profile.nodes().len()], Legend::default());
+    write!(out, "\"nodes\":[")?;
+    for (at, (_, node)) in profile.root().walk().enumerate() {
+        indices[node.id() as usize] = at;
+        let name = *name_indices.entry(node.name()).or_insert_with(|| {
+            let forms = [short.get(node.name()), label(node.name())];
+            names.push(strings(&forms[..if forms[0] == forms[1] { 1 } else { 2 }]));
             names.len() - 1
         });
-        let (comma, parent) = above.last().map_or(("", 0), |&parent| (",\n", parent));
-        write!(out, "{comma}{{\"parent\":{parent},\"name\":{name}")?;
-        write_numbers(node, out)?;
+        let parent = node.parent().map_or(0, |parent| indices[parent.id() as usize]);
+        write!(out, "{}{{\"parent\":{parent},\"name\":{name}", if at == 0 { "" } else { ",\n" })?;
+        let whole = indices[figures.whole(node).id() as usize];
+        if whole > 0 {
+            write!(out, ",\"whole\":{whole}")?;
+        }
+        let row = figures.row(node);
+        legend.notice(&row, node.name());
+        write_figures(&row, out)?;
+        write_marks(node, &row, out)?;
         if let Some(workers) = node.workers() {
-            write!(out, ",\"spread\":{}", shares(workers, &places))?;
+            write_workers(workers, &worker_indices, out)?;
         }
         write!(out, "}}")?;
-        above.push(at);
     }
-    let workers = workers.iter().map(|(_, worker)| match worker.state {
-        State::Lost => json!([label(&worker.name), "lost"]),
-        State::Running => json!([label(&worker.name), "running"]),
-        State::Open | State::Ended => json!([label(&worker.name), ""]),
+    let mut workers = workers.iter().map(|(_, worker)| {
+        let state = match worker.state {
+            State::Lost => "lost",
+            State::Running => "running",
+            State::Open | State::Ended => "",
+        };
+        strings(&[label(&worker.name), state.into()])
     });
-    Ok([("names", names.into()), ("workers", workers.collect())])
+    write!(out, "],\n\"names\":[{}],\n\"workers\":{}", names.join(","), list(&mut workers))?;
+    write!(out, ",\n\"legend\":{}", strings(&legend.sentences(figures)))?;
+    Ok(indices)
 }
 
-fn write_numbers(node: Node<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let stats = node.stats();
-    let numbers = [
-        ("total", Some(stats.total)),
-        ("self", Some(node.self_nanos())),
-        ("count", Some(stats.count)),
-        ("mean", stats.mean(node.elapsed_nanos())),
-        ("elapsed", stats.is_future.then_some(node.elapsed_nanos())),
-    ];
-    for (key, number) in numbers {
-        number.map_or(Ok(()), |number| write!(out, ",\"{key}\":{number}"))?;
+fn write_figures(row: &RowFigures<'_>, out: &mut dyn Write) -> io::Result<()> {
+    write!(out, r#","total":{},"self":{},"count":{}"#, row.total, row.self_time, row.count)?;
+    write!(
+        out,
+        r#","share":{},"fraction":{}"#,
+        string(&share(row.share)),
+        row.share.fraction() as f32
+    )?;
+    if let Some(mean) = row.mean() {
+        write!(out, ",\"mean\":{mean}")?;
     }
+    if row.metrics.iter().any(Option::is_some) {
+        let mut metrics = Metric::TABLE
+            .iter()
+            .zip(row.metrics)
+            .filter_map(|(info, value)| Some(strings(&[info.title, &quantity(value?, info.unit)])));
+        write!(out, ",\"metrics\":{}", list(&mut metrics))?;
+    }
+    row.durations.as_ref().map_or(Ok(()), |durations| write_durations(durations, out))
+}
+
+fn write_marks(node: Node<'_>, row: &RowFigures<'_>, out: &mut dyn Write) -> io::Result<()> {
     let flags = [
-        ("group", node.group().is_some()),
-        ("wait", stats.is_wait),
-        ("running", node.is_running()),
-        ("sampled", stats.is_sampled),
+        ("parallel", row.is_parallel),
+        ("wait", row.is_wait),
+        ("sampled", row.is_sampled),
+        ("ofChildren", row.has_childrens_total),
     ];
     for (key, _) in flags.into_iter().filter(|flag| flag.1) {
         write!(out, ",\"{key}\":true")?;
     }
-    calls(&stats.durations).map_or(Ok(()), |calls| write!(out, ",\"calls\":{calls}"))
+    let mut tags = tags(row);
+    if node.group().is_some() {
+        tags.insert(
+            0,
+            worker_count(node).map_or("parallel".into(), |count| plural(count, "worker")),
+        );
+    }
+    if tags.is_empty() { Ok(()) } else { write!(out, ",\"tags\":{}", strings(&tags)) }
 }
 
-fn shares(workers: Workers<'_>, places: &FxHashMap<WorkerId, usize>) -> Value {
+fn write_workers(
+    workers: Workers<'_>,
+    indices: &FxHashMap<WorkerId, usize>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let shares = workers.shares.by_worker.iter();
-    let shares = shares.filter_map(|s| Some((*places.get(&s.worker)?, s.total, s.count)));
+    let shares = shares.filter_map(|s| Some((Reverse(s.total), *indices.get(&s.worker)?, s.count)));
     let mut shares: Vec<_> = shares.collect();
-    shares.sort_by_key(|&(place, total, _)| (Reverse(total), place));
-    json!({ "count": workers.count(), "mean": workers.mean().as_nanos() as u64, "shares": shares })
+    shares.sort_unstable();
+    let mut each =
+        shares.iter().map(|(total, index, count)| format!("[{index},{},{count}]", total.0));
+    let (count, mean) = (workers.count(), workers.mean().as_nanos());
+    write!(out, r#","workers":{{"count":{count},"mean":{mean},"shares":{}}}"#, list(&mut each))
 }
 
-fn calls(durations: &Histogram) -> Option<Value> {
-    let (first, last) = (durations.buckets().next()?.0, durations.buckets().last()?.0);
-    let quantiles = [0.0, 0.5, 0.95, 0.99, 1.0].map(|q| durations.quantile(q));
-    if durations.samples() < 2 {
-        return Some(json!({ "quantiles": quantiles }));
+fn write_durations(durations: &Histogram, out: &mut dyn Write) -> io::Result<()> {
+    let (Some((first, _)), Some((last, _))) =
+        (durations.buckets().next(), durations.buckets().last())
+    else {
+        return Ok(());
+    };
+    let quantiles = [0.0, 0.5, 0.95, 0.99, 1.0].map(|q| durations.quantile(q).unwrap_or(0));
+    write!(out, r#","calls":{{"quantiles":{}"#, list(&mut quantiles.iter()))?;
+    if durations.samples() > 1 {
+        let step = ((last - first) / BINS + 1).next_multiple_of(BUCKETS_PER_BIN);
+        let mut bins = vec![0u64; usize::from((last - first) / step) + 1];
+        for (bucket, count) in durations.buckets() {
+            bins[usize::from((bucket - first) / step)] += count;
+        }
+        let edge = |bin: u16| bounds((first + bin * step).min(BUCKETS - 1)).0;
+        let edges: Vec<u64> = (0..=bins.len() as u16).map(edge).collect();
+        write!(out, r#","bins":{},"edges":{}"#, list(&mut bins.iter()), list(&mut edges.iter()))?;
     }
-    let step = ((last - first) / BINS + 1).next_multiple_of(BUCKETS_PER_BIN);
-    let mut bins = vec![0; usize::from((last - first) / step) + 1];
-    for (bucket, count) in durations.buckets() {
-        bins[usize::from((bucket - first) / step)] += count;
-    }
-    let edge = |bin: u16| bounds((first + bin * step).min(BUCKETS - 1)).0;
-    let edges: Vec<u64> = (0..=bins.len() as u16).map(edge).collect();
-    Some(json!({ "quantiles": quantiles, "bins": bins, "edges": edges }))
+    write!(out, "}}")
 }

@@ -7,15 +7,15 @@ const FIRST_ROWS = 200;
 /** @type {{title: string, key: (path: Path) => number, cell: (path: Path) => Node | string}[]} */
 const COLUMNS = [
   { title: "Name", key: () => 0, cell: nameCell },
-  { title: "Total", key: shownTime, cell: totalCell },
-  { title: "Self", key: (path) => path.self, cell: (path) => estimate(path) + duration(path.self) },
-  { title: "Share", key: shareOf, cell: shareCell },
+  { title: "Total", key: (path) => path.total, cell: (path) => totalOf(path) },
+  { title: "Self", key: (path) => path.self, cell: (path) => timeOf(path, path.self) },
+  { title: "Share", key: (path) => path.fraction, cell: shareCell },
   { title: "Calls", key: (path) => path.count, cell: (path) => amount(path.count) },
-  { title: "Mean", key: (path) => path.mean ?? -1, cell: (path) => estimate(path) + duration(path.mean) },
+  { title: "Mean", key: (path) => path.mean ?? -1, cell: (path) => timeOf(path, path.mean) },
   {
     title: "p95",
     key: (path) => path.calls?.quantiles[2] ?? -1,
-    cell: (path) => estimate(path) + duration(path.calls?.quantiles[2]),
+    cell: (path) => timeOf(path, path.calls?.quantiles[2]),
   },
 ];
 
@@ -32,15 +32,9 @@ const tree = {
   rows: [],
 };
 
-/** @param {Path} path @returns {string} */
-function estimate(path) {
-  return path.sampled ? "~" : "";
-}
-
-/** @param {Path} path @returns {string} In brackets if it is the children's. */
-function totalCell(path) {
-  const total = estimate(path) + duration(shownTime(path));
-  return path.total === 0 && path.span > 0 ? `(${total})` : total;
+/** @param {Path} path @returns {HTMLElement[]} */
+function tagsOf(path) {
+  return (path.tags ?? []).map((tag) => make("span", "tag", tag));
 }
 
 /** @param {Path} path @returns {Node} */
@@ -49,15 +43,14 @@ function nameCell(path) {
   twist.style.marginLeft = `min(${path.depth * 14}px, 60%)`;
   const name = make("span", state.fits?.[path.name] ? "name match" : "name", nameOf(path));
   name.title = wholeNameOf(path);
-  const tags = [path.group && workersOf(path), path.wait && "wait", path.running && "running"];
   const cell = new DocumentFragment();
-  cell.append(twist, name, ...tags.flatMap((tag) => (tag ? [make("span", "tag", tag)] : [])));
+  cell.append(twist, name, ...tagsOf(path));
   return cell;
 }
 
 /** @param {Path} path @returns {Node} */
 function shareCell(path) {
-  return make("div", "share", meter(shareOf(path)), percent(shareOf(path)));
+  return make("div", "share", meter(path.fraction), path.share);
 }
 
 /** Lists the rows anew, after a change of order, search or folding. @returns {void} */
@@ -96,18 +89,18 @@ function drawRows() {
   byId("tree").setAttribute("aria-activedescendant", active);
 }
 
-/** @param {Path} path @param {number} place @returns {HTMLElement} */
-function rowOf(path, place) {
+/** @param {Path} path @param {number} position @returns {HTMLElement} */
+function rowOf(path, position) {
   const cells = COLUMNS.map(({ cell }) => make("div", "", cell(path)));
   for (const cell of cells) cell.role = "gridcell";
   const row = make("div", `row ${kindOf(path)}`, ...cells);
   row.id = `row-${path.id}`;
   row.role = "row";
-  row.ariaRowIndex = String(place + 2);
+  row.ariaRowIndex = String(position + 2);
   row.ariaLevel = String(path.depth + 1);
   row.ariaSelected = String(path === state.selected);
   if (path.children.length > 0) row.ariaExpanded = String(tree.open[path.id] === 1);
-  row.style.top = `${place * ROW_HEIGHT}px`;
+  row.style.top = `${position * ROW_HEIGHT}px`;
   row.onclick = (event) => {
     const onTwist = /** @type {Element} */ (event.target).matches(".twist");
     if (onTwist || event.detail === 2) setOpen(path, !tree.open[path.id]);
@@ -203,7 +196,7 @@ function startTree() {
   const queue = [root];
   for (const path of queue) {
     const fits = queue.length + path.children.length <= FIRST_ROWS;
-    if (path !== root && !(fits && (paths.length <= FIRST_ROWS || shareOf(path) >= 0.01))) continue;
+    if (path !== root && !(fits && (paths.length <= FIRST_ROWS || path.fraction >= 0.01))) continue;
     tree.open[path.id] = 1;
     for (const child of path.children) queue.push(child);
   }

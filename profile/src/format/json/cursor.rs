@@ -2,16 +2,16 @@
 
 use std::borrow::Cow;
 
-use super::decimal::{Flaw, scaled};
+use super::decimal::{NumberError, scaled};
 
 /// What is wrong, and at which byte.
-pub(super) struct Fault {
+pub(super) struct ParseError {
     pub at: usize,
     /// `None` if the text ends too early.
     pub cause: Option<String>,
 }
 
-pub(super) type Parsed<T = ()> = Result<T, Fault>;
+pub(super) type Parsed<T = ()> = Result<T, ParseError>;
 
 pub(super) struct Cursor<'a> {
     text: &'a str,
@@ -21,7 +21,7 @@ pub(super) struct Cursor<'a> {
     is_fresh: bool,
 }
 
-impl Fault {
+impl ParseError {
     pub fn new(at: usize, cause: impl Into<String>) -> Self {
         Self { at, cause: Some(cause.into()) }
     }
@@ -44,15 +44,15 @@ impl<'a> Cursor<'a> {
     }
 
     /// Where the next token starts.
-    pub fn place(&mut self) -> usize {
+    pub fn position(&mut self) -> usize {
         self.peek();
         self.at
     }
 
     /// The next token is not `wanted`. Only one character is quoted, as files can hold secrets.
     #[cold]
-    pub fn expected(&mut self, wanted: &str) -> Fault {
-        let at = self.place();
+    pub fn expected(&mut self, wanted: &str) -> ParseError {
+        let at = self.position();
         let rest = &self.text[at..];
         let is_conflict =
             ["<<<<<<<", "=======", ">>>>>>>", "|||||||"].iter().any(|mark| rest.starts_with(mark));
@@ -62,7 +62,7 @@ impl<'a> Cursor<'a> {
             '"' => format!("expected {wanted}, found a string"),
             _ => format!("expected {wanted}, found `{found}`"),
         });
-        Fault { at, cause }
+        ParseError { at, cause }
     }
 
     #[inline]
@@ -146,9 +146,9 @@ impl<'a> Cursor<'a> {
                 Some(b'\\') => self.escapes(string.to_mut())?,
                 Some(_) if !self.text[self.at..].trim_ascii().is_empty() => {
                     let cause = "a string holds a line break or another control character";
-                    return Err(Fault::new(self.at, cause));
+                    return Err(ParseError::new(self.at, cause));
                 }
-                _ => return Err(Fault { at: self.at, cause: None }),
+                _ => return Err(ParseError { at: self.at, cause: None }),
             }
             string.to_mut().push_str(self.plain_text());
         }
@@ -183,8 +183,10 @@ impl<'a> Cursor<'a> {
                 (Some(b'n'), _) => (10, 2),
                 (Some(b'f'), _) => (12, 2),
                 (Some(b'r'), _) => (13, 2),
-                _ if !rest.contains('"') => return Err(Fault { at: self.text.len(), cause: None }),
-                _ => return Err(Fault::new(self.at, "a string holds an unknown `\\` escape")),
+                _ if !rest.contains('"') => {
+                    return Err(ParseError { at: self.text.len(), cause: None });
+                }
+                _ => return Err(ParseError::new(self.at, "a string holds an unknown `\\` escape")),
             };
             units.push(unit);
             self.at += len;
@@ -196,7 +198,7 @@ impl<'a> Cursor<'a> {
     /// A number or a bare word, and where it starts. A file never ends on one.
     #[inline]
     fn word(&mut self, wanted: &str) -> Parsed<(&'a str, usize)> {
-        let at = self.place();
+        let at = self.position();
         match self.take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte)) {
             word if word.is_empty() || self.peek().is_none() => Err(self.expected(wanted)),
             word => Ok((word, at)),
@@ -204,7 +206,7 @@ impl<'a> Cursor<'a> {
     }
 
     #[cold]
-    fn not_a(&mut self, wanted: &str, at: usize) -> Fault {
+    fn not_a(&mut self, wanted: &str, at: usize) -> ParseError {
         self.at = at;
         self.expected(wanted)
     }
@@ -234,17 +236,17 @@ impl<'a> Cursor<'a> {
         let flaw = match scaled(word, power) {
             Ok((value, is_exact)) if is_exact || power > 0 => return Ok(value),
             Ok(_) => "is not a whole number",
-            Err(Flaw::Negative) => "is negative",
-            Err(Flaw::TooLarge) => "is too large",
-            Err(Flaw::NoNumber) if float(word).is_some() => "is not a finite JSON number",
-            Err(Flaw::NoNumber) => return Err(self.not_a(wanted, at)),
+            Err(NumberError::Negative) => "is negative",
+            Err(NumberError::TooLarge) => "is too large",
+            Err(NumberError::NoNumber) if float(word).is_some() => "is not a finite JSON number",
+            Err(NumberError::NoNumber) => return Err(self.not_a(wanted, at)),
         };
-        Err(Fault::new(at, format!("the {noun} {word:.30} {flaw}")))
+        Err(ParseError::new(at, format!("the {noun} {word:.30} {flaw}")))
     }
 
     /// Any number. Infinity and NaN may be bare or in quotes, in any writer's spelling.
     pub fn float(&mut self) -> Parsed<f64> {
-        let at = self.place();
+        let at = self.position();
         let value = match self.peek() {
             Some(b'"') => float(&self.string()?),
             _ => float(self.word("a number")?.0),
@@ -254,7 +256,7 @@ impl<'a> Cursor<'a> {
 
     /// Passes one value of any kind and depth, and returns its text.
     pub fn skip(&mut self) -> Parsed<&'a str> {
-        let (start, mut closers) = (self.place(), Vec::new());
+        let (start, mut closers) = (self.position(), Vec::new());
         loop {
             match self.peek() {
                 Some(bracket @ (b'{' | b'[')) => {

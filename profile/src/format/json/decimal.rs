@@ -30,14 +30,14 @@ impl fmt::Display for Exact {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Flaw {
+pub(super) enum NumberError {
     NoNumber,
     Negative,
     TooLarge,
 }
 
 /// The JSON number `text` times ten to the `power`, to the nearest integer, and whether that is exact.
-pub(super) fn scaled(text: &str, power: i64) -> Result<(u64, bool), Flaw> {
+pub(super) fn scaled(text: &str, power: i64) -> Result<(u64, bool), NumberError> {
     let (is_negative, text) = match text.as_bytes() {
         [b'-', rest @ ..] => (true, rest),
         all => (false, all),
@@ -51,12 +51,12 @@ pub(super) fn scaled(text: &str, power: i64) -> Result<(u64, bool), Flaw> {
         [] => 0,
         [b'e' | b'E', b'-', rest @ ..] => -exponent(rest)?,
         [b'e' | b'E', b'+', rest @ ..] | [b'e' | b'E', rest @ ..] => exponent(rest)?,
-        _ => return Err(Flaw::NoNumber),
+        _ => return Err(NumberError::NoNumber),
     };
 
     // How many more digits come before the point.
     let mut places = whole.len() as i64 + exponent + power;
-    let too_large = || if is_negative { Flaw::Negative } else { Flaw::TooLarge };
+    let too_large = || if is_negative { NumberError::Negative } else { NumberError::TooLarge };
     let (mut value, mut is_exact) = (0u64, true);
     for digit in whole.iter().chain(fraction).map(|digit| u64::from(digit - b'0')) {
         let next = match places {
@@ -71,19 +71,19 @@ pub(super) fn scaled(text: &str, power: i64) -> Result<(u64, bool), Flaw> {
     while places > 0 && value > 0 {
         (value, places) = (value.checked_mul(10).ok_or_else(too_large)?, places - 1);
     }
-    if is_negative && value > 0 { Err(Flaw::Negative) } else { Ok((value, is_exact)) }
+    if is_negative && value > 0 { Err(NumberError::Negative) } else { Ok((value, is_exact)) }
 }
 
 /// Splits off one digit or more.
-fn digits(text: &[u8]) -> Result<(&[u8], &[u8]), Flaw> {
+fn digits(text: &[u8]) -> Result<(&[u8], &[u8]), NumberError> {
     match text.iter().take_while(|byte| byte.is_ascii_digit()).count() {
-        0 => Err(Flaw::NoNumber),
+        0 => Err(NumberError::NoNumber),
         len => Ok(text.split_at(len)),
     }
 }
 
-fn exponent(text: &[u8]) -> Result<i64, Flaw> {
-    let (digits, []) = digits(text)? else { return Err(Flaw::NoNumber) };
+fn exponent(text: &[u8]) -> Result<i64, NumberError> {
+    let (digits, []) = digits(text)? else { return Err(NumberError::NoNumber) };
     Ok(digits.iter().fold(0, |sum, digit| (sum * 10 + i64::from(digit - b'0')).min(1 << 40)))
 }
 
@@ -114,12 +114,12 @@ mod tests {
 
     #[test]
     fn flaws_are_told_apart() {
-        assert_eq!(scaled("-1e-9", 9), Err(Flaw::Negative));
-        assert_eq!(scaled("-1e99", 9), Err(Flaw::Negative));
-        assert_eq!(scaled("18446744073709551616", 0), Err(Flaw::TooLarge));
-        assert_eq!(scaled("1e999999999999", 0), Err(Flaw::TooLarge));
+        assert_eq!(scaled("-1e-9", 9), Err(NumberError::Negative));
+        assert_eq!(scaled("-1e99", 9), Err(NumberError::Negative));
+        assert_eq!(scaled("18446744073709551616", 0), Err(NumberError::TooLarge));
+        assert_eq!(scaled("1e999999999999", 0), Err(NumberError::TooLarge));
         for text in ["", "-", "1.", ".5", "1e", "1e5x", "0x10", "NaN"] {
-            assert_eq!(scaled(text, 0), Err(Flaw::NoNumber), "{text}");
+            assert_eq!(scaled(text, 0), Err(NumberError::NoNumber), "{text}");
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-/// The text without its byte-order mark. On failure: the text before the fault, and its cause.
+/// The text without its byte-order mark. On failure: the text before the error, and its cause.
 ///
 /// A character that is cut off at the end is dropped, so the parser says where the file ends.
 pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, (String, &'static str)> {

@@ -11,11 +11,13 @@ mod read;
 mod sections;
 #[cfg(test)]
 mod tests;
+mod text;
 mod workers;
 mod write;
 
 pub(crate) use decimal::{Exact, Seconds};
 pub(crate) use read::read;
+pub(crate) use text::Text;
 pub(crate) use write::write;
 
 use crate::data::incidents::Incident;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::cursor::{Cursor, Fault, Parsed};
+use super::cursor::{Cursor, ParseError, Parsed};
 use super::sections::Sections;
 use super::workers::WorkerReader;
 use super::{encoding, group_name, ml_agents};
@@ -44,10 +44,10 @@ struct Reader<'a> {
     workers: WorkerReader<'a>,
 }
 
-/// Reads our file, or any dialect of ML-Agents'. An error gives the place and the cause.
+/// Reads our file, or any dialect of ML-Agents'. An error gives the line, the column and the cause.
 pub(crate) fn read(bytes: &[u8]) -> Result<Profile, String> {
     let text = encoding::decode(bytes)
-        .map_err(|(before, cause)| describe(&before, Fault::new(before.len(), cause), None))?;
+        .map_err(|(before, cause)| describe(&before, ParseError::new(before.len(), cause), None))?;
     if text.trim_ascii().is_empty() {
         return Err("the file is empty".into());
     }
@@ -59,19 +59,19 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile, String> {
         sections: Sections::default(),
         workers: WorkerReader::default(),
     };
-    if let Err(fault) = reader.tree() {
+    if let Err(error) = reader.tree() {
         let mut open = reader.open.iter().rev();
         let inside = open.find_map(|open| reader.drafts[open.id].name.as_deref());
-        return Err(describe(&text, fault, inside.or(reader.sections.current)));
+        return Err(describe(&text, error, inside.or(reader.sections.current)));
     }
-    reader.finish().map_err(|fault| describe(&text, fault, None))
+    reader.finish().map_err(|error| describe(&text, error, None))
 }
 
-fn describe(text: &str, fault: Fault, inside: Option<&str>) -> String {
+fn describe(text: &str, error: ParseError, inside: Option<&str>) -> String {
     let inside = inside.map(|name| format!(", inside \"{name:.80}\"")).unwrap_or_default();
-    let before = &text[..fault.at];
+    let before = &text[..error.at];
     let line = |before: &str| before.bytes().filter(|&byte| byte == b'\n').count() + 1;
-    let Some(cause) = fault.cause else {
+    let Some(cause) = error.cause else {
         let line = line(before.trim_ascii_end());
         return format!("the file ends at line {line}{inside}; was it cut short?");
     };
@@ -106,9 +106,9 @@ impl<'a> Reader<'a> {
     }
 
     fn enter(&mut self, name: Option<Cow<'a, str>>, wanted: &str) -> Parsed {
-        let at = self.json.place();
+        let at = self.json.position();
         if self.open.len() > MAX_LEVELS {
-            return Err(Fault::new(at, format!("the tree has more than {MAX_LEVELS} levels")));
+            return Err(ParseError::new(at, format!("the tree has more than {MAX_LEVELS} levels")));
         }
         let parent = self.open.last().map_or(ROOT, |parent| parent.id as NodeId);
         self.open.push(Open { id: self.drafts.len(), ..Open::default() });
@@ -130,7 +130,7 @@ impl<'a> Reader<'a> {
             "total" if !open.has_total => (stats.total, open.has_total) = (json.nanos()?, true),
             "count" if !open.has_count => (stats.count, open.has_count) = (json.count()?, true),
             "total" | "count" => {
-                return Err(Fault::new(json.place(), format!("\"{key}\" appears twice")));
+                return Err(ParseError::new(json.position(), format!("\"{key}\" appears twice")));
             }
             // These are worked out again.
             "self" | "p50" | "p95" | "p99" => drop(json.nanos()?),
@@ -178,7 +178,7 @@ impl<'a> Reader<'a> {
         ];
         if let Some((key, _)) = required.into_iter().find(|&(_, is_there)| !is_there) {
             let subject = if is_root { "this is no timer file: it" } else { "the timer" };
-            return Err(Fault::new(draft.at, format!("{subject} has no \"{key}\"")));
+            return Err(ParseError::new(draft.at, format!("{subject} has no \"{key}\"")));
         }
         draft.stats.durations.set_range(open.min.unwrap_or(0), open.max.unwrap_or(0));
         self.open.pop();
@@ -190,7 +190,7 @@ impl<'a> Reader<'a> {
         profile.metrics = self.metrics;
         let is_ours = self.sections.finish(&mut profile);
         let worker_ids = self.workers.finish(&mut profile)?;
-        let places: Vec<usize> = self.drafts.iter().map(|draft| draft.at).collect();
+        let starts: Vec<usize> = self.drafts.iter().map(|draft| draft.at).collect();
         for Draft { parent, at, name, group, is_parallel, mut stats } in self.drafts {
             let Some(name) = name else {
                 *profile.stats_mut(ROOT) = stats;
@@ -213,7 +213,7 @@ impl<'a> Reader<'a> {
             if let Some((a, b)) = twins {
                 let cause =
                     format!("\"{:.80}\" appears twice in \"{:.80}\"", a.name(), node.name());
-                return Err(Fault::new(places[a.id().max(b.id()) as usize], cause));
+                return Err(ParseError::new(starts[a.id().max(b.id()) as usize], cause));
             }
         }
         Ok(profile)
@@ -224,7 +224,7 @@ impl<'a> Reader<'a> {
 fn histogram(json: &mut Cursor<'_>, stats: &mut Stats) -> Parsed {
     let mut lowest = 0;
     json.list(|json| {
-        let (at, mut pair, mut len) = (json.place(), [0; 2], 0);
+        let (at, mut pair, mut len) = (json.position(), [0; 2], 0);
         json.list(|json| {
             pair[len % 2] = json.count()?;
             len += 1;
@@ -232,7 +232,7 @@ fn histogram(json: &mut Cursor<'_>, stats: &mut Stats) -> Parsed {
         })?;
         if len != 2 || !(lowest..BUCKETS.into()).contains(&pair[0]) {
             let cause = format!("expected [bucket, count], with rising buckets below {BUCKETS}");
-            return Err(Fault::new(at, cause));
+            return Err(ParseError::new(at, cause));
         }
         stats.durations.add_to_bucket(pair[0] as u16, pair[1]);
         lowest = pair[0] + 1;

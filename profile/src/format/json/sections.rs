@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::cursor::{Cursor, Fault, Parsed};
+use super::cursor::{Cursor, ParseError, Parsed};
 use super::{BASE_VERSION, OUR_VERSION, incident_name, is_version_key};
 use crate::data::incidents::{Incident, Incidents};
 use crate::data::{Gauge, Origin, Profile};
@@ -30,8 +30,8 @@ impl<'a> Sections<'a> {
         self.current = NAMED.into_iter().find(|name| *name == key);
         match key {
             "metadata" => json.object(|json, key| {
-                let (at, value) = (json.place(), text(json)?);
-                check_version(&key, &value).map_err(|cause| Fault::new(at, cause))?;
+                let (at, value) = (json.position(), text(json)?);
+                check_version(&key, &value).map_err(|cause| ParseError::new(at, cause))?;
                 self.metadata.push((key, value));
                 Ok(())
             }),
@@ -69,7 +69,7 @@ impl<'a> Sections<'a> {
 
     /// A number that is absent is NaN, which many tools write as `null`.
     fn gauge(&mut self, json: &mut Cursor<'a>, mut name: Option<Cow<'a, str>>) -> Parsed {
-        let at = json.place();
+        let at = json.position();
         let (mut value, mut min, mut max, mut count, mut stamp) =
             (f64::NAN, f64::NAN, f64::NAN, 1, 0);
         json.object(|json, key| {
@@ -84,7 +84,7 @@ impl<'a> Sections<'a> {
             }
             Ok(())
         })?;
-        let name = name.ok_or_else(|| Fault::new(at, "the gauge has no \"name\""))?;
+        let name = name.ok_or_else(|| ParseError::new(at, "the gauge has no \"name\""))?;
         self.gauges.insert(name.into(), Gauge { value, min, max, count, stamp });
         Ok(())
     }
@@ -105,9 +105,9 @@ impl<'a> Sections<'a> {
 
 /// An identifier: hexadecimal in a string, as JavaScript would round a number.
 pub(super) fn id(json: &mut Cursor<'_>) -> Parsed<u64> {
-    let at = json.place();
+    let at = json.position();
     u64::from_str_radix(&json.string()?, 16)
-        .map_err(|_| Fault::new(at, "expected an id of at most 16 hexadecimal digits"))
+        .map_err(|_| ParseError::new(at, "expected an id of at most 16 hexadecimal digits"))
 }
 
 /// A string's content, or the JSON of any other value.

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::cursor::{Cursor, Fault, Parsed};
+use super::cursor::{Cursor, ParseError, Parsed};
 use super::sections::id;
 use super::state_name;
 use crate::data::shares::{Rest, Share, State, Worker, WorkerId, WorkerShares};
@@ -38,7 +38,7 @@ impl<'a> WorkerReader<'a> {
     /// Reads the root's list of workers.
     pub fn read(&mut self, json: &mut Cursor<'a>) -> Parsed {
         json.object(|json, key| {
-            let position = self.position(key, json.place());
+            let position = self.position(key, json.position());
             let entry = &mut self.entries[position];
             json.object(|json, key| {
                 match &*key {
@@ -55,7 +55,7 @@ impl<'a> WorkerReader<'a> {
 
     /// Reads a node's `workers`. Its summary matters only if it has no `shares`.
     pub fn read_shares(&mut self, json: &mut Cursor<'a>) -> Parsed<Box<WorkerShares>> {
-        let (at, mut shares) = (json.place(), Box::<WorkerShares>::default());
+        let (at, mut shares) = (json.position(), Box::<WorkerShares>::default());
         let (mut summary, mut mean, mut slowest, mut has_shares) =
             (Rest::default(), 0, None, false);
         json.object(|json, key| {
@@ -69,7 +69,7 @@ impl<'a> WorkerReader<'a> {
                 "shares" => {
                     has_shares = true;
                     json.object(|json, key| {
-                        let position = self.position(key, json.place());
+                        let position = self.position(key, json.position());
                         share(json, position).map(|share| shares.by_worker.push(share))
                     })?;
                 }
@@ -95,7 +95,7 @@ impl<'a> WorkerReader<'a> {
         let ids = self.entries.iter().map(|entry| entry.id).collect();
         for Entry { at, id, worker } in self.entries {
             if profile.workers.insert(id, worker).is_some() {
-                return Err(Fault::new(at, format!("two workers have the id {id:016x}")));
+                return Err(ParseError::new(at, format!("two workers have the id {id:016x}")));
             }
         }
         Ok(WorkerIds(ids))
@@ -111,7 +111,7 @@ impl WorkerIds {
         shares.by_worker.sort_unstable_by_key(|share| share.worker);
         match shares.by_worker.is_sorted_by(|a, b| a.worker < b.worker) {
             true => Ok(()),
-            false => Err(Fault::new(at, "the timer has two shares of one worker")),
+            false => Err(ParseError::new(at, "the timer has two shares of one worker")),
         }
     }
 }
@@ -142,7 +142,8 @@ fn rest_member(json: &mut Cursor<'_>, key: &str, rest: &mut Rest) -> Parsed {
 }
 
 fn state(json: &mut Cursor<'_>) -> Parsed<State> {
-    let (at, name) = (json.place(), json.string()?);
+    let (at, name) = (json.position(), json.string()?);
     let known = State::ALL.into_iter().find(|&state| state_name(state) == name);
-    known.ok_or_else(|| Fault::new(at, "expected \"open\", \"running\", \"lost\" or \"ended\""))
+    known
+        .ok_or_else(|| ParseError::new(at, "expected \"open\", \"running\", \"lost\" or \"ended\""))
 }

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fmt::{self, Display, Write as _};
+use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use super::{
-    BASE_VERSION, Exact, OUR_VERSION, Seconds, group_name, incident_name, is_version_key,
+    BASE_VERSION, Exact, OUR_VERSION, Seconds, Text, group_name, incident_name, is_version_key,
     state_name,
 };
 use crate::data::incidents::Incident;
@@ -14,7 +14,6 @@ use crate::data::metrics::Metric;
 use crate::data::shares::{Rest, WorkerId};
 use crate::data::{Node, Origin, Profile, Workers};
 use crate::format::NOTHING_RECORDED;
-use crate::format::names::is_unprintable;
 
 /// Deeper nodes are indented no further, so that the file's size stays linear.
 const MAX_INDENT: usize = 64;
@@ -224,22 +223,6 @@ fn unique<'a>(names: &[&'a str]) -> Vec<Cow<'a, str>> {
         }
     };
     names.iter().map(key).collect()
-}
-
-/// A JSON string that is also safe to print on a terminal.
-struct Text<'a>(&'a str);
-
-impl Display for Text<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let json = serde_json::to_string(self.0).map_err(|_| fmt::Error)?;
-        if !json.contains(is_unprintable) {
-            return f.write_str(&json);
-        }
-        json.chars().try_for_each(|c| match is_unprintable(c) {
-            true => write!(f, "\\u{:04x}", u32::from(c)),
-            false => f.write_char(c),
-        })
-    }
 }
 
 /// A number, or a string for what JSON has no number for.

@@ -6,9 +6,9 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Columns are dropped until the names have this much room.
 const MIN_NAME_WIDTH: usize = 20;
-/// With no limit to the width, a longer name pushes its own row aside and no other.
+/// With no limit to the width, a longer name shifts the cells of its own row only.
 const MAX_ALIGNED_WIDTH: usize = 72;
-/// A column worth less gives way to names that are merely cramped.
+/// A column of lower priority gives way to names that are merely cramped.
 const ESSENTIAL: u8 = 3;
 
 /// A terminal's code for a colour or weight; empty for none.
@@ -17,15 +17,25 @@ pub(super) const BOLD: Style = "1";
 pub(super) const DIM: Style = "2";
 
 pub(super) struct Column {
-    pub title: &'static str,
-    pub is_left_aligned: bool,
-    /// Where room is short, the column with the lowest goes first.
-    pub worth: u8,
+    title: &'static str,
+    is_left_aligned: bool,
+    /// Where room is short, the column with the lowest priority goes first.
+    priority: u8,
 }
 
-/// The first column of a row.
+impl Column {
+    pub fn left(title: &'static str, priority: u8) -> Self {
+        Self { title, is_left_aligned: true, priority }
+    }
+
+    pub fn right(title: &'static str, priority: u8) -> Self {
+        Self { title, is_left_aligned: false, priority }
+    }
+}
+
+/// The first cell of a row.
 #[derive(Default)]
-pub(super) struct Label<'a> {
+pub(super) struct NameCell<'a> {
     /// The lines of the tree, two characters for each level, and the depth that they stand for.
     pub lines: &'a str,
     pub depth: usize,
@@ -40,7 +50,7 @@ pub(super) struct Label<'a> {
 /// All text lies in one string, so that a million rows need few allocations.
 pub(super) struct Grid {
     title: &'static str,
-    columns: &'static [Column],
+    columns: Vec<Column>,
     text: String,
     /// Where each text ends: for each row, five of its label and then its cells.
     ends: Vec<usize>,
@@ -52,17 +62,17 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    pub fn new(title: &'static str, columns: &'static [Column]) -> Self {
+    pub fn new(title: &'static str, columns: Vec<Column>) -> Self {
         let (text, ends, rows) = Default::default();
         let (name_width, widths) = (title.len(), vec![0; columns.len()]);
         Self { title, columns, text, ends, rows, name_width, gap: 2, widths }
     }
 
     /// There must be a cell for each column.
-    pub fn push(&mut self, label: &Label<'_>, cells: &[String]) {
+    pub fn push(&mut self, label: &NameCell<'_>, cells: &[String]) {
         let parts = [label.lines, label.name, label.tags, label.note, label.note_lines];
         self.name_width = self.name_width.max(parts[..3].iter().map(|part| width(part)).sum());
-        for ((cell, widest), column) in cells.iter().zip(&mut self.widths).zip(self.columns) {
+        for ((cell, widest), column) in cells.iter().zip(&mut self.widths).zip(&self.columns) {
             if !cell.is_empty() {
                 *widest = width(cell).max(column.title.len()).max(*widest);
             }
@@ -74,17 +84,17 @@ impl Grid {
         self.rows.push((label.depth, label.style));
     }
 
-    pub fn write(mut self, page: &mut Page<'_>) -> io::Result<()> {
-        let room = self.fit(page.width);
+    pub fn write(mut self, output: &mut TextOutput<'_>) -> io::Result<()> {
+        let room = self.fit(output.width);
         let titles = self.columns.iter().map(|column| column.title);
-        page.line(BOLD, &self.row(self.title.into(), room, titles))?;
+        output.line(BOLD, &self.row(self.title.into(), room, titles))?;
         let mut start = 0;
         let mut texts =
             self.ends.iter().map(|&end| &self.text[std::mem::replace(&mut start, end)..end]);
         for &(depth, style) in &self.rows {
             let [lines, name, tags, note, note_lines] =
                 [(); 5].map(|()| texts.next().unwrap_or(""));
-            let limit = page.width.map(|_| room);
+            let limit = output.width.map(|_| room);
             let mut label = indent(lines, depth, limit);
             let left = limit.map_or(usize::MAX, |room| room.saturating_sub(width(&label)));
             // Tags go below rather than crowd out the name.
@@ -94,10 +104,10 @@ impl Grid {
             };
             label.push_str(&shorten(name, left - width(beside)));
             label.push_str(beside);
-            page.line(style, &self.row(label, room, texts.by_ref().take(self.columns.len())))?;
+            output.line(style, &self.row(label, room, texts.by_ref().take(self.columns.len())))?;
             for text in [below.trim_start(), note].into_iter().filter(|text| !text.is_empty()) {
                 let lines = indent(note_lines, depth + 1, limit);
-                page.paragraph(DIM, (&lines, &lines), text)?;
+                output.paragraph(DIM, (&lines, &lines), text)?;
             }
         }
         Ok(())
@@ -110,8 +120,10 @@ impl Grid {
             let shown = (0..self.columns.len()).filter(|&at| self.widths[at] > 0);
             let room =
                 limit.saturating_sub(shown.clone().map(|at| self.widths[at] + self.gap).sum());
-            let Some(least) = shown.min_by_key(|&at| self.columns[at].worth) else { return room };
-            let is_extra = self.columns[least].worth < ESSENTIAL;
+            let Some(least) = shown.min_by_key(|&at| self.columns[at].priority) else {
+                return room;
+            };
+            let is_extra = self.columns[least].priority < ESSENTIAL;
             if room >= self.name_width || is_extra && room >= limit * 2 / 5 {
                 return room.min(self.name_width);
             } else if !is_extra && self.gap > 1 {
@@ -133,7 +145,7 @@ impl Grid {
         let pad = |line: &mut String, spaces| (0..spaces).for_each(|_| line.push(' '));
         let mut owed = room.saturating_sub(width(&line));
         line.reserve(160);
-        for ((cell, &widest), column) in cells.zip(&self.widths).zip(self.columns) {
+        for ((cell, &widest), column) in cells.zip(&self.widths).zip(&self.columns) {
             if widest > 0 {
                 let spare = widest.saturating_sub(width(cell));
                 let (before, after) = if column.is_left_aligned { (0, spare) } else { (spare, 0) };
@@ -147,13 +159,13 @@ impl Grid {
 }
 
 /// Where lines go, how long they may be, and whether they may have colours.
-pub(super) struct Page<'a> {
+pub(super) struct TextOutput<'a> {
     pub out: &'a mut dyn Write,
     pub width: Option<usize>,
     pub color: bool,
 }
 
-impl Page<'_> {
+impl TextOutput<'_> {
     pub fn line(&mut self, style: Style, text: &str) -> io::Result<()> {
         match text.trim_end() {
             text if self.color && !style.is_empty() => {

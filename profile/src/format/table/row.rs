@@ -1,130 +1,84 @@
-//! The numbers of one row, and how they read.
+//! How the figures of one row read.
 
 use std::cmp::Reverse;
 
 use super::grid::{Column, Style};
-use crate::data::histogram::bounds;
-use crate::data::stats::Stats;
-use crate::format::units::{count, duration, percent};
-use crate::format::view::{Sort, View};
+use crate::analysis::figures::RowFigures;
+use crate::data::metrics::Metric;
+use crate::format::options::{Sort, ViewOptions};
+use crate::format::units::{count, duration, quantity, share};
 
-const fn column(title: &'static str, is_left_aligned: bool, worth: u8) -> Column {
-    Column { title, is_left_aligned, worth }
+/// A metric's column is dropped as early as the bar.
+const METRIC_PRIORITY: u8 = 3;
+
+pub(super) fn columns() -> Vec<Column> {
+    let numbers = [("total", 9), ("self", 8), ("share", 6), ("calls", 7), ("mean", 5), ("p95", 4)];
+    let mut columns = Vec::from(numbers.map(|(title, priority)| Column::right(title, priority)));
+    columns.extend(Metric::TABLE.iter().map(|info| Column::right(info.title, METRIC_PRIORITY)));
+    columns.extend([
+        Column::left("", 3),
+        Column::right("per worker", 2),
+        Column::left("slowest", 1),
+    ]);
+    columns
 }
 
-pub(super) const COLUMNS: [Column; 9] = [
-    column("total", false, 9),
-    column("self", false, 8),
-    column("share", false, 6),
-    column("calls", false, 7),
-    column("mean", false, 5),
-    column("p95", false, 4),
-    column("", true, 3),
-    column("per worker", false, 2),
-    column("slowest", true, 1),
-];
-
-pub(super) struct Row<'a> {
-    pub stats: &'a Stats,
-    /// The shown time, or that of its children for a timer that stored none.
-    pub total: u64,
-    pub own: u64,
-    pub elapsed: u64,
-    /// The share is the first of the second.
-    pub share: (u64, u64),
-    pub is_parallel: bool,
+/// A cell for each of [`columns`]. `workers` are the last two.
+pub(super) fn cells(
+    row: &RowFigures<'_>,
+    options: &ViewOptions,
+    workers: [String; 2],
+) -> Vec<String> {
+    let time = |nanos| match row.is_sampled {
+        true => format!("~{}", duration(nanos)),
+        false => duration(nanos),
+    };
+    let mut cells = Vec::with_capacity(9 + Metric::COUNT);
+    cells.extend([
+        if row.has_childrens_total { format!("({})", time(row.total)) } else { time(row.total) },
+        time(row.self_time),
+        share(row.share),
+        count(row.count),
+        row.mean().map(time).unwrap_or_default(),
+        row.quantile(0.95).map(time).unwrap_or_default(),
+    ]);
+    for (info, value) in Metric::TABLE.iter().zip(row.metrics) {
+        cells.push(value.map(|value| quantity(value, info.unit)).unwrap_or_default());
+    }
+    cells.push(bar(row, if options.width.is_some_and(|width| width < 100) { 4 } else { 8 }));
+    cells.extend(workers);
+    cells
 }
 
-impl Row<'_> {
-    pub fn percent(&self) -> f64 {
-        100.0 * self.share.0 as f64 / self.share.1.max(1) as f64
-    }
+pub(super) fn reaches_min_percent(row_share: f64, options: &ViewOptions) -> bool {
+    row_share >= options.min_percent / 100.0
+}
 
-    /// Rows go in rising order of this, and then by name.
-    pub fn rank(&self, sort: Sort) -> Reverse<u64> {
-        Reverse(match sort {
-            Sort::Total => self.total,
-            Sort::SelfTime => self.own,
-            Sort::Calls => self.stats.count,
-            Sort::Mean => self.mean().unwrap_or(0),
-            Sort::P95 => self.stats.durations.quantile(0.95).unwrap_or(0),
-            Sort::Name => 0,
-        })
-    }
+/// Rows go in rising order of this, and then by name.
+pub(super) fn rank(row: &RowFigures<'_>, sort: Sort) -> Reverse<u64> {
+    Reverse(match sort {
+        Sort::Total => row.total,
+        Sort::SelfTime => row.self_time,
+        Sort::Calls => row.count,
+        Sort::Mean => row.mean().unwrap_or(0),
+        Sort::P95 => row.quantile(0.95).unwrap_or(0),
+        Sort::Name => 0,
+    })
+}
 
-    /// The total of a scope that is still open holds time that no counted call took, so then the
-    /// mean comes from the histogram.
-    fn mean(&self) -> Option<u64> {
-        if self.stats.running == 0 {
-            return self.stats.mean(self.elapsed);
-        }
-        let durations = &self.stats.durations;
-        let (min, max) = durations.range()?;
-        let sum = durations.buckets().map(|(bucket, calls)| {
-            let (low, high) = bounds(bucket);
-            u128::from(low.midpoint(high).clamp(min, max)) * u128::from(calls)
-        });
-        Some(sum.sum::<u128>().checked_div(durations.samples().into())? as u64)
+pub(super) fn style(row: &RowFigures<'_>) -> Style {
+    match (row.is_wait, row.is_parallel) {
+        (true, _) => "35",
+        (false, true) => "36",
+        (false, false) => "",
     }
+}
 
-    pub fn is_borrowed(&self) -> bool {
-        self.total > self.stats.shown(self.elapsed)
-    }
-
-    pub fn style(&self) -> Style {
-        match (self.stats.is_wait, self.is_parallel) {
-            (true, _) => "35",
-            (false, true) => "36",
-            (false, false) => "",
-        }
-    }
-
-    /// The last two, which are about workers, are left empty.
-    pub fn cells(&self, view: &View) -> [String; COLUMNS.len()] {
-        let time = |nanos| match self.stats.is_sampled {
-            true => format!("~{}", duration(nanos)),
-            false => duration(nanos),
-        };
-        [
-            if self.is_borrowed() { format!("({})", time(self.total)) } else { time(self.total) },
-            time(self.own),
-            match self.share.0.checked_div(self.share.1) {
-                Some(times @ 10..) => format!("{}×", count(times)),
-                _ => percent(self.share.0, self.share.1),
-            },
-            count(self.stats.count),
-            self.mean().map(time).unwrap_or_default(),
-            self.stats.durations.quantile(0.95).map(time).unwrap_or_default(),
-            self.bar(if view.width.is_some_and(|width| width < 100) { 4 } else { 8 }),
-            String::new(),
-            String::new(),
-        ]
-    }
-
-    fn bar(&self, cells: u128) -> String {
-        let (part, whole) = (u128::from(self.share.0), u128::from(self.share.1.max(1)));
-        let eighths = (part.min(whole) * cells * 8 / whole) as usize;
-        match (self.stats.is_wait, self.is_parallel) {
-            (true, _) => "░".repeat((eighths + 4) / 8),
-            (false, true) => "▒".repeat((eighths + 4) / 8),
-            _ => "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8],
-        }
-    }
-
-    /// What follows the name, such as ` [wait, running]`, with `more` at its start.
-    pub fn tags(&self, mut more: Vec<String>) -> String {
-        let stats = self.stats;
-        more.extend(match (stats.is_wait, stats.is_future) {
-            (true, true) => Some(format!("async wait, {} busy", duration(stats.total))),
-            (true, false) => Some("wait".into()),
-            (false, true) => Some(format!("async, {} elapsed", duration(self.elapsed))),
-            (false, false) => None,
-        });
-        more.extend(match stats.running {
-            0 => None,
-            1 => Some("running".into()),
-            calls => Some(format!("{calls} running")),
-        });
-        if more.is_empty() { String::new() } else { format!(" [{}]", more.join(", ")) }
+fn bar(row: &RowFigures<'_>, cells: u32) -> String {
+    let eighths = (row.share.fraction().min(1.0) * f64::from(cells * 8)) as usize;
+    match (row.is_wait, row.is_parallel) {
+        (true, _) => "░".repeat((eighths + 4) / 8),
+        (false, true) => "▒".repeat((eighths + 4) / 8),
+        _ => "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8],
     }
 }

@@ -2,36 +2,36 @@
 
 use std::time::Duration;
 
-use super::Table;
-use super::grid::{Label, shorten};
-use super::row::Row;
+use super::grid::{NameCell, shorten};
+use super::{Table, row};
 use crate::data::shares::{State, Worker};
 use crate::data::stats::GroupKind;
 use crate::data::{Node, ROOT, Workers};
-use crate::format::names::printable;
-use crate::format::stacks::place;
+use crate::format::marks;
+use crate::format::options::Sort;
+use crate::format::stacks::{bracketed, end_of_path};
 use crate::format::units::{count, duration};
-use crate::format::view::Sort;
+use crate::text::printable;
 
 /// A deeper row shows the lines of this many levels, and its depth as a number.
 const MAX_LINES: usize = 24;
 
 impl Table<'_> {
     pub(super) fn add_tree(&mut self) {
-        let (is_kept, sort) = (self.kept(), self.view.sort.unwrap_or(Sort::Total));
-        let mut tops = self.view.tops(self.profile);
-        tops.sort_by_cached_key(|&top| self.times.row(top).rank(sort));
+        let (is_kept, sort) = (self.kept(), self.options.sort.unwrap_or(Sort::Total));
+        let mut tops = self.options.tops(self.figures);
+        tops.sort_by_cached_key(|&top| row::rank(&self.figures.row(top), sort));
         let mut stack: Vec<_> = tops.into_iter().rev().map(|top| (top, 0usize, true)).collect();
-        // For each level of the current row, what passes the rows below it.
+        // For each level of the current row, the piece of line that runs on beside the rows below.
         let mut passing = Vec::new();
         while let Some((node, depth, is_last)) = stack.pop() {
-            let is_open = self.view.depth.is_none_or(|deepest| depth < deepest);
+            let is_open = self.options.depth.is_none_or(|deepest| depth < deepest);
             let (mut shown, hidden): (Vec<_>, Vec<_>) =
                 node.children().partition(|child| is_open && is_kept[child.id() as usize]);
             self.hidden += hidden.iter().map(|child| child.walk().count() as u64).sum::<u64>();
             shown.sort_by_cached_key(|&child| {
                 (
-                    self.times.row(child).rank(sort),
+                    row::rank(&self.figures.row(child), sort),
                     (sort == Sort::Name).then(|| self.names.get(child.name())),
                 )
             });
@@ -44,7 +44,7 @@ impl Table<'_> {
                 let [through, branch, corner] =
                     if is_doubled { ["║ ", "╟ ", "╙ "] } else { ["│ ", "├ ", "└ "] };
                 passing.push(if is_last { "  " } else { through });
-                if node.group().is_some() || self.view.width.is_some() {
+                if node.group().is_some() || self.options.width.is_some() {
                     note_lines = lines.clone() + passing[depth - 1];
                 }
                 lines.push_str(if is_last { corner } else { branch });
@@ -62,47 +62,48 @@ impl Table<'_> {
     }
 
     fn add_node(&mut self, node: Node<'_>, depth: usize, lines: &str, note_lines: &str) {
-        let row = self.times.row(node);
-        let mut cells = row.cells(self.view);
+        let row = self.figures.row(node);
+        let mut worker_cells = [String::new(), String::new()];
         let mut tags = Vec::new();
         if let Some(parent) = node.parent().filter(|_| depth == 0) {
-            tags.push(format!("in {}", place(parent, &self.names)));
+            tags.push(format!("in {}", end_of_path(parent, &self.names)));
         }
         if node.group().is_some() || depth == 0 && node.is_parallel() {
             tags.push("parallel".into());
         }
-        let lane = self.profile.node(self.times.lane(node)).workers().map_or(0, |all| all.count());
+        let lane = self.figures.lane(node).workers().map_or(0, |all| all.count());
         if let Some(workers) = node.workers().filter(|workers| lane > 1 && workers.count() > 0) {
             let some = (workers.count() < lane)
                 .then(|| format!("{} of {}: ", count(workers.count()), count(lane)));
-            cells[7] = some.unwrap_or_default() + &range(workers);
-            cells[8] = shorten(&printable(workers.slowest().unwrap_or("")), 24);
+            worker_cells[0] = some.unwrap_or_default() + &range(workers);
+            worker_cells[1] = shorten(&printable(workers.slowest().unwrap_or("")), 24);
         }
         let note = node.group().map(|group| group_note(group, node)).unwrap_or_default();
-        let (name, tags) = (self.names.get(node.name()), row.tags(tags));
-        let label = Label {
+        tags.extend(marks::tags(&row));
+        let (name, tags) = (self.names.get(node.name()), bracketed(&tags));
+        let label = NameCell {
             lines,
             depth,
             name: &name,
             tags: &tags,
             note: &note,
             note_lines,
-            style: row.style(),
+            style: row::style(&row),
         };
-        self.grid.push(&label, &cells);
+        self.grid.push(&label, &row::cells(&row, self.options, worker_cells));
+        self.has_parallel_rows |= row.is_parallel;
         self.legend.notice(&row, node.name());
     }
 
-    /// By node id, whether it reaches the least share, or leads to a row that does.
+    /// By node id, whether the node reaches `min_percent`, or leads to a node that does.
     fn kept(&self) -> Vec<bool> {
-        let is_large = |row: Row<'_>| row.percent() >= self.view.min_percent;
-        let mut is_kept = vec![false; self.profile.nodes().len()];
-        for node in self.profile.nodes().rev() {
-            let lane = self.profile.node(self.times.lane(node));
-            is_kept[node.id() as usize] |= is_large(self.times.row(node))
-                && (lane.id() == ROOT
-                    || self.view.focus.is_some()
-                    || is_large(self.times.row(lane)));
+        let is_large =
+            |node| row::reaches_min_percent(self.figures.share(node).fraction(), self.options);
+        let mut is_kept = vec![false; self.figures.profile().nodes().len()];
+        for node in self.figures.profile().nodes().rev() {
+            let lane = self.figures.lane(node);
+            is_kept[node.id() as usize] |= is_large(node)
+                && (lane.id() == ROOT || self.options.focus.is_some() || is_large(lane));
             if let Some(parent) = node.parent() {
                 is_kept[parent.id() as usize] |= is_kept[node.id() as usize];
             }
@@ -152,7 +153,7 @@ fn group_note(group: GroupKind, node: Node<'_>) -> String {
         }
     }
     if shares.is_approximate {
-        parts.push("the spread is approximate".into());
+        parts.push("the range is approximate".into());
     }
     parts.join("; ")
 }
