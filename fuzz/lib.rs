@@ -9,8 +9,14 @@ use timertree::Profile;
 pub fn exercise(profile: &Profile, choice: usize) {
     let flag = |bit: usize| (choice / Format::ALL.len()) >> bit & 1 == 1;
     let width = flag(0).then_some(choice % 100);
-    let options =
-        ViewOptions { width, flat: flag(1), nested: flag(1), per_worker: flag(2), unfold: flag(4), ..ViewOptions::default() };
+    let options = ViewOptions {
+        width,
+        flat: flag(1),
+        nested: flag(1),
+        per_worker: flag(2),
+        unfold: flag(4),
+        ..ViewOptions::default()
+    };
     let merged = flag(3).then(|| Profile::parallel("ranks", [profile, profile]));
     let format = Format::ALL[choice % Format::ALL.len()].format;
     let bytes = written(format, merged.as_ref().unwrap_or(profile), &options);

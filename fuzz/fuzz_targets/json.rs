@@ -2,10 +2,10 @@
 
 #![no_main]
 
-use timertree_profile::format::Format;
-use timertree_profile::format::options::ViewOptions;
-use timertree_profile::format::load::read_json;
 use timertree_fuzz::{exercise, written};
+use timertree_profile::format::Format;
+use timertree_profile::format::load::read_json;
+use timertree_profile::format::options::ViewOptions;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| match read_json(bytes, "input") {
     Err(error) => assert!(!error.to_string().contains(char::is_control)),

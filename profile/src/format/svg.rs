@@ -100,7 +100,7 @@ pub(super) fn write(
 /// Puts the legend at the top left, above the title's line.
 fn with_muted_legend(svg: &str) -> String {
     let legend =
-        format!(r#"<text x="10" y="11" style="font-size:10px">[muted]: {MUTED_MEANS}</text>"#);
+        format!(r#"<text x="10" y="9" style="font-size:10px">[muted]: {MUTED_MEANS}</text>"#);
     let (picture, end) = svg.split_at(svg.rfind("</svg>").unwrap_or(svg.len()));
     [picture, &legend, end].concat()
 }

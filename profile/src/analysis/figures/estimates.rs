@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 use super::{caller, lane_tops};
 use crate::data::stats::{GroupKind, Stats};
-use crate::data::{Node, NodeId, Profile};
+use crate::data::{Node, Profile};
 
 /// The time of a node, or of all its children, as a measured part and an estimated part on top.
 #[derive(Clone, Copy, Default)]
@@ -37,18 +37,17 @@ fn is_estimate(node: Node<'_>) -> bool {
     node.stats().is_sampled && caller(node).is_some()
 }
 
-/// `profile`, or a copy in which the estimates that do not fit are corrected.
-pub(super) fn bounded(profile: &Profile) -> Cow<'_, Profile> {
-    let mut bounded = Cow::Borrowed(profile);
+/// `profile` with the estimates that do not fit corrected. It is copied only if there are any.
+pub(super) fn bounded(mut profile: Cow<'_, Profile>) -> Cow<'_, Profile> {
     if profile.nodes().any(is_estimate) {
-        for (id, total) in (0..).zip(fitting_totals(profile)) {
-            let stored = profile.node(id as NodeId).stats().total;
+        for (id, total) in (0..).zip(fitting_totals(&profile)) {
+            let stored = profile.node(id).stats().total;
             if stored != 0 && stored != total {
-                rescale(bounded.to_mut().stats_mut(id), total);
+                rescale(profile.to_mut().stats_mut(id), total);
             }
         }
     }
-    bounded
+    profile
 }
 
 /// By node id. Siblings whose estimates do not fit together all shrink by the same factor.

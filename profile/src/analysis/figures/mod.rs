@@ -48,9 +48,10 @@ impl<'a> Figures<'a> {
     pub fn new(recorded: &'a Profile, unfold: bool) -> Self {
         let has_repeats = recursion::has_repeats(recorded);
         let is_folded = has_repeats && !unfold;
-        let mut profile = estimates::bounded(recorded);
+        let mut profile = estimates::bounded(Cow::Borrowed(recorded));
         if is_folded {
-            profile = Cow::Owned(recursion::folded(&profile));
+            // Folding needs times that add up, and can turn a measured node into an estimate.
+            profile = estimates::bounded(Cow::Owned(recursion::folded(&profile)));
         }
         let busy = busy_times(&profile);
         Self {

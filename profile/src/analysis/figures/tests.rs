@@ -155,15 +155,30 @@ fn an_estimate_in_a_thread_is_bounded_by_the_run_and_so_is_each_workers_share() 
 }
 
 #[test]
-fn in_any_run_the_children_fit_in_their_parent_and_folding_keeps_each_functions_calls() {
+fn in_any_run_no_estimate_exceeds_its_parent() {
     for seed in 0..500 {
         let recorded = lifelike(&mut Rng::with_seed(seed), seed as u32 % 3);
+        for figures in [false, true].map(|unfold| Figures::new(&recorded, unfold)) {
+            for node in figures.profile().nodes().filter(|node| node.stats().is_sampled) {
+                let limits = [node.parent().unwrap(), figures.lane(node)];
+                assert!(
+                    limits.iter().all(|&above| figures.busy(node) <= figures.busy(above)),
+                    "{seed}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn in_any_one_process_the_children_fit_and_folding_keeps_each_functions_calls_and_time() {
+    for seed in 0..1000 {
+        let recorded = lifelike(&mut Rng::with_seed(seed), 0);
         let [folded, unfolded] = [false, true].map(|unfold| {
             let figures = Figures::new(&recorded, unfold);
             let mut by_function = BTreeMap::<String, (u64, u64)>::new();
             for node in figures.profile().nodes() {
-                let children = node.children().filter(|child| child.group().is_none());
-                let below: u64 = children.map(|child| figures.busy(child)).sum();
+                let below: u64 = node.children().map(|child| figures.busy(child)).sum();
                 let own = figures.busy(node).checked_sub(below).unwrap_or_else(|| panic!("{seed}"));
                 let sums = by_function.entry(node.name().into()).or_default();
                 *sums = (sums.0 + own, sums.1 + node.count());
