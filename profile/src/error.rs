@@ -10,6 +10,7 @@ use crate::text::printable;
 /// it reads well when `main` returns it.
 ///
 /// ```
+/// # use timertree_profile as timertree;
 /// let error = timertree::Profile::load("no/such/timers.json").unwrap_err();
 /// assert!(error.to_string().starts_with("cannot read no/such/timers.json: "));
 /// ```

@@ -4,6 +4,8 @@
 //! Nothing here knows of clocks, threads or sockets. The hidden modules serve timertree's own
 //! packages, which pin this one's exact version.
 
+// The examples are shown in the docs of `timertree`, which this package cannot depend on. So a hidden
+// line in each gives this crate that name, and the examples read the files in `examples/`.
 #![forbid(unsafe_code)]
 
 #[doc(hidden)]

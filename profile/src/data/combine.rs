@@ -94,11 +94,13 @@ impl Profile {
     /// trees may differ, and only one is held at a time.
     ///
     /// ```
-    /// use timertree::{Profile, capture, scope};
+    /// # use timertree_profile as timertree;
+    /// use timertree::Profile;
     ///
-    /// let ranks = (0..4).map(|_| capture(|| drop(scope("solve"))).1);
+    /// let ranks = vec![Profile::load("examples/timers.json")?; 4];
     /// let job = Profile::parallel("ranks", ranks);
-    /// assert_eq!(job.find(&["ranks", "solve"]).unwrap().count(), 4);
+    /// assert_eq!(job.find(&["ranks", "train"]).unwrap().count(), 4);
+    /// # Ok::<(), timertree::Error>(())
     /// ```
     pub fn parallel(group: &str, profiles: impl IntoIterator<Item = impl Borrow<Self>>) -> Self {
         let mut combiner = Combiner::parallel(group);

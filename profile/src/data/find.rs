@@ -9,12 +9,11 @@ impl Profile {
     /// `Env::step` both find `sim::Env::step`, and `<sim::Env as Gym>::step` too.
     ///
     /// ```
-    /// let ((), profile) = timertree::capture(|| {
-    ///     let _train = timertree::scope("train");
-    ///     let _step = timertree::scope("sim::Env::step");
-    /// });
-    /// assert!(profile.find(&["train", "Env::step"]).is_some());
+    /// # use timertree_profile as timertree;
+    /// let profile = timertree::Profile::load("examples/timers.json")?;
+    /// assert_eq!(profile.find(&["train", "Env::step"]).unwrap().name(), "sim::Env::step");
     /// assert!(profile.find(&["step"]).is_none());
+    /// # Ok::<(), timertree::Error>(())
     /// ```
     pub fn find(&self, path: &[&str]) -> Option<Node<'_>> {
         path.iter().try_fold(self.root(), |node, step| {

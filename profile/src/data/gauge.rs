@@ -3,13 +3,12 @@
 /// The last, lowest and highest value given to `set_gauge` under one name.
 ///
 /// ```
-/// let ((), profile) = timertree::capture(|| {
-///     for reward in [2.0, 5.0, 4.0] {
-///         timertree::set_gauge("reward", reward);
-///     }
-/// });
+/// # use timertree_profile as timertree;
+/// // The run called `set_gauge("reward", …)` with 2, 5 and 4.
+/// let profile = timertree::Profile::load("examples/timers.json")?;
 /// let reward = profile.gauge("reward").unwrap();
 /// assert_eq!((reward.value(), reward.min(), reward.max(), reward.count()), (4.0, 2.0, 5.0, 3));
+/// # Ok::<(), timertree::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Gauge {

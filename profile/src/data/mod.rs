@@ -59,9 +59,11 @@ pub const OVERFLOW: &str = "(overflow)";
 /// messages in any serde format; that form is versioned, and is not the JSON file of `save`.
 ///
 /// ```
-/// let ((), profile) = timertree::capture(|| drop(timertree::scope("load")));
+/// # use timertree_profile as timertree;
+/// let profile = timertree::Profile::load("examples/timers.json")?;
 /// assert_eq!(profile.find(&["load"]).unwrap().count(), 1);
 /// println!("{profile}");
+/// # Ok::<(), timertree::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Profile {
@@ -182,7 +184,8 @@ impl Profile {
     /// The top of the tree. Its total is the time that the profile covers.
     ///
     /// ```
-    /// assert_eq!(timertree::snapshot().root().name(), "root");
+    /// # use timertree_profile as timertree;
+    /// assert_eq!(timertree::Profile::default().root().name(), "root");
     /// ```
     pub fn root(&self) -> Node<'_> {
         self.node(ROOT)
@@ -191,8 +194,10 @@ impl Profile {
     /// The gauge of that name, if it was set.
     ///
     /// ```
-    /// let ((), profile) = timertree::capture(|| timertree::set_gauge("reward", 1.5));
-    /// assert_eq!(profile.gauge("reward").unwrap().value(), 1.5);
+    /// # use timertree_profile as timertree;
+    /// let profile = timertree::Profile::load("examples/timers.json")?;
+    /// assert_eq!(profile.gauge("reward").unwrap().value(), 4.0);
+    /// # Ok::<(), timertree::Error>(())
     /// ```
     pub fn gauge(&self, name: &str) -> Option<Gauge> {
         self.gauges.get(name).copied()
@@ -201,8 +206,10 @@ impl Profile {
     /// The sum of the counter of that name, if it was added to.
     ///
     /// ```
-    /// let ((), profile) = timertree::capture(|| timertree::add_counter("bytes", 512));
+    /// # use timertree_profile as timertree;
+    /// let profile = timertree::Profile::load("examples/timers.json")?;
     /// assert_eq!(profile.counter("bytes"), Some(512));
+    /// # Ok::<(), timertree::Error>(())
     /// ```
     pub fn counter(&self, name: &str) -> Option<u64> {
         self.counters.get(name).copied()
@@ -211,8 +218,10 @@ impl Profile {
     /// The metadata value for `key`.
     ///
     /// ```
-    /// timertree::set_metadata("dataset", "small");
-    /// assert_eq!(timertree::snapshot().metadata("dataset"), Some("small"));
+    /// # use timertree_profile as timertree;
+    /// let profile = timertree::Profile::load("examples/timers.json")?;
+    /// assert_eq!(profile.metadata("dataset"), Some("small"));
+    /// # Ok::<(), timertree::Error>(())
     /// ```
     pub fn metadata(&self, key: &str) -> Option<&str> {
         self.metadata.get(key)

@@ -11,17 +11,16 @@ use super::{Entry, NodeId, Profile, ROOT, Workers};
 /// One call path in a [`Profile`].
 ///
 /// ```
-/// let ((), profile) = timertree::capture(|| {
-///     let _step = timertree::scope("step");
-///     let _encode = timertree::scope("encode");
-/// });
-/// let step = profile.find(&["step"]).unwrap();
-/// let encode = step.children().next().unwrap();
-/// assert_eq!((encode.name(), encode.count()), ("encode", 1));
-/// assert_eq!(step.self_time(), step.total() - encode.total());
-/// assert!(step.quantile(0.95) <= step.quantile(1.0));
+/// # use timertree_profile as timertree;
+/// let profile = timertree::Profile::load("examples/timers.json")?;
+/// let train = profile.find(&["train"]).unwrap();
+/// let step = train.children().next().unwrap();
+/// assert_eq!((step.name(), step.count()), ("sim::Env::step", 7));
+/// assert_eq!(train.self_time(), train.total() - step.total());
+/// assert_eq!(step.quantile(0.95), Some(std::time::Duration::from_secs(1)));
 /// assert!(!step.is_parallel() && !step.is_wait() && !step.is_running());
 /// assert!(step.workers().is_none() && step.elapsed().is_none());
+/// # Ok::<(), timertree::Error>(())
 /// ```
 #[derive(Clone, Copy)]
 pub struct Node<'a> {

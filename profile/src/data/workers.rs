@@ -9,18 +9,13 @@ use super::shares::{Share, State, Worker, WorkerShares};
 /// How a node's total is divided among the processes or threads that reached it.
 ///
 /// ```
-/// let ((), profile) = timertree::capture(|| {
-///     let context = timertree::context();
-///     std::thread::scope(|threads| {
-///         for _ in 0..3 {
-///             threads.spawn(|| drop(context.enter("pool")));
-///         }
-///     });
-/// });
-/// let workers = profile.find(&["pool"]).unwrap().workers().unwrap();
-/// assert_eq!((workers.count(), workers.lost(), workers.shares().count()), (3, 0, 3));
-/// assert!(workers.min() <= workers.mean() && workers.mean() <= workers.max());
-/// assert!(workers.slowest().is_some());
+/// # use timertree_profile as timertree;
+/// let profile = timertree::Profile::load("examples/timers.json")?;
+/// let workers = profile.find(&["load", "pool"]).unwrap().workers().unwrap();
+/// assert_eq!((workers.count(), workers.lost(), workers.shares().count()), (2, 0, 2));
+/// let millis = [workers.min(), workers.mean(), workers.max()].map(|total| total.as_millis());
+/// assert_eq!((millis, workers.slowest()), ([1700, 1750, 1800], Some("pool#1")));
+/// # Ok::<(), timertree::Error>(())
 /// ```
 #[derive(Clone, Copy)]
 pub struct Workers<'a> {

@@ -25,6 +25,7 @@ impl Profile {
     /// over 1 GiB or 1,024 levels. The error names the file, the place and the cause.
     ///
     /// ```
+    /// # use timertree_profile as timertree;
     /// # let dir = tempfile::tempdir()?;
     /// # let path = dir.path().join("timers.json");
     /// std::fs::write(&path, r#"{"total": 2.5, "count": 1, "children": {

@@ -157,9 +157,10 @@ impl Profile {
     /// An existing file is then as it was.
     ///
     /// ```
+    /// # use timertree_profile as timertree;
     /// # let dir = tempfile::tempdir()?;
     /// # let path = dir.path().join("runs/1/timers.json");
-    /// let ((), profile) = timertree::capture(|| drop(timertree::scope("step")));
+    /// let profile = timertree::Profile::load("examples/timers.json")?;
     /// profile.save(&path)?;
     /// assert_eq!(timertree::Profile::load(&path)?, profile);
     /// # Ok::<(), Box<dyn std::error::Error>>(())

@@ -33,11 +33,13 @@ use setup::Setup;
 /// change has a confidence interval.
 ///
 /// ```
-/// use timertree::{Diff, Profile, capture, scope};
+/// # use timertree_profile as timertree;
+/// use timertree::{Diff, Profile};
 ///
-/// let run = |name: &'static str| -> Profile { capture(|| drop(scope(name))).1 };
-/// let diff = Diff::new(&[run("parse")], &[run("parse_fast")])?;
-/// assert!(diff.to_string().contains("parse_fast"));
+/// let before = [Profile::load("examples/timers.json")?];
+/// let after = [Profile::load("examples/slower.json")?];
+/// let diff = Diff::new(&before, &after)?;
+/// assert!(diff.to_string().contains("step"));
 /// # Ok::<(), timertree::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -94,9 +96,10 @@ impl Diff {
     /// a drift of the machine hits both sides alike.
     ///
     /// ```
-    /// use timertree::{Diff, capture, scope};
+    /// # use timertree_profile as timertree;
+    /// use timertree::{Diff, Profile};
     ///
-    /// let runs: Vec<_> = (0..3).map(|_| capture(|| drop(scope("step"))).1).collect();
+    /// let runs = vec![Profile::load("examples/timers.json")?; 3];
     /// assert!(Diff::new(&runs, &runs)?.to_string().contains("95% interval"));
     /// assert!(Diff::new(&runs, &[]).is_err());
     /// # Ok::<(), timertree::Error>(())
@@ -151,11 +154,13 @@ impl Diff {
     /// that fits no function or several, or if some run never called it or muted it.
     ///
     /// ```
-    /// use timertree::{Diff, capture, scope};
+    /// # use timertree_profile as timertree;
+    /// use timertree::{Diff, Profile};
     ///
-    /// let run = |steps| capture(|| (0..steps).for_each(|_| drop(scope("step")))).1;
-    /// let diff = Diff::new(&[run(10)], &[run(500)])?.per("step")?;
-    /// assert!(diff.to_string().contains("for each call of `step`"));
+    /// let before = [Profile::load("examples/timers.json")?];
+    /// let after = [Profile::load("examples/slower.json")?];
+    /// let diff = Diff::new(&before, &after)?.per("step")?;
+    /// assert!(diff.to_string().contains("for each call of `Env::step`"));
     /// # Ok::<(), timertree::Error>(())
     /// ```
     pub fn per(mut self, name: &str) -> Result<Self, Error> {

@@ -23,15 +23,13 @@ impl Diff {
     /// several runs, beyond noise. Times under 1% of the run are passed over.
     ///
     /// ```
-    /// use std::{thread::sleep, time::Duration};
-    /// use timertree::{Diff, Profile, capture, scope};
+    /// # use timertree_profile as timertree;
+    /// use timertree::{Diff, Profile};
     ///
-    /// let ((), slow) = capture(|| {
-    ///     let _load = scope("load");
-    ///     sleep(Duration::from_millis(5));
-    /// });
-    /// let found = Diff::new(&[Profile::default()], &[slow])?.regressions(5.0);
-    /// assert!(found.iter().any(|finding| finding.to_string().contains("`load`")));
+    /// let before = [Profile::load("examples/timers.json")?];
+    /// let after = [Profile::load("examples/slower.json")?];
+    /// let found = Diff::new(&before, &after)?.regressions(5.0);
+    /// assert!(found.iter().any(|finding| finding.to_string().contains("step")));
     /// # Ok::<(), timertree::Error>(())
     /// ```
     pub fn regressions(&self, percent: f64) -> Vec<Finding> {

@@ -27,10 +27,12 @@ use words::Words;
 /// The wording is for people, and may change between versions.
 ///
 /// ```
-/// let ((), profile) = timertree::capture(|| drop(timertree::scope("load")));
+/// # use timertree_profile as timertree;
+/// let profile = timertree::Profile::load("examples/timers.json")?;
 /// for finding in profile.findings() {
 ///     assert!(!finding.is_warning(), "{finding}");
 /// }
+/// # Ok::<(), timertree::Error>(())
 /// ```
 #[derive(Clone)]
 pub struct Finding {
@@ -81,11 +83,10 @@ impl Profile {
     /// idle side, large wait, long tail, high cost of timing, lost worker or limit reached.
     ///
     /// ```
-    /// let ((), profile) = timertree::capture(|| {
-    ///     let _load = timertree::scope("load");
-    ///     std::thread::sleep(std::time::Duration::from_millis(1));
-    /// });
-    /// assert!(profile.findings()[0].to_string().contains("in `load`"));
+    /// # use timertree_profile as timertree;
+    /// let profile = timertree::Profile::load("examples/timers.json")?;
+    /// assert!(profile.findings()[0].to_string().contains("step"));
+    /// # Ok::<(), timertree::Error>(())
     /// ```
     pub fn findings(&self) -> Vec<Finding> {
         findings(&Figures::new(self, false), &Words::plain(&ShortNames::of(self)))
