@@ -28,7 +28,7 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
 }
 
 impl Output {
-    /// Call it before reading anything, so that a wrong name fails at once.
+    /// Call this before reading anything, so that a wrong name fails at once.
     pub fn format(&self) -> Outcome<Format> {
         let is_dash = streams::is_dash(&self.output);
         match self.format {

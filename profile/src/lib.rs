@@ -11,6 +11,8 @@
 #[doc(hidden)]
 pub mod analysis;
 #[doc(hidden)]
+pub mod collections;
+#[doc(hidden)]
 pub mod data;
 mod error;
 #[doc(hidden)]

@@ -1,6 +1,7 @@
 //! Narrowing a view to the scopes of one name.
 
 use crate::Error;
+use crate::collections::sort_by;
 use crate::data::{Node, Profile};
 
 /// The nodes at which a view starts: the root, or the outermost nodes that are called `focus`.
@@ -25,7 +26,7 @@ pub(crate) fn check(profile: &Profile, name: &str) -> Result<(), Error> {
     let part = name.to_lowercase();
     let names = profile.nodes().map(|node| node.name());
     let mut close: Vec<&str> = names.filter(|name| name.to_lowercase().contains(&part)).collect();
-    close.sort_unstable();
+    sort_by(&mut close, &Ord::cmp);
     close.dedup();
     close.truncate(3);
     Err(Error::new(match close.join("\" or \"") {

@@ -12,7 +12,7 @@ use super::{Profile, ROOT, mix};
 /// The most nodes in a combined profile.
 const MAX_NODES: usize = 10_000_000;
 
-/// Its memory depends on the distinct paths, not on the number of profiles.
+/// Adds up profiles. Its memory depends on the distinct paths, not on the number of profiles.
 pub struct Combiner {
     paths: PathTable,
     totals: Totals,
@@ -35,7 +35,7 @@ impl Combiner {
         Self { paths, totals, group: None, metadata: Metadata::default(), added: 0 }
     }
 
-    /// Adds a profile as a worker or run. Its rank names it, or else its position.
+    /// Adds a profile as a worker or run. The worker is named by the profile's rank, or else by its position.
     pub fn add(&mut self, profile: &Profile) {
         let group = self.group.as_deref();
         let name = match group.zip(profile.metadata(key::RANK)) {
@@ -74,16 +74,21 @@ impl Combiner {
 fn common(a: &Metadata, b: &Metadata) -> Metadata {
     let number = |text: &&str| text.parse::<f64>().unwrap_or(0.0);
     let by_number = |a: &&str, b: &&str| number(a).total_cmp(&number(b));
-    let b: std::collections::BTreeMap<&str, &str> = b.iter().collect();
-    let agreed = a.iter().filter_map(|(key, a)| {
-        let b = *b.get(key)?;
+    // Both lists are in order of key.
+    let (mut agreed, mut others) = (Vec::new(), b.iter().peekable());
+    for (key, a) in a.iter() {
+        while others.next_if(|other| other.0 < key).is_some() {}
+        let Some(&(_, b)) = others.peek().filter(|other| other.0 == key) else { continue };
         match key {
-            key::START_TIME => Some((key, std::cmp::min_by(a, b, by_number))),
-            key::END_TIME | key::TIMER_COST => Some((key, std::cmp::max_by(a, b, by_number))),
-            _ => (a == b).then_some((key, a)),
+            key::START_TIME => agreed.push((key, std::cmp::min_by(a, b, by_number))),
+            key::END_TIME | key::TIMER_COST => {
+                agreed.push((key, std::cmp::max_by(a, b, by_number)))
+            }
+            _ if a == b => agreed.push((key, a)),
+            _ => {}
         }
-    });
-    agreed.collect()
+    }
+    Metadata::packed(agreed)
 }
 
 impl Profile {

@@ -1,9 +1,9 @@
 //! Counts of what went wrong while recording, so that no limit drops anything in silence.
 
-/// A kind of mishap. The binary form numbers the kinds in this order, so a new kind goes last.
+/// A kind of trouble. The binary form numbers the kinds in this order, so a new kind goes last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Incident {
-    /// A scope was closed by the one around it: its guard was forgotten or dropped out of order.
+    /// A scope was closed by an outer scope: its guard was forgotten or dropped out of order.
     MisorderedGuards,
     /// An update of a gauge or counter was dropped, because there were too many names.
     DroppedValues,

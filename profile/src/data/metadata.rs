@@ -1,5 +1,7 @@
 //! Text values by key, packed so that a profile copies and decodes them in two allocations.
 
+use crate::collections::sort_by;
+
 /// Keys that the library itself sets or reads.
 pub mod key {
     /// Whole seconds since 1970, as in ML-Agents.
@@ -39,6 +41,21 @@ impl Metadata {
         })
     }
 
+    /// Of two values for one key, the later stands.
+    pub(crate) fn packed(mut pairs: Vec<(&str, &str)>) -> Self {
+        sort_by(&mut pairs, &|a, b| a.0.cmp(b.0));
+        let mut packed = Self::default();
+        for (at, (key, value)) in pairs.iter().enumerate() {
+            if pairs.get(at + 1).is_none_or(|next| next.0 != *key) {
+                packed.text.push_str(key);
+                let key_end = packed.text.len();
+                packed.text.push_str(value);
+                packed.ends.push((key_end, packed.text.len()));
+            }
+        }
+        packed
+    }
+
     pub fn get(&self, key: &str) -> Option<&str> {
         self.iter().find(|pair| pair.0 == key).map(|pair| pair.1)
     }
@@ -47,17 +64,11 @@ impl Metadata {
 /// Of two values for one key, the later stands.
 impl<K: AsRef<str>, V: AsRef<str>> FromIterator<(K, V)> for Metadata {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
-        let mut pairs: Vec<(K, V)> = pairs.into_iter().collect();
-        pairs.reverse();
-        pairs.sort_by(|a, b| a.0.as_ref().cmp(b.0.as_ref()));
-        pairs.dedup_by(|a, b| a.0.as_ref() == b.0.as_ref());
-        let mut packed = Self::default();
+        let pairs: Vec<(K, V)> = pairs.into_iter().collect();
+        let mut texts = Vec::with_capacity(pairs.len());
         for (key, value) in &pairs {
-            packed.text.push_str(key.as_ref());
-            let key_end = packed.text.len();
-            packed.text.push_str(value.as_ref());
-            packed.ends.push((key_end, packed.text.len()));
+            texts.push((key.as_ref(), value.as_ref()));
         }
-        packed
+        Self::packed(texts)
     }
 }

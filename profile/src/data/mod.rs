@@ -69,7 +69,7 @@ pub const OVERFLOW: &str = "(overflow)";
 pub struct Profile {
     /// Every node's name, back to back.
     names: String,
-    nodes: Vec<Entry>,
+    nodes: Vec<NodeEntry>,
     pub(crate) metrics: MetricColumns,
     order: OnceLock<Order>,
     /// Every worker that a node's share refers to.
@@ -85,7 +85,7 @@ pub struct Profile {
 }
 
 #[derive(Clone, Debug)]
-struct Entry {
+struct NodeEntry {
     parent: NodeId,
     name: std::ops::Range<u32>,
     group: Option<GroupKind>,
@@ -111,13 +111,19 @@ impl Profile {
         let mut profile = Self::without_root();
         let stats = Stats { count: 1, ..Stats::default() };
         profile.nodes.reserve_exact(nodes + 1);
-        profile.nodes.push(Entry { parent: ROOT, name: 0..4, group: None, within: None, stats });
+        profile.nodes.push(NodeEntry {
+            parent: ROOT,
+            name: 0..4,
+            group: None,
+            within: None,
+            stats,
+        });
         profile.names.reserve_exact(4 + nodes * 16);
         profile.names.push_str("root");
         profile
     }
 
-    /// No valid profile until the caller has added the root.
+    /// The result is no valid profile until the caller has added the root.
     fn without_root() -> Self {
         Self {
             names: String::new(),
@@ -147,7 +153,7 @@ impl Profile {
         self.names.push_str(name);
         let within = group.or(self.nodes[parent as usize].within);
         let name = start..self.names.len() as u32;
-        self.nodes.push(Entry { parent, name, group, within, stats });
+        self.nodes.push(NodeEntry { parent, name, group, within, stats });
         self.nodes.len() as NodeId - 1
     }
 

@@ -1,4 +1,4 @@
-//! The view of one node.
+//! Read access to one node of a profile.
 
 use std::fmt;
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::metrics::Metric;
 use super::order::Order;
 use super::stats::{GroupKind, Stats};
-use super::{Entry, NodeId, Profile, ROOT, Workers};
+use super::{NodeEntry, NodeId, Profile, ROOT, Workers};
 
 /// One call path in a [`Profile`].
 ///
@@ -95,7 +95,7 @@ impl<'a> Node<'a> {
     }
 
     #[inline]
-    fn entry(&self) -> &'a Entry {
+    fn entry(&self) -> &'a NodeEntry {
         &self.profile.nodes[self.id as usize]
     }
 

@@ -1,6 +1,7 @@
 //! Each node's children in order of name, so that no output depends on the order of recording.
 
 use super::{NodeId, Profile};
+use crate::collections::sort_by;
 
 #[derive(Clone, Debug)]
 pub(super) struct Order {
@@ -26,9 +27,9 @@ impl Order {
             children[*start as usize] = id as NodeId;
         }
         for range in starts.windows(2) {
-            children[range[0] as usize..range[1] as usize].sort_unstable_by_key(|&id| {
-                let node = profile.node(id);
-                (node.name(), node.group())
+            sort_by(&mut children[range[0] as usize..range[1] as usize], &|&a, &b| {
+                let [a, b] = [profile.node(a), profile.node(b)];
+                a.name().cmp(b.name()).then(a.group().cmp(&b.group()))
             });
         }
         Self { starts, children }

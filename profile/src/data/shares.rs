@@ -5,16 +5,16 @@ use std::sync::Arc;
 /// Names one worker in every profile that holds it, so that its reports add up.
 pub type WorkerId = u64;
 
-/// A worker's state only moves down this list.
+/// A worker's state only ever changes to a later variant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
-    /// It may send more, and nothing is amiss: a live thread, or an origin merged by hand.
+    /// The worker may send more, and nothing is wrong: a live thread, or a process merged by hand.
     Open,
     /// A process that reports by itself and has not ended.
     Running,
-    /// It died without a last report.
+    /// The worker died without a last report.
     Lost,
-    /// All of its timers are here.
+    /// All of the worker's timers have arrived.
     Ended,
 }
 
@@ -25,7 +25,8 @@ impl State {
         self >= Self::Lost
     }
 
-    /// The state of a worker that reports through one in state `outer`: it cannot outlast that one.
+    /// The state of a worker whose reports come through a parent in state `outer`. When that parent
+    /// is over, no more reports can arrive.
     pub fn under(self, outer: Self) -> Self {
         match self {
             Self::Open if outer.is_over() => Self::Ended,
@@ -57,7 +58,7 @@ pub struct Share {
     pub count: u64,
 }
 
-/// The workers whose shares were not kept one by one.
+/// A summary of the workers whose own shares were not kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Rest {
     pub workers: u64,

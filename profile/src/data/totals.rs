@@ -13,7 +13,7 @@ use super::{Gauge, NodeId, Profile, ROOT, mix};
 /// The most names of gauges, and of counters.
 pub const MAX_VALUES: usize = 10_000;
 
-/// A longer name of a gauge or counter is dropped like one too many.
+/// An update of a gauge or counter with a longer name is dropped and counted.
 pub const MAX_VALUE_NAME: usize = 4096;
 
 #[derive(Default)]
@@ -28,7 +28,7 @@ pub struct Totals {
 }
 
 impl Totals {
-    /// The node's numbers. It and all above it are in the next profile from now on.
+    /// The node's numbers. From now on, profiles hold this node and all nodes above it.
     #[inline]
     pub fn at(&mut self, id: NodeId) -> &mut Stats {
         if self.stats.len() <= id as usize {
@@ -41,7 +41,7 @@ impl Totals {
         self.at(id).shares.get_or_insert_default()
     }
 
-    /// Makes the worker known, which must come before its shares.
+    /// Adds or updates a worker. A worker must be registered before any of its shares is added.
     pub fn register_worker(&mut self, id: WorkerId, worker: &Worker) {
         self.workers.register_worker(id, worker.state, worker.continued, || worker.name.clone());
     }
@@ -70,7 +70,7 @@ impl Totals {
         }
     }
 
-    /// Adds a worker's time to its group. It counts once, however often it reports.
+    /// Adds a worker's time to its group. The worker counts once, however often it reports.
     pub fn add_to_group(&mut self, to: Target, total: u64, worker: WorkerId) {
         self.add(to, &Stats { total, count: 1, ..Stats::default() }, None);
         if !to.is_inside {
@@ -78,19 +78,19 @@ impl Totals {
         }
     }
 
-    /// The share's numbers must be in the node already. If the node `counts_workers`, one that it
-    /// knows is taken out of the count again.
+    /// The share's numbers must have been added to the node already. If the node's count is its
+    /// number of workers, a worker that the node knows already is taken out of that count again.
     #[inline]
     fn add_share(&mut self, id: NodeId, mut share: Share, counts_workers: bool) {
         let Some(Some(stats)) = self.stats.get_mut(id as usize) else { return };
         let shares = stats.shares.get_or_insert_default();
-        let place = shares.by_worker.binary_search_by_key(&share.worker, |share| share.worker);
+        let position = shares.by_worker.binary_search_by_key(&share.worker, |share| share.worker);
         let is_in_rest =
-            place.is_err() && shares.rest.workers > 0 && self.workers.is_folded(share.worker);
-        if (place.is_ok() || is_in_rest) && counts_workers {
+            position.is_err() && shares.rest.workers > 0 && self.workers.is_folded(share.worker);
+        if (position.is_ok() || is_in_rest) && counts_workers {
             stats.count = stats.count.saturating_sub(std::mem::take(&mut share.count));
         }
-        match place {
+        match position {
             Ok(at) => {
                 let own = &mut shares.by_worker[at];
                 own.total = own.total.saturating_add(share.total);
@@ -111,8 +111,8 @@ impl Totals {
 
     /// Adds all of `profile` but its metadata and open calls, at the `targets` of [`PathTable::insert_all`].
     ///
-    /// If its root lands on a group, it is the work of `worker`. Otherwise it ran in sequence with
-    /// what is here. Either way, its own workers get `worker`'s name in front of theirs.
+    /// If the profile's root lands on a group, the profile is the work of `worker`. Otherwise the
+    /// profile ran before or after what is here. Either way, its own workers get `worker`'s name in front of theirs.
     pub fn add_profile(
         &mut self,
         paths: &PathTable,
@@ -183,7 +183,7 @@ impl Totals {
         }
     }
 
-    /// Adds the `sum` of that many `updates`.
+    /// Adds `sum` to a counter. `updates` is the number of calls that made the sum.
     pub fn add_counter(&mut self, name: &str, sum: u64, updates: u64) {
         if let Some(own) = self.counters.get_mut(name) {
             *own = own.saturating_add(sum);
@@ -200,7 +200,8 @@ impl Totals {
         admits
     }
 
-    /// Call it between reports: a worker that is over must have all of its shares here.
+    /// Trims the workers' shares if that is due. Call this only between reports, because a worker
+    /// that has ended must have all of its shares here.
     pub fn keep_bounded(&mut self, paths: &PathTable) {
         if self.workers.wants_trim() {
             self.trim(paths);
@@ -268,7 +269,7 @@ impl Totals {
         let len = open_ids.clone().fold(top, NodeId::max) as usize + 1;
         self.stats.resize_with(self.stats.len().max(len), || None);
 
-        // First marks the nodes to keep, then holds their ids in the profile.
+        // `ids` first marks the nodes to keep, and then holds the id of each in the profile.
         let mut ids = vec![ABSENT; self.stats.len()];
         open_ids.for_each(|id| ids[id as usize] = ROOT);
         let mut kept = 0;

@@ -3,36 +3,35 @@
 //! Past a limit, a node keeps its slowest workers and sums up the others. Workers that are over go
 //! first, because that keeps the smallest and largest share exact.
 
-use std::cmp::Reverse;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::shares::{Rest, Share, State, Worker, WorkerId, WorkerShares};
 use super::stats::GroupKind;
+use crate::collections::sort_by;
 
 /// A node keeps the shares of this many of its slowest processes, and of as many lost ones.
 pub(super) const KEPT_PROCESSES: usize = 256;
 /// The same for threads, which come and go more freely.
 pub(super) const KEPT_THREADS: usize = 64;
-/// Besides those, it keeps this many workers that may still report.
+/// Besides those, a node keeps this many workers that may still report.
 pub(super) const KEPT_OPEN: usize = 1024;
 
 struct Member {
     worker: Worker,
-    /// Some node may hold this worker in its rest.
+    /// Some node may have moved this worker's share into its `rest`.
     is_folded: bool,
 }
 
 #[derive(Default)]
 pub(super) struct WorkerTable {
     members: FxHashMap<WorkerId, Member>,
-    /// A worker was folded before it was over, so one that seems new may not be.
+    /// A worker was folded before it was over, so a worker that seems new may be in a `rest` already.
     has_folded_open: bool,
     len_after_trim: usize,
 }
 
 impl WorkerTable {
-    /// Adds the worker, or updates its state. Returns whether a node may hold it in its rest.
+    /// Adds the worker, or updates its state. Returns whether a node's `rest` may hold the worker.
     pub fn register_worker(
         &mut self,
         id: WorkerId,
@@ -85,7 +84,8 @@ impl WorkerTable {
     }
 
     fn fold(&mut self, shares: &mut WorkerShares, limit: usize) {
-        shares.by_worker.sort_unstable_by_key(|share| (Reverse(share.total), share.worker));
+        // The sort is stable, so workers with equal totals stay in order of id.
+        sort_by(&mut shares.by_worker, &|a, b| b.total.cmp(&a.total));
         let (mut over, mut lost, mut open) = (0, 0, 0);
         shares.by_worker.retain(|&Share { worker, total, .. }| {
             let Some(member) = self.members.get_mut(&worker) else { return false };
@@ -108,6 +108,6 @@ impl WorkerTable {
             }
             keep
         });
-        shares.by_worker.sort_unstable_by_key(|share| share.worker);
+        sort_by(&mut shares.by_worker, &|a, b| a.worker.cmp(&b.worker));
     }
 }

@@ -1,4 +1,4 @@
-//! The view of a node's workers.
+//! Read access to a node's workers.
 
 use std::fmt;
 use std::time::Duration;

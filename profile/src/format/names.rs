@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
+use crate::collections::NameMap;
 use crate::data::Profile;
 use crate::data::find::plain_path;
 use crate::text::printable;
 
-/// A longer suffix is no help, and trying them all would take quadratic time.
+/// A suffix of more segments is no help to a reader, and trying all suffixes would take quadratic time.
 const MAX_SEGMENTS: usize = 6;
 
 /// A whole name as printable text that is never blank.
@@ -53,17 +54,17 @@ impl<'a> ShortNames<'a> {
         }
         // Each round tries one more segment, for the names whose shorter suffix was shared.
         for segments in 0..MAX_SEGMENTS {
-            let mut uses = FxHashMap::with_capacity_and_hasher(open.len(), Default::default());
+            let mut uses = NameMap::with_capacity_and_hasher(open.len(), Default::default());
             for suffix in open.iter().filter_map(|(_, path)| suffixes(path).nth(segments)) {
-                *uses.entry(suffix).or_insert(0u32) += 1;
+                *uses.entry((0, suffix)).or_insert(0) += 1;
             }
             for name in bare.iter().filter(|_| segments == 0) {
-                uses.entry(name).and_modify(|uses| *uses += 1);
+                uses.entry((0, name)).and_modify(|uses| *uses += 1);
             }
             let mut shared = Vec::new();
             for (name, path) in &open {
                 match suffixes(path).nth(segments) {
-                    Some(suffix) if uses[suffix] > 1 => shared.push((*name, path.clone())),
+                    Some(suffix) if uses[&(0, suffix)] > 1 => shared.push((*name, path.clone())),
                     Some(suffix) => drop(short.insert(name, with_type(path, suffix.len()))),
                     None => {}
                 }

@@ -1,13 +1,12 @@
 //! The words for the boxes of the flame layout, for folded text, pprof, the SVG and the page.
 
-use rustc_hash::FxHashMap;
-
 use super::names::ShortNames;
 use super::options::ViewOptions;
 use super::units::plural;
 use crate::analysis::figures::Figures;
 use crate::analysis::flame::{FlameBox, FlameLayout, worker_count};
-use crate::data::Node;
+use crate::collections::NameMap;
+use crate::data::{Node, mix_text};
 
 /// All boxes in view, depth first. Each has what follows its name, such as ` [4 workers, from train]`.
 pub(super) fn labelled_boxes<'a>(
@@ -19,12 +18,12 @@ pub(super) fn labelled_boxes<'a>(
     let boxes = layout.boxes(options.tops(figures), &|node| figures.self_time(node));
     let names: &'a ShortNames<'a> = names;
     // Two towers with one label would be read as one tower.
-    let mut uses = FxHashMap::default();
+    let mut uses = NameMap::default();
     boxes.into_iter().map(move |each| {
         let mut notes = Vec::from_iter(each.group.map(|group| describe_group(group, layout)));
         if let Some(parent) = each.node.parent().filter(|_| each.depth == 0) {
             notes.push(format!("from {}", end_of_path(parent, names)));
-            let uses = uses.entry((each.node.name(), notes.join(", "))).or_insert(0);
+            let uses = uses.entry((mix_text(0, &notes.join(", ")), each.node.name())).or_insert(0);
             *uses += 1;
             notes.extend((*uses > 1).then(|| format!("no. {uses}")));
         }

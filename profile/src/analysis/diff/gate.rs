@@ -25,7 +25,7 @@ pub(crate) struct Rise<'a> {
 }
 
 impl Rise<'_> {
-    /// With one run a side there is no telling, and the rise counts.
+    /// With one run a side the noise is unknown, so every rise fails.
     pub fn fails(&self) -> bool {
         self.change.is_beyond_noise() != Some(false)
     }

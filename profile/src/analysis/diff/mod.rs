@@ -25,7 +25,7 @@ use super::focus;
 use crate::Error;
 use crate::data::stats::Stats;
 use crate::data::{Node, NodeId, Profile, ROOT};
-use setup::Setup;
+use setup::RunSetup;
 
 /// What changed between runs before and runs after. It needs the `diff` feature.
 ///
@@ -121,7 +121,7 @@ impl Diff {
         let figures = [before, after]
             .map(|runs| runs.iter().map(|run| Figures::new(run, unfold)).collect::<Vec<_>>());
         let (mut paths, mut index) = (Profile::default(), FxHashMap::default());
-        let mut setups = [Setup::default(), Setup::default()];
+        let mut setups = [RunSetup::default(), RunSetup::default()];
         let mut sides = [Vec::new(), Vec::new()];
         for (side, runs) in figures.iter().enumerate() {
             for run in runs {

@@ -22,13 +22,13 @@ pub(crate) enum Difference {
 
 /// The sizes of one side's groups, where they are known, and its muted functions.
 #[derive(Default)]
-pub(super) struct Setup {
+pub(super) struct RunSetup {
     sizes: BTreeMap<NodeId, BTreeSet<u64>>,
     lost: u64,
     muted: BTreeSet<String>,
 }
 
-impl Setup {
+impl RunSetup {
     pub fn note(&mut self, path: NodeId, node: Node<'_>) {
         if node.stats().is_muted {
             self.muted.insert(node.name().into());
@@ -40,8 +40,8 @@ impl Setup {
     }
 }
 
-/// What is not the same in every run. What one side does not know is no difference.
-pub(super) fn differences(sides: [&[Profile]; 2], setups: &[Setup; 2]) -> Vec<Difference> {
+/// The settings that are not the same in every run. A setting that one side lacks is not compared.
+pub(super) fn differences(sides: [&[Profile]; 2], setups: &[RunSetup; 2]) -> Vec<Difference> {
     let mut found = Vec::new();
     for (&group, before) in &setups[0].sizes {
         let after = setups[1].sizes.get(&group).cloned().unwrap_or_default();

@@ -1,9 +1,8 @@
 //! The figures summed by function, with parallel time kept apart from the main thread's.
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::overhead::OverheadPart;
 use super::{Figures, Ratio, RowFigures};
+use crate::collections::NameMap;
 use crate::data::Node;
 
 impl Figures<'_> {
@@ -12,16 +11,17 @@ impl Figures<'_> {
     /// A row's share is its self time, of the root or of all groups together.
     pub fn functions<'n>(&self, tops: Vec<Node<'n>>) -> Vec<(&'n str, RowFigures<'n>)> {
         let (mut rows, mut overheads) = (Vec::new(), Vec::<OverheadPart>::new());
-        let mut positions = FxHashMap::default();
+        let mut positions = NameMap::default();
         // The functions on the path to the current node, each with its lane and first depth.
-        let (mut path, mut is_on_path) = (Vec::new(), FxHashSet::default());
+        let (mut path, mut is_on_path) = (Vec::new(), NameMap::default());
         for (depth, node) in tops.into_iter().flat_map(|top| top.walk()) {
             while let Some((_, function)) = path.pop_if(|&mut (level, _)| level >= depth) {
                 is_on_path.remove(&function);
             }
-            let at = *positions.entry((node.name(), node.is_parallel())).or_insert(rows.len());
-            let function = (at, self.lane(node).id());
-            let is_outermost = is_on_path.insert(function);
+            let at =
+                *positions.entry((node.is_parallel().into(), node.name())).or_insert(rows.len());
+            let function = (self.lane(node).id().into(), node.name());
+            let is_outermost = is_on_path.insert(function, 0).is_none();
             if is_outermost {
                 path.push((depth, function));
             }

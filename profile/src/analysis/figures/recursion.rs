@@ -12,10 +12,9 @@
 //!     └ leaf 7 s
 //! ```
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::row::sum_of;
 use super::{busy_times, caller};
+use crate::collections::NameMap;
 use crate::data::metrics::Metric;
 use crate::data::shares::{Rest, WorkerShares};
 use crate::data::stats::{GroupKind, Stats};
@@ -23,19 +22,23 @@ use crate::data::{Node, NodeId, Profile, ROOT};
 
 /// Whether any node is a repeat.
 pub(super) fn has_repeats(profile: &Profile) -> bool {
-    // Each step of the path is a name with the top of its lane. A group has no name here.
-    let (mut path, mut is_on_path) = (Vec::<(Option<&str>, NodeId)>::new(), FxHashSet::default());
-    profile.root().walk().any(|(depth, node)| {
-        for step in path.drain(depth..) {
-            is_on_path.remove(&step);
+    // Each step is the top of a lane and a name. The name of a lane's own top does not count.
+    let (mut path, mut scopes_on_path) = (Vec::<(u64, Option<&str>)>::new(), NameMap::default());
+    for (depth, node) in profile.root().walk() {
+        while path.len() > depth {
+            if let Some((lane, Some(name))) = path.pop() {
+                scopes_on_path.remove(&(lane, name));
+            }
         }
-        let step = match path.last().filter(|_| node.group().is_none()) {
-            Some(&(_, lane)) => (Some(node.name()), lane),
-            None => (None, node.id()),
-        };
-        path.push(step);
-        !is_on_path.insert(step)
-    })
+        match path.last().filter(|_| node.group().is_none()) {
+            Some(&(lane, _)) if scopes_on_path.insert((lane, node.name()), 0).is_some() => {
+                return true;
+            }
+            Some(&(lane, _)) => path.push((lane, Some(node.name()))),
+            None => path.push((node.id().into(), None)),
+        }
+    }
+    false
 }
 
 /// A copy of `recorded` with every repeat folded.
@@ -43,7 +46,7 @@ pub(super) fn folded(recorded: &Profile) -> Profile {
     let mut folder = Folder {
         folded: recorded.without_nodes(),
         busy: busy_times(recorded),
-        targets: FxHashMap::default(),
+        targets: NameMap::default(),
         open_calls: vec![0],
         has_stored_total: vec![false],
     };
@@ -71,7 +74,7 @@ struct Folder<'a> {
     /// By recorded node.
     busy: Vec<u64>,
     /// The folded node for a callee, by the folded caller, the name, and whether it is a group.
-    targets: FxHashMap<(NodeId, &'a str, bool), NodeId>,
+    targets: NameMap<'a>,
     /// By folded node, how many recorded nodes on the current path went there.
     open_calls: Vec<u32>,
     has_stored_total: Vec<bool>,
@@ -119,8 +122,8 @@ impl<'a> Folder<'a> {
 
     /// The ancestor that `node` repeats, or else a child of `parent`.
     fn target(&mut self, node: Node<'a>, parent: NodeId) -> NodeId {
-        let key = (parent, node.name(), node.group().is_some());
-        *self.targets.entry(key).or_insert_with(|| {
+        let key = (u64::from(parent) << 1 | u64::from(node.group().is_some()), node.name());
+        let id = *self.targets.entry(key).or_insert_with(|| {
             let ancestors = std::iter::successors(Some(self.folded.node(parent)), Node::parent);
             let mut in_lane = ancestors.take_while(|&above| caller(above).is_some());
             let repeated =
@@ -129,8 +132,9 @@ impl<'a> Folder<'a> {
                 self.open_calls.push(0);
                 self.has_stored_total.push(false);
                 self.folded.push(parent, node.name(), node.group(), Stats::default())
-            })
-        })
+            }) as usize
+        });
+        id as NodeId
     }
 
     /// Takes the time of `repeat` from the folded nodes from `first` up to, but not with, `ancestor`.

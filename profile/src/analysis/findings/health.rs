@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use super::{Fact, heaviest, innermost};
 use crate::analysis::figures::Figures;
+use crate::collections::{natural_order, sort_by};
 use crate::data::incidents::Incident;
 use crate::data::shares::State;
 use crate::data::{Node, OVERFLOW};
@@ -25,7 +26,10 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
         }
     }
     let untold = groups.len().saturating_sub(TOLD);
-    let mut facts: Vec<_> = longest(groups, TOLD).into_iter().flat_map(missing_workers).collect();
+    let mut facts = Vec::new();
+    for group in longest(groups, TOLD) {
+        facts.append(&mut missing_workers(group));
+    }
     facts.extend((untold > 0).then_some(Fact::MoreGroups(untold)));
 
     let open = innermost(profile, open);
@@ -42,9 +46,11 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
         total,
     }));
 
-    let incidents = Incident::ALL.map(|kind| (kind, profile.incidents.get(kind)));
-    facts
-        .extend(incidents.into_iter().filter(|pair| pair.1 > 0).map(|(k, n)| Fact::Incident(k, n)));
+    for kind in Incident::ALL {
+        if let count @ 1.. = profile.incidents.get(kind) {
+            facts.push(Fact::Incident(kind, count));
+        }
+    }
     facts
 }
 
@@ -61,7 +67,7 @@ fn missing_workers(group: Node<'_>) -> Vec<Fact<'_>> {
     let Some(workers) = group.workers() else { return Vec::new() };
     let named = |state| {
         let mut names: Vec<&str> = workers.in_state(state).map(|worker| &*worker.name).collect();
-        names.sort_unstable_by_key(|name| (name.len(), *name));
+        sort_by(&mut names, &|a, b| natural_order(a, b));
         names
     };
     let mut facts = Vec::new();

@@ -2,10 +2,9 @@
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashMap;
-
 use super::{Fact, heaviest, share};
 use crate::analysis::figures::{Figures, OverheadPart};
+use crate::collections::NameMap;
 use crate::data::Node;
 use crate::data::stats::GroupKind;
 
@@ -86,9 +85,14 @@ impl<'a> Lanes<'a> {
         Self { all, functions, positions }
     }
 
+    /// The position in `all` of the lane of `node`, if that lane matters.
+    pub fn position(&self, node: Node<'_>) -> Option<usize> {
+        self.positions[node.id() as usize].map(usize::from)
+    }
+
     /// The lane of `node`, if that lane matters.
     pub fn holding(&self, node: Node<'_>) -> Option<Lane<'a>> {
-        self.positions[node.id() as usize].map(|position| self.all[usize::from(position)])
+        self.position(node).map(|position| self.all[position])
     }
 
     /// The lane that started the group of `lane`.
@@ -133,18 +137,19 @@ fn sum_by_function<'a>(
     lanes: usize,
 ) -> Vec<Vec<FunctionTime<'a>>> {
     let mut by_lane: Vec<Vec<FunctionTime<'a>>> = vec![Vec::new(); lanes];
-    let mut index = FxHashMap::default();
+    let mut index = NameMap::default();
     for (node, &position) in figures.profile().nodes().zip(positions) {
         let Some(position) = position else { continue };
         let functions = &mut by_lane[usize::from(position)];
         let is_untimed = node.group().is_some() || node.parent().is_none();
-        let key = (node.name(), position, is_untimed, node.is_wait(), node.stats().is_async_wait());
+        let kind = [is_untimed, node.is_wait(), node.stats().is_async_wait()].map(u8::from);
+        let key = (u32::from_le_bytes([position, kind[0], kind[1], kind[2]]).into(), node.name());
         let at = *index.entry(key).or_insert_with(|| {
             let overhead = OverheadPart::default();
             functions.push(FunctionTime { node, time: 0, calls: 0, is_untimed, overhead });
-            functions.len() as u32 - 1
+            functions.len() - 1
         });
-        let (function, time) = (&mut functions[at as usize], figures.self_time(node));
+        let (function, time) = (&mut functions[at], figures.self_time(node));
         function.time = function.time.saturating_add(time);
         function.calls = function.calls.saturating_add(node.count());
         function.overhead.add(figures.overhead_in_self_time(node));

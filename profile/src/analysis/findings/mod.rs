@@ -20,7 +20,7 @@ use crate::data::incidents::Incident;
 use crate::data::{Node, Profile};
 use lanes::Lanes;
 
-/// A slowdown of fewer nanoseconds is no finding: one turn of the scheduler can cause it.
+/// A slowdown of fewer nanoseconds is no finding, because the scheduler alone can cause that much.
 const NOTICEABLE: u64 = 10_000_000;
 
 /// The most facts of one kind about speed.
@@ -93,7 +93,7 @@ pub(crate) enum Fact<'a> {
 }
 
 impl<'a> Fact<'a> {
-    /// Whether it points at a fault. Any program has its time somewhere, and many wait for workers.
+    /// Whether it points at a fault. Where the time goes is no fault, and nor is a wait for workers.
     pub fn is_warning(&self) -> bool {
         !matches!(self, Self::SelfTime { .. } | Self::IdleParent(_))
     }
@@ -161,15 +161,18 @@ fn heaviest<T, W: Ord>(
     most: usize,
     weight: impl Fn(&T) -> W,
 ) -> Vec<T> {
-    let mut kept: Vec<(W, T)> = Vec::new();
+    let mut kept = Vec::new();
     for item in items {
-        let own = weight(&item);
-        if kept.len() < most || kept.last().is_some_and(|(least, _)| own > *least) {
-            kept.insert(kept.partition_point(|(other, _)| *other >= own), (own, item));
+        let (own, mut at) = (weight(&item), kept.len());
+        while at > 0 && weight(&kept[at - 1]) < own {
+            at -= 1;
+        }
+        if at < most {
+            kept.insert(at, item);
             kept.truncate(most);
         }
     }
-    kept.into_iter().map(|(_, item)| item).collect()
+    kept
 }
 
 /// Of `nodes`, those with none of the others below them.

@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashMap;
-
 use super::lanes::{Lane, Lanes};
 use super::{Fact, heaviest, share};
 use crate::analysis::figures::{Figures, Overhead};
+use crate::collections::NameMap;
 use crate::data::{Node, NodeId, OVERFLOW};
 
 /// The share of one lane that timing must cost. It is also the budget that the finding suggests.
@@ -34,9 +33,10 @@ pub(crate) struct TimingCost<'a> {
 
 pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Option<Fact<'a>> {
     let (profile, overhead) = (figures.profile(), figures.overhead.as_ref()?);
-    let mut by_lane = FxHashMap::<NodeId, u64>::default();
-    for node in profile.nodes().filter(|&node| overhead.timed_calls(node) > 0) {
-        let calls = by_lane.entry(figures.lane(node).id()).or_default();
+    // The timed calls, by the id of their lane's top.
+    let mut by_lane = vec![0u64; profile.nodes().len()];
+    for node in profile.nodes() {
+        let calls = &mut by_lane[figures.lane(node).id() as usize];
         *calls = calls.saturating_add(overhead.timed_calls(node));
     }
     // The cost of a call is a mean, so its product can exceed the time that there was.
@@ -46,7 +46,7 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Option<Fa
     let has_muted = profile.nodes().any(|node| node.stats().is_muted);
     let too_much = f64::from(BUDGET_PERCENT) / if has_muted { 50.0 } else { 100.0 };
     let costly = lanes.all.iter().filter_map(|&lane| {
-        let calls = *by_lane.get(&lane.top.id())?;
+        let calls = by_lane[lane.top.id() as usize];
         let cost = cost_in(lane.top.id(), calls);
         (calls >= Overhead::FEWEST_CALLS && share(cost, lane.total) >= too_much)
             .then_some((lane, cost))
@@ -57,11 +57,12 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Option<Fa
     }
 
     let (mut calls, mut total) = (0u64, 0u64);
-    for (&top, &lane_calls) in &by_lane {
+    for (top, &lane_calls) in by_lane.iter().enumerate() {
         calls = calls.saturating_add(lane_calls);
-        total = total.saturating_add(cost_in(top, lane_calls));
+        total = total.saturating_add(cost_in(top as NodeId, lane_calls));
     }
-    let is_summed = by_lane.len() > 1 || costly[0].0.workers() != Some(1);
+    let is_summed =
+        calls > by_lane[costly[0].0.top.id() as usize] || costly[0].0.workers() != Some(1);
     let worst = most_called(figures, overhead, calls);
     Some(Fact::Overhead(TimingCost {
         cost_of_a_call: overhead.cost_of_a_call,
@@ -81,18 +82,25 @@ fn most_called<'a>(
     all_calls: u64,
 ) -> Vec<(Node<'a>, u64)> {
     let can_be_muted = |node: &Node<'_>| !node.stats().is_muted && node.name() != OVERFLOW;
-    let mut by_name = FxHashMap::default();
-    for node in figures.profile().nodes().filter(can_be_muted) {
+    let (mut functions, mut positions) = (Vec::new(), NameMap::default());
+    for node in figures
+        .profile()
+        .nodes()
+        .filter(|node| can_be_muted(node) && overhead.timed_calls(*node) > 0)
+    {
         let calls = overhead.timed_calls(node);
-        let (busiest, sum) = by_name.entry(node.name()).or_insert((node, 0u64));
+        let at = *positions.entry((0, node.name())).or_insert(functions.len());
+        if at == functions.len() {
+            functions.push((node, 0u64));
+        }
+        let (busiest, sum) = &mut functions[at];
         *sum = sum.saturating_add(calls);
         if calls > overhead.timed_calls(*busiest) {
             *busiest = node;
         }
     }
-    let called = by_name.into_values().filter(|&(_, calls)| calls > 0);
     let mut worst =
-        heaviest(called, TOLD_FUNCTIONS, |(node, calls)| (*calls, Reverse(node.name())));
+        heaviest(functions, TOLD_FUNCTIONS, |(node, calls)| (*calls, Reverse(node.name())));
     let told = worst.partition_point(|&(_, calls)| share(calls, all_calls) >= TOLD_SHARE);
     worst.truncate(told.max(1));
     worst

@@ -5,14 +5,13 @@
 
 use std::cmp::Reverse;
 
-use rustc_hash::FxHashMap;
-
 use super::lanes::{Lane, Lanes};
 use super::{Fact, NOTICEABLE, PER_KIND, heaviest, share};
 use crate::analysis::figures::Figures;
+use crate::collections::sort_by;
 use crate::data::shares::Share;
 use crate::data::stats::GroupKind;
-use crate::data::{Node, NodeId, Profile};
+use crate::data::{Node, Profile};
 
 /// The share of the run that a straggler must lose.
 const MATTERS: f64 = 0.05;
@@ -60,13 +59,13 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Fact<
         return Vec::new();
     }
     let least = NOTICEABLE.max((lanes.all[0].total as f64 * MATTERS) as u64);
-    let mut by_group: FxHashMap<NodeId, Vec<Straggler<'a>>> = FxHashMap::default();
-    // For nodes whose children are done: each share's time in the waits below.
-    let mut waits: FxHashMap<NodeId, Vec<u64>> = FxHashMap::default();
+    let mut by_lane: Vec<Vec<Straggler<'a>>> = lanes.all.iter().map(|_| Vec::new()).collect();
+    // By node id, each share's time in the waits below, as far as the walk has come.
+    let mut waits: Vec<Option<Vec<u64>>> = vec![None; profile.nodes().len()];
     for node in profile.nodes().rev().filter(|node| node.group().is_none()) {
-        let (Some(workers), Some(lane)) = (node.workers(), lanes.holding(node)) else { continue };
+        let (Some(workers), Some(lane)) = (node.workers(), lanes.position(node)) else { continue };
         let shares = &workers.shares.by_worker;
-        let mut waited = waits.remove(&node.id());
+        let mut waited = waits[node.id() as usize].take();
         if node.is_wait() {
             waited = Some(shares.iter().map(|share| share.total).collect());
         } else if shares.len() > 1
@@ -75,29 +74,26 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Fact<
         {
             let work = work(profile, shares, waited.as_deref());
             let longest_call = figures.row(node).quantile(1.0).unwrap_or(0);
-            if let Some(found) = stands_out(lane.top, node, work, least, longest_call) {
-                by_group.entry(lane.top.id()).or_default().push(found);
+            if let Some(found) = stands_out(lanes.all[lane].top, node, work, least, longest_call) {
+                by_lane[lane].push(found);
             }
         }
         if let (Some(waited), Some(parent)) = (waited, node.parent()) {
             pass_up(shares, &waited, parent, &mut waits);
         }
     }
-    let found = lanes.all.iter().filter_map(|&lane| {
-        most_telling(by_group.remove(&lane.top.id())?, usual_work(lanes, lane))
-    });
+    let found = lanes
+        .all
+        .iter()
+        .zip(by_lane)
+        .filter_map(|(&lane, found)| most_telling(found, usual_work(lanes, lane)));
     let found = heaviest(found, PER_KIND, |found| (found.excess, Reverse(found.worker)));
     found.into_iter().map(Fact::Straggler).collect()
 }
 
-fn pass_up(
-    shares: &[Share],
-    waited: &[u64],
-    parent: Node<'_>,
-    waits: &mut FxHashMap<NodeId, Vec<u64>>,
-) {
+fn pass_up(shares: &[Share], waited: &[u64], parent: Node<'_>, waits: &mut [Option<Vec<u64>>]) {
     let Some(above) = parent.workers().map(|workers| &workers.shares.by_worker) else { return };
-    let sums = waits.entry(parent.id()).or_insert_with(|| vec![0; above.len()]);
+    let sums = waits[parent.id() as usize].get_or_insert_with(|| vec![0; above.len()]);
     for (share, &time) in shares.iter().zip(waited) {
         if let Ok(at) = above.binary_search_by_key(&share.worker, |share| share.worker) {
             sums[at] = sums[at].saturating_add(time);
@@ -135,7 +131,7 @@ fn slower_calls<'a>(
     least: u64,
     longest_call: u64,
 ) -> Option<Straggler<'a>> {
-    work.sort_by(|a, b| a.per_call().total_cmp(&b.per_call()).then(b.worker.cmp(a.worker)));
+    sort_by(work, &|a, b| a.per_call().total_cmp(&b.per_call()).then(b.worker.cmp(a.worker)));
     let others = work.len() - 1;
     let typical = work[(others - 1) / 2].per_call().midpoint(work[others / 2].per_call());
     // The middle half of the others, so that a second straggler does not hide the first.
@@ -169,7 +165,7 @@ fn more_calls<'a>(
     if node.stats().is_muted {
         return None;
     }
-    work.sort_by(|a, b| a.time.total_cmp(&b.time));
+    sort_by(work, &|a, b| a.time.total_cmp(&b.time));
     let (first, rest) = work.split_last()?;
     let (next, middle) = (rest.last()?, &rest[rest.len() / 2]);
     let typical = rest[(rest.len() - 1) / 2].time.midpoint(middle.time);

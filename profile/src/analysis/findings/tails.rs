@@ -20,14 +20,22 @@ const HANDOVER: u64 = 1_000_000;
 
 /// Waits are left out: most calls find the lock free or the message there, so every wait has a tail.
 pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Fact<'a>> {
-    let profile = figures.profile();
-    let tailed = profile.nodes().filter(|&node| tail(figures, lanes, node).is_some());
-    let tailed = innermost(profile, tailed.collect());
-    let tails = tailed.into_iter().filter(|node| !node.is_wait());
-    let tails = tails.filter_map(|node| Some((node, tail(figures, lanes, node)?)));
-    let tails = heaviest(tails, PER_KIND, |(node, tail)| (tail.slow.part, Reverse(node.name())));
-    let fact = |(node, Tail { median, p99, slow })| Fact::LongTail { node, median, p99, slow };
-    tails.into_iter().map(fact).collect()
+    let mut tailed = Vec::new();
+    for node in figures.profile().nodes() {
+        tailed.extend(tail(figures, lanes, node).map(|_| node));
+    }
+    let mut tails = Vec::new();
+    for node in innermost(figures.profile(), tailed) {
+        if let Some(tail) = tail(figures, lanes, node).filter(|_| !node.is_wait()) {
+            tails.push((node, tail));
+        }
+    }
+    let mut facts = Vec::new();
+    let weight = |(node, tail): &(Node<'a>, Tail)| (tail.slow.part, Reverse(node.name()));
+    for (node, Tail { median, p99, slow }) in heaviest(tails, PER_KIND, weight) {
+        facts.push(Fact::LongTail { node, median, p99, slow });
+    }
+    facts
 }
 
 struct Tail {

@@ -14,9 +14,9 @@ use crate::data::stats::GroupKind;
 const OVERLAP: f64 = 0.5;
 /// A large share for a wait.
 const LARGE: f64 = 0.2;
-/// The same for a process that takes turns with its parent, and so waits by design.
+/// A large share for a process that takes turns with its parent, and so waits by design.
 const LARGE_IN_TURNS: f64 = 0.9;
-/// The same for futures, whose waits are summed.
+/// A large share for futures, whose waits are summed.
 const LARGE_ASYNC: f64 = 0.5;
 
 /// One lane idles while another works.
@@ -39,32 +39,41 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Fact<
         return Vec::new();
     }
     let sides: Vec<Sides<'a>> = lanes.all.iter().map(|&lane| Sides::of(lanes, lane)).collect();
-    let imbalances = sides.iter().filter_map(|workers| imbalance(lanes, &sides, workers));
-    let mut facts: Vec<Fact<'a>> = imbalances.take(PER_KIND).collect();
+    let mut facts = Vec::new();
+    for workers in &sides {
+        if facts.len() < PER_KIND {
+            facts.extend(imbalance(lanes, &sides, workers));
+        }
+    }
 
-    let is_told = |function: &FunctionTime<'_>| {
-        facts.iter().any(|fact| match fact {
-            Fact::IdleWorkers(both) | Fact::IdleParent(both) => {
-                both.idle.function.node.id() == function.node.id()
+    let mut waits = Vec::new();
+    for own in &sides {
+        for function in large_waits(lanes, &sides, own) {
+            let is_told = facts.iter().any(|fact| {
+                matches!(fact, Fact::IdleWorkers(both) | Fact::IdleParent(both)
+                    if both.idle.function.node.id() == function.node.id())
+            });
+            if !is_told {
+                waits.push((own.lane, function));
             }
-            _ => false,
-        })
-    };
-    let waits = sides.iter().flat_map(|own| large_waits(lanes, &sides, own));
-    let waits =
-        heaviest(waits.filter(|(_, function)| !is_told(function)), PER_KIND, |wait| wait.1.time);
-    facts.extend(waits.into_iter().map(|(lane, function)| {
+        }
+    }
+    for (lane, function) in heaviest(waits, PER_KIND, |wait| wait.1.time) {
         let has_one_path = function.calls > 1 && function.node.count() == function.calls;
         let p95 = figures.row(function.node).quantile(0.95).filter(|_| has_one_path);
-        Fact::Wait { lane, function, p95 }
-    }));
+        facts.push(Fact::Wait { lane, function, p95 });
+    }
 
     let run = lanes.all[0].total;
     let least = NOTICEABLE.max((run as f64 * LARGE_ASYNC) as u64);
-    let futures = profile.nodes().filter(|node| node.stats().is_async_wait());
-    let futures = futures.map(|node| (node, figures.total(node))).filter(|wait| wait.1 >= least);
-    let futures = heaviest(futures, 1, |&(node, total)| (total, Reverse(node.name())));
-    facts.extend(futures.into_iter().map(|(node, total)| Fact::AsyncWait { node, total, run }));
+    let mut futures = Vec::new();
+    for node in profile.nodes() {
+        if node.stats().is_async_wait() && figures.total(node) >= least {
+            futures.push((node, figures.total(node)));
+        }
+    }
+    let longest = heaviest(futures, 1, |&(node, total)| (total, Reverse(node.name()))).pop();
+    facts.extend(longest.map(|(node, total)| Fact::AsyncWait { node, total, run }));
     facts
 }
 
@@ -138,11 +147,7 @@ fn imbalance<'a>(lanes: &Lanes<'a>, all: &[Sides<'a>], workers: &Sides<'a>) -> O
 }
 
 /// The waits with a large share of a lane. The longest wait is excused if the lane only takes turns.
-fn large_waits<'a>(
-    lanes: &Lanes<'a>,
-    all: &[Sides<'a>],
-    own: &Sides<'a>,
-) -> Vec<(Lane<'a>, FunctionTime<'a>)> {
+fn large_waits<'a>(lanes: &Lanes<'a>, all: &[Sides<'a>], own: &Sides<'a>) -> Vec<FunctionTime<'a>> {
     let lane = own.lane;
     let Some(waiting) = own.waiting else { return Vec::new() };
     let is_under = |workers: Lane<'_>, parent: Lane<'_>| {
@@ -175,5 +180,5 @@ fn large_waits<'a>(
     let waits = lanes
         .functions(lane)
         .filter(|function| function.node.is_wait() && !function.node.stats().is_future);
-    largest(waits.filter(is_large), PER_KIND).into_iter().map(|function| (lane, function)).collect()
+    largest(waits.filter(is_large), PER_KIND)
 }

@@ -1,6 +1,6 @@
 //! Reads the binary form. Any bytes give a valid profile or `None`, in memory linear in their length.
 
-use super::reader::Reader;
+use super::reader::ByteReader;
 use super::{MARKER, VERSION, flag, section, version_1};
 use crate::data::Profile;
 use crate::data::incidents::Incident;
@@ -12,7 +12,7 @@ impl Profile {
     #[doc(hidden)]
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let Some(versioned) = bytes.strip_prefix(&MARKER) else { return version_1::decode(bytes) };
-        let mut bytes = Reader(versioned);
+        let mut bytes = ByteReader(versioned);
         (bytes.number()? == u64::from(VERSION)).then_some(())?;
         let (mut profile, mut last_known) = (Self::without_root(), section::END);
         loop {
@@ -24,19 +24,19 @@ impl Profile {
             if id <= section::METRICS {
                 (std::mem::replace(&mut last_known, id) < id).then_some(())?;
             }
-            read_section(id, &mut Reader(bytes.bytes()?), &mut profile)?;
+            read_section(id, &mut ByteReader(bytes.bytes()?), &mut profile)?;
         }
     }
 }
 
-fn read_section(id: u64, body: &mut Reader<'_>, profile: &mut Profile) -> Option<()> {
+fn read_section(id: u64, body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
     match id {
         section::ORIGIN => profile.origin = body.origin()?,
         section::INCIDENTS => incidents(body, profile)?,
         section::METADATA => profile.metadata = body.metadata()?,
-        section::GAUGES => profile.gauges = body.map(Reader::gauge)?,
-        section::COUNTERS => profile.counters = body.map(Reader::counter)?,
-        section::WORKERS => profile.workers = body.map(Reader::worker)?,
+        section::GAUGES => profile.gauges = body.map(ByteReader::gauge)?,
+        section::COUNTERS => profile.counters = body.map(ByteReader::counter)?,
+        section::WORKERS => profile.workers = body.map(ByteReader::worker)?,
         section::NODES => nodes(body, profile)?,
         section::METRICS => metrics(body, profile)?,
         _ => {}
@@ -44,7 +44,7 @@ fn read_section(id: u64, body: &mut Reader<'_>, profile: &mut Profile) -> Option
     Some(())
 }
 
-fn incidents(body: &mut Reader<'_>, profile: &mut Profile) -> Option<()> {
+fn incidents(body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
     for _ in 0..body.len(2)? {
         let [number, count] = body.numbers()?;
         if let Some(kind) = Incident::ALL.into_iter().find(|&kind| kind as u64 == number) {
@@ -54,7 +54,7 @@ fn incidents(body: &mut Reader<'_>, profile: &mut Profile) -> Option<()> {
     Some(())
 }
 
-fn nodes(body: &mut Reader<'_>, profile: &mut Profile) -> Option<()> {
+fn nodes(body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
     body.nodes(profile, |body, flags, stats, _| {
         if flags & flag::EXTRAS != 0 {
             stats.nested = body.number()?;
@@ -69,7 +69,7 @@ fn nodes(body: &mut Reader<'_>, profile: &mut Profile) -> Option<()> {
 }
 
 /// Each metric is its key and a list of values, each after the number of nodes that it passes over.
-fn metrics(body: &mut Reader<'_>, profile: &mut Profile) -> Option<()> {
+fn metrics(body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
     for _ in 0..body.len(2)? {
         let (metric, mut next) = (Metric::with_key(body.text()?), 0);
         for _ in 0..body.len(2)? {

@@ -18,9 +18,9 @@ pub(crate) fn push_varint(out: &mut Vec<u8>, mut number: u64) {
 /// A section's length is padded to this many bytes, so that it can be filled in after the body.
 const LENGTH_BYTES: usize = 5;
 
-struct Writer(Vec<u8>);
+struct ByteWriter(Vec<u8>);
 
-impl Writer {
+impl ByteWriter {
     #[inline]
     fn number(&mut self, number: u64) {
         push_varint(&mut self.0, number);
@@ -115,7 +115,7 @@ impl Profile {
     #[doc(hidden)]
     pub fn to_bytes(&self) -> Vec<u8> {
         let size = 128 + self.names.len() + self.metadata.text.len() + 24 * self.nodes.len();
-        let mut out = Writer(Vec::with_capacity(size));
+        let mut out = ByteWriter(Vec::with_capacity(size));
         out.0.extend_from_slice(&MARKER);
         out.number(VERSION.into());
         out.section(section::ORIGIN, |out| {

@@ -7,12 +7,12 @@ use crate::data::histogram::{BUCKETS, Histogram};
 use crate::data::metadata::Metadata;
 use crate::data::shares::{Rest, Share, State, Worker, WorkerShares};
 use crate::data::stats::{GroupKind, Stats};
-use crate::data::{Entry, Gauge, Origin, Profile};
+use crate::data::{Gauge, NodeEntry, Origin, Profile};
 
 /// The bytes that are still to be read.
-pub(super) struct Reader<'a>(pub &'a [u8]);
+pub(super) struct ByteReader<'a>(pub &'a [u8]);
 
-impl<'a> Reader<'a> {
+impl<'a> ByteReader<'a> {
     #[inline(always)]
     pub fn number(&mut self) -> Option<u64> {
         let (mut number, mut shift) = (0, 0);
@@ -171,7 +171,7 @@ impl<'a> Reader<'a> {
             if flags & flag::SHARES != 0 {
                 stats.shares = Some(within.and(self.shares(profile))?);
             }
-            profile.nodes.push(Entry { parent, name, group, within, stats });
+            profile.nodes.push(NodeEntry { parent, name, group, within, stats });
         }
         (len > 0 && end == profile.names.len()).then_some(())
     }

@@ -3,7 +3,7 @@
 //! It has no marker and no sections: every part follows the last in a fixed order.
 
 use super::flag;
-use super::reader::Reader;
+use super::reader::ByteReader;
 use crate::data::Profile;
 use crate::data::incidents::Incident;
 use crate::data::metrics::Metric;
@@ -21,15 +21,15 @@ const INCIDENTS: [Incident; 5] = [
 const GROUP_SHIFT: u32 = 6;
 
 pub(super) fn decode(bytes: &[u8]) -> Option<Profile> {
-    let (mut bytes, mut profile) = (Reader(bytes), Profile::without_root());
+    let (mut bytes, mut profile) = (ByteReader(bytes), Profile::without_root());
     profile.origin = bytes.origin()?;
     for kind in INCIDENTS {
         profile.incidents.note(kind, bytes.number()?);
     }
     profile.metadata = bytes.metadata()?;
-    profile.gauges = bytes.map(Reader::gauge)?;
-    profile.counters = bytes.map(Reader::counter)?;
-    profile.workers = bytes.map(Reader::worker)?;
+    profile.gauges = bytes.map(ByteReader::gauge)?;
+    profile.counters = bytes.map(ByteReader::counter)?;
+    profile.workers = bytes.map(ByteReader::worker)?;
     bytes.nodes(&mut profile, |bytes, flags, stats, profile| {
         if flags & flag::EXTRAS != 0 {
             let [nested, elapsed, running] = bytes.numbers()?;

@@ -15,7 +15,7 @@ pub(super) enum Block {
     },
 }
 
-/// A row of a table. Its label comes last, so that a long path pushes no number aside.
+/// A row of a table. Its label comes last, so that a long path does not shift the numbers.
 pub(super) struct TableRow {
     pub cells: Vec<String>,
     pub label: RowLabel,

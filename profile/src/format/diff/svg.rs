@@ -145,7 +145,7 @@ fn draw(
         let strength = (own.amount().abs() / largest).sqrt();
         write!(out, r#"<rect class="{class}" fill-opacity="{strength:.2}" {bounds}/>"#)?;
         let amount = signed(own.amount());
-        // A number that is cut short would mislead, so the name gives way.
+        // A number that is cut short would mislead, so the name is shortened instead.
         if let Some(left @ 8..) = fits.checked_sub(amount.chars().count() + 1) {
             name = format!("{} {amount}", shorten(&name, left));
         }

@@ -35,17 +35,20 @@ pub(super) fn sentence(words: &Words<'_>, cost: &TimingCost<'_>) -> String {
     sentence + "."
 }
 
-/// A pattern that matches the node's name: its short name if that is a `::` suffix, or else the
-/// whole name. A `*` stands for each character that a pattern or a sentence cannot hold.
+/// The node's short name, which is a pattern for its whole name. A `*` stands for each character that
+/// a pattern, a shell's quotes or a sentence cannot hold.
 fn pattern(words: &Words<'_>, node: Node<'_>) -> String {
-    let (whole, short) = (node.name(), words.names.get(node.name()));
-    let is_suffix = whole.strip_suffix(&*short).is_some_and(|start| start.ends_with("::"));
-    let name = if is_suffix { &short } else { whole };
+    let short = words.names.get(node.name());
+    // The short name spells out what is unprintable, and a pattern cannot.
+    let name = if node.name().contains(is_unprintable) { node.name() } else { &short };
+    // An open bracket would swallow the commas between the patterns.
+    let has_open_bracket = name.matches('<').count() != name.matches('>').count();
+    let reserved = if has_open_bracket { ",'`<>" } else { ",'`" };
     let last = name.chars().count().saturating_sub(1);
     let each = name.chars().enumerate().take(PATTERN_CHARS + 1).map(|(at, c)| {
         let is_outer_space = c.is_whitespace() && (at == 0 || at == last);
         let fits =
-            at < PATTERN_CHARS && !is_outer_space && !is_unprintable(c) && !",'`".contains(c);
+            at < PATTERN_CHARS && !is_outer_space && !is_unprintable(c) && !reserved.contains(c);
         if fits { c } else { '*' }
     });
     each.collect()

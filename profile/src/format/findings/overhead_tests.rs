@@ -92,12 +92,15 @@ fn a_muted_scope_is_not_suggested_again_and_a_kept_budget_is_not_told() {
 }
 
 #[test]
-fn a_name_that_is_no_plain_path_gets_a_pattern_that_survives_a_shell() {
-    let found = warnings(&costing(
-        "25",
-        run(1000, &[("<a::Map<K, V> as b::Get<'_>>::get", 900, 9_000_000)]),
-    ));
-    assert!(found[0].contains("`TIMERTREE_MUTE='<a::Map<K* V> as b::Get<*_>>::get'`"), "{found:?}");
+fn any_name_gets_a_pattern_that_survives_a_shell() {
+    for (name, pattern) in [
+        ("<a::Map<K, V> as b::Get<'_>>::get", "Map::get"),
+        ("it's a, b ", "'it*s a* b*'"),
+        ("a < b\n", "'a * b*'"),
+    ] {
+        let found = warnings(&costing("25", run(1000, &[(name, 900, 9_000_000)])));
+        assert!(found[0].contains(&format!("`TIMERTREE_MUTE={pattern}`")), "{found:?}");
+    }
 }
 
 #[test]

@@ -69,7 +69,11 @@ pub(crate) fn backticks(text: &str) -> String {
 }
 
 /// `a`, `a and b`, or `a, b and 7 more`, where `items` are the first of `count`.
-pub(crate) fn list(items: impl Iterator<Item = String>, count: u64) -> String {
+pub(crate) fn list(mut items: impl Iterator<Item = String>, count: u64) -> String {
+    join_list(&mut items, count)
+}
+
+fn join_list(items: &mut dyn Iterator<Item = String>, count: u64) -> String {
     let mut items: Vec<String> = items.take(LISTED).collect();
     let more = count.saturating_sub(items.len() as u64);
     items.extend((more > 0).then(|| format!("{more} more")));

@@ -10,14 +10,18 @@ pub(super) fn string(text: &str) -> String {
 }
 
 /// A JSON list of items that print as JSON.
-pub(super) fn list(items: &mut dyn Iterator<Item = impl Display>) -> String {
+pub(super) fn list(items: &[impl Display]) -> String {
     let mut json = String::from("[");
-    for (at, item) in items.enumerate() {
-        let _ = write!(json, "{}{item}", if at == 0 { "" } else { "," });
+    for item in items {
+        let _ = write!(json, "{}{item}", if json.len() == 1 { "" } else { "," });
     }
     json + "]"
 }
 
-pub(super) fn strings(texts: &[impl AsRef<str>]) -> String {
-    list(&mut texts.iter().map(|text| string(text.as_ref())))
+pub(super) fn strings(texts: &[&str]) -> String {
+    list(&texts.iter().map(|text| string(text)).collect::<Vec<_>>())
+}
+
+pub(super) fn owned_strings(texts: &[String]) -> String {
+    strings(&texts.iter().map(String::as_str).collect::<Vec<_>>())
 }

@@ -41,7 +41,7 @@ pub(super) fn write(
                 divided.push(format!("\"{index}\":[{total},{}]", string(&share(ratio))));
             }
         }
-        let (comma, widths) = (if at == 0 { "" } else { ",\n" }, list(&mut widths.iter()));
+        let (comma, widths) = (if at == 0 { "" } else { ",\n" }, list(&widths));
         let [tops, notes, divided] = [tops, notes, divided].map(|items| items.join(","));
         write!(out, r#"{comma}{{"key":"{key}","title":"{title}","tops":[{tops}],"#)?;
         write!(out, r#""notes":{{{notes}}},"divided":{{{divided}}},"widths":{widths}}}"#)?;

@@ -1,16 +1,16 @@
 //! The tree as the page's script reads it: a flat list, depth first, with names by index.
 
-use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
 
-use super::embed::{list, string, strings};
+use super::embed::{list, owned_strings, string, strings};
 use crate::analysis::figures::{Figures, RowFigures};
 use crate::analysis::flame::worker_count;
+use crate::collections::{NameMap, natural_order, sort_by};
 use crate::data::histogram::{BUCKETS, Histogram, bounds};
 use crate::data::metrics::Metric;
-use crate::data::shares::{State, WorkerId};
+use crate::data::shares::{Share, State, WorkerId};
 use crate::data::{Node, Workers};
 use crate::format::marks::{Legend, tags};
 use crate::format::names::{ShortNames, label};
@@ -30,16 +30,19 @@ pub(super) fn write(
 ) -> io::Result<Vec<usize>> {
     let profile = figures.profile();
     let mut workers = Vec::from_iter(&profile.workers);
-    workers.sort_by_key(|(_, worker)| (worker.name.len(), &worker.name));
-    let worker_indices = workers.iter().enumerate().map(|(at, (id, _))| (**id, at)).collect();
+    sort_by(&mut workers, &|a, b| natural_order(&a.1.name, &b.1.name));
+    let mut worker_indices = FxHashMap::default();
+    for (at, (id, _)) in workers.iter().enumerate() {
+        worker_indices.insert(**id, at as u32);
+    }
 
-    let (mut names, mut name_indices) = (Vec::new(), FxHashMap::default());
+    let (mut names, mut name_indices) = (Vec::new(), NameMap::default());
     let (mut indices, mut legend) = (vec![0; profile.nodes().len()], Legend::default());
     write!(out, "\"nodes\":[")?;
     for (at, (_, node)) in profile.root().walk().enumerate() {
         indices[node.id() as usize] = at;
-        let name = *name_indices.entry(node.name()).or_insert_with(|| {
-            let forms = [short.get(node.name()), label(node.name())];
+        let name = *name_indices.entry((0, node.name())).or_insert_with(|| {
+            let forms: [&str; 2] = [&short.get(node.name()), &label(node.name())];
             names.push(strings(&forms[..if forms[0] == forms[1] { 1 } else { 2 }]));
             names.len() - 1
         });
@@ -58,16 +61,17 @@ pub(super) fn write(
         }
         write!(out, "}}")?;
     }
-    let mut workers = workers.iter().map(|(_, worker)| {
+    let mut described = Vec::new();
+    for (_, worker) in &workers {
         let state = match worker.state {
             State::Lost => "lost",
             State::Running => "running",
             State::Open | State::Ended => "",
         };
-        strings(&[label(&worker.name), state.into()])
-    });
-    write!(out, "],\n\"names\":[{}],\n\"workers\":{}", names.join(","), list(&mut workers))?;
-    write!(out, ",\n\"legend\":{}", strings(&legend.sentences(figures)))?;
+        described.push(strings(&[&label(&worker.name), state]));
+    }
+    write!(out, "],\n\"names\":[{}],\n\"workers\":{}", names.join(","), list(&described))?;
+    write!(out, ",\n\"legend\":{}", owned_strings(&legend.sentences(figures)))?;
     Ok(indices)
 }
 
@@ -82,12 +86,12 @@ fn write_figures(row: &RowFigures<'_>, out: &mut dyn Write) -> io::Result<()> {
     if let Some(mean) = row.mean() {
         write!(out, ",\"mean\":{mean}")?;
     }
-    if row.metrics.iter().any(Option::is_some) {
-        let mut metrics = Metric::TABLE
-            .iter()
-            .zip(row.metrics)
-            .filter_map(|(info, value)| Some(strings(&[info.title, &quantity(value?, info.unit)])));
-        write!(out, ",\"metrics\":{}", list(&mut metrics))?;
+    let mut metrics = Vec::new();
+    for (info, value) in Metric::TABLE.iter().zip(&row.metrics) {
+        metrics.extend(value.map(|value| strings(&[info.title, &quantity(value, info.unit)])));
+    }
+    if !metrics.is_empty() {
+        write!(out, ",\"metrics\":{}", list(&metrics))?;
     }
     row.durations.as_ref().map_or(Ok(()), |durations| write_durations(durations, out))
 }
@@ -109,22 +113,24 @@ fn write_marks(node: Node<'_>, row: &RowFigures<'_>, out: &mut dyn Write) -> io:
             worker_count(node).map_or("parallel".into(), |count| plural(count, "worker")),
         );
     }
-    if tags.is_empty() { Ok(()) } else { write!(out, ",\"tags\":{}", strings(&tags)) }
+    if tags.is_empty() { Ok(()) } else { write!(out, ",\"tags\":{}", owned_strings(&tags)) }
 }
 
 fn write_workers(
     workers: Workers<'_>,
-    indices: &FxHashMap<WorkerId, usize>,
+    indices: &FxHashMap<WorkerId, u32>,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let shares = workers.shares.by_worker.iter();
-    let shares = shares.filter_map(|s| Some((Reverse(s.total), *indices.get(&s.worker)?, s.count)));
-    let mut shares: Vec<_> = shares.collect();
-    shares.sort_unstable();
-    let mut each =
-        shares.iter().map(|(total, index, count)| format!("[{index},{},{count}]", total.0));
+    let mut shares = Vec::new();
+    for share in &workers.shares.by_worker {
+        shares.extend(indices.get(&share.worker).map(|&index| (index, share)));
+    }
+    sort_by(&mut shares, &|a, b| b.1.total.cmp(&a.1.total).then(a.0.cmp(&b.0)));
+    let describe =
+        |&(index, share): &(u32, &Share)| format!("[{index},{},{}]", share.total, share.count);
+    let each: Vec<String> = shares.iter().map(describe).collect();
     let (count, mean) = (workers.count(), workers.mean().as_nanos());
-    write!(out, r#","workers":{{"count":{count},"mean":{mean},"shares":{}}}"#, list(&mut each))
+    write!(out, r#","workers":{{"count":{count},"mean":{mean},"shares":{}}}"#, list(&each))
 }
 
 fn write_durations(durations: &Histogram, out: &mut dyn Write) -> io::Result<()> {
@@ -134,7 +140,7 @@ fn write_durations(durations: &Histogram, out: &mut dyn Write) -> io::Result<()>
         return Ok(());
     };
     let quantiles = [0.0, 0.5, 0.95, 0.99, 1.0].map(|q| durations.quantile(q).unwrap_or(0));
-    write!(out, r#","calls":{{"quantiles":{}"#, list(&mut quantiles.iter()))?;
+    write!(out, r#","calls":{{"quantiles":{}"#, list(&quantiles))?;
     if durations.samples() > 1 {
         let step = ((last - first) / BINS + 1).next_multiple_of(BUCKETS_PER_BIN);
         let mut bins = vec![0u64; usize::from((last - first) / step) + 1];
@@ -143,7 +149,7 @@ fn write_durations(durations: &Histogram, out: &mut dyn Write) -> io::Result<()>
         }
         let edge = |bin: u16| bounds((first + bin * step).min(BUCKETS - 1)).0;
         let edges: Vec<u64> = (0..=bins.len() as u16).map(edge).collect();
-        write!(out, r#","bins":{},"edges":{}"#, list(&mut bins.iter()), list(&mut edges.iter()))?;
+        write!(out, r#","bins":{},"edges":{}"#, list(&bins), list(&edges))?;
     }
     write!(out, "}}")
 }

@@ -27,15 +27,20 @@ pub(super) fn write(
     let title = options.title.as_deref().or(profile.metadata(key::PROGRAM)).unwrap_or("Timers");
     // Printable text holds no NUL, so a NUL can mark where a name begins and ends.
     let words = Words { names, quote: |name| format!("\0{name}\0") };
-    let mut findings = findings(figures, &words).into_iter().map(|finding| {
+    let mut sentences = Vec::new();
+    for finding in findings(figures, &words) {
         let parts: Vec<&str> = finding.sentence.split('\0').collect();
-        format!(r#"{{"parts":{},"warning":{}}}"#, strings(&parts), finding.is_warning)
-    });
+        sentences.push(format!(
+            r#"{{"parts":{},"warning":{}}}"#,
+            strings(&parts),
+            finding.is_warning
+        ));
+    }
     let members = [
         ("title", string(&printable(title))),
         ("subtitle", string(&printable(&subtitle(figures)))),
-        ("findings", list(&mut findings)),
-        ("tables", list(&mut tables(profile))),
+        ("findings", list(&sentences)),
+        ("tables", tables(profile)),
     ];
     members.iter().try_for_each(|(key, value)| write!(out, ",\n\"{key}\":{value}"))
 }
@@ -55,22 +60,31 @@ fn subtitle(figures: &Figures<'_>) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
-fn tables(profile: &Profile) -> impl Iterator<Item = String> {
-    let gauges = profile.gauges.iter().map(|(name, gauge)| {
+/// The gauges, the counters and the metadata, as far as the profile has any.
+fn tables(profile: &Profile) -> String {
+    let (mut gauges, mut counters, mut metadata) = (Vec::new(), Vec::new(), Vec::new());
+    for (name, gauge) in &profile.gauges {
         let [last, min, max] = [gauge.value, gauge.min, gauge.max].map(number);
-        strings(&[label(name).into(), last, min, max, count(gauge.count)])
-    });
-    let counters =
-        profile.counters.iter().map(|(name, sum)| strings(&[label(name).into(), sum.to_string()]));
-    let metadata = profile.metadata.iter().filter(|&(key, _)| key != SECRET_KEY);
-    let metadata = metadata.map(|(key, value)| strings(&[label(key), printable(value)]));
-    let tables: [(&str, &[&str], Vec<String>); 3] = [
-        ("Gauges", &["Name", "Last", "Min", "Max", "Count"], gauges.collect()),
-        ("Counters", &["Name", "Sum"], counters.collect()),
-        ("Metadata", &["Key", "Value"], metadata.collect()),
-    ];
-    let filled = tables.into_iter().filter(|(.., rows)| !rows.is_empty());
-    filled.map(|(title, header, rows)| {
-        format!(r#"{{"title":"{title}","header":{},"rows":[{}]}}"#, strings(header), rows.join(","))
-    })
+        gauges.push(strings(&[&label(name), &last, &min, &max, &count(gauge.count)]));
+    }
+    for (name, sum) in &profile.counters {
+        counters.push(strings(&[&label(name), &sum.to_string()]));
+    }
+    for (key, value) in profile.metadata.iter() {
+        if key != SECRET_KEY {
+            metadata.push(strings(&[&label(key), &printable(value)]));
+        }
+    }
+    let mut tables = Vec::new();
+    for (title, header, rows) in [
+        ("Gauges", strings(&["Name", "Last", "Min", "Max", "Count"]), gauges),
+        ("Counters", strings(&["Name", "Sum"]), counters),
+        ("Metadata", strings(&["Key", "Value"]), metadata),
+    ] {
+        if !rows.is_empty() {
+            tables
+                .push(format!(r#"{{"title":"{title}","header":{header},"rows":{}}}"#, list(&rows)));
+        }
+    }
+    list(&tables)
 }

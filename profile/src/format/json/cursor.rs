@@ -195,7 +195,7 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    /// A number or a bare word, and where it starts. A file never ends on one.
+    /// A number or a bare word, and where it starts. A complete file never ends with a word.
     #[inline]
     fn word(&mut self, wanted: &str) -> Parsed<(&'a str, usize)> {
         let at = self.position();

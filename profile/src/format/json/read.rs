@@ -12,9 +12,9 @@ use crate::data::stats::{GroupKind, Stats};
 use crate::data::{MAX_LEVELS, NodeId, Profile, ROOT};
 
 #[derive(Default)]
-struct Draft<'a> {
+struct DraftNode<'a> {
     parent: NodeId,
-    /// Where it starts in the text.
+    /// The byte at which the node starts in the text.
     at: usize,
     name: Option<Cow<'a, str>>,
     group: Option<GroupKind>,
@@ -24,9 +24,9 @@ struct Draft<'a> {
 
 /// A node whose closing brace is still to come.
 #[derive(Default)]
-struct Open {
+struct OpenNode {
     id: usize,
-    /// The bracket that closes its children, while the cursor is among them.
+    /// While the cursor is among the node's children, the bracket that closes them.
     among_children: Option<u8>,
     has_total: bool,
     has_count: bool,
@@ -34,10 +34,10 @@ struct Open {
     max: Option<u64>,
 }
 
-struct Reader<'a> {
+struct TreeReader<'a> {
     json: Cursor<'a>,
-    drafts: Vec<Draft<'a>>,
-    open: Vec<Open>,
+    drafts: Vec<DraftNode<'a>>,
+    open: Vec<OpenNode>,
     /// By the index of a draft, which becomes the id of its node.
     metrics: MetricColumns,
     sections: Sections<'a>,
@@ -51,7 +51,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile, String> {
     if text.trim_ascii().is_empty() {
         return Err("the file is empty".into());
     }
-    let mut reader = Reader {
+    let mut reader = TreeReader {
         json: Cursor::new(&text),
         drafts: Vec::new(),
         open: Vec::new(),
@@ -79,7 +79,7 @@ fn describe(text: &str, error: ParseError, inside: Option<&str>) -> String {
     format!("line {}, column {column}{inside}: {cause}", line(before))
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TreeReader<'a> {
     fn tree(&mut self) -> Parsed {
         self.enter(None, "a timer file, which starts with `{`")?;
         while let Some(top) = self.open.last_mut() {
@@ -111,15 +111,15 @@ impl<'a> Reader<'a> {
             return Err(ParseError::new(at, format!("the tree has more than {MAX_LEVELS} levels")));
         }
         let parent = self.open.last().map_or(ROOT, |parent| parent.id as NodeId);
-        self.open.push(Open { id: self.drafts.len(), ..Open::default() });
-        self.drafts.push(Draft { parent, at, name, ..Draft::default() });
+        self.open.push(OpenNode { id: self.drafts.len(), ..OpenNode::default() });
+        self.drafts.push(DraftNode { parent, at, name, ..DraftNode::default() });
         self.json.open(b'{', wanted)
     }
 
     fn member(&mut self, key: &str) -> Parsed {
         let (json, Some(open)) = (&mut self.json, self.open.last_mut()) else { return Ok(()) };
         let is_root = open.id == ROOT as usize;
-        let Draft { name, group, is_parallel, stats, .. } = &mut self.drafts[open.id];
+        let DraftNode { name, group, is_parallel, stats, .. } = &mut self.drafts[open.id];
         if let Some(metric) = Metric::with_key(key) {
             let is_time = metric.info().unit == Unit::Nanoseconds;
             let value = if is_time { json.nanos()? } else { json.count()? };
@@ -191,7 +191,7 @@ impl<'a> Reader<'a> {
         let is_ours = self.sections.finish(&mut profile);
         let worker_ids = self.workers.finish(&mut profile)?;
         let starts: Vec<usize> = self.drafts.iter().map(|draft| draft.at).collect();
-        for Draft { parent, at, name, group, is_parallel, mut stats } in self.drafts {
+        for DraftNode { parent, at, name, group, is_parallel, mut stats } in self.drafts {
             let Some(name) = name else {
                 *profile.stats_mut(ROOT) = stats;
                 continue;

@@ -7,16 +7,17 @@ use std::collections::HashMap;
 use super::cursor::{Cursor, ParseError, Parsed};
 use super::sections::id;
 use super::state_name;
+use crate::collections::sort_by;
 use crate::data::shares::{Rest, Share, State, Worker, WorkerId, WorkerShares};
 use crate::data::{Profile, mix_text};
 
 #[derive(Default)]
 pub(super) struct WorkerReader<'a> {
     positions: HashMap<Cow<'a, str>, usize>,
-    entries: Vec<Entry>,
+    entries: Vec<ListedWorker>,
 }
 
-struct Entry {
+struct ListedWorker {
     at: usize,
     id: WorkerId,
     worker: Worker,
@@ -30,7 +31,7 @@ impl<'a> WorkerReader<'a> {
     fn position(&mut self, key: Cow<'a, str>, at: usize) -> usize {
         *self.positions.entry(key).or_insert_with_key(|key| {
             let worker = Worker { name: (&**key).into(), state: State::Ended, continued: false };
-            self.entries.push(Entry { at, id: mix_text(0, key), worker });
+            self.entries.push(ListedWorker { at, id: mix_text(0, key), worker });
             self.entries.len() - 1
         })
     }
@@ -53,7 +54,7 @@ impl<'a> WorkerReader<'a> {
         })
     }
 
-    /// Reads a node's `workers`. Its summary matters only if it has no `shares`.
+    /// Reads a node's `workers`. The summary keys are used only if `shares` is absent.
     pub fn read_shares(&mut self, json: &mut Cursor<'a>) -> Parsed<Box<WorkerShares>> {
         let (at, mut shares) = (json.position(), Box::<WorkerShares>::default());
         let (mut summary, mut mean, mut slowest, mut has_shares) =
@@ -93,7 +94,7 @@ impl<'a> WorkerReader<'a> {
     /// Moves the workers into `profile`.
     pub fn finish(self, profile: &mut Profile) -> Parsed<WorkerIds> {
         let ids = self.entries.iter().map(|entry| entry.id).collect();
-        for Entry { at, id, worker } in self.entries {
+        for ListedWorker { at, id, worker } in self.entries {
             if profile.workers.insert(id, worker).is_some() {
                 return Err(ParseError::new(at, format!("two workers have the id {id:016x}")));
             }
@@ -108,7 +109,7 @@ impl WorkerIds {
         for share in &mut shares.by_worker {
             share.worker = self.0[share.worker as usize];
         }
-        shares.by_worker.sort_unstable_by_key(|share| share.worker);
+        sort_by(&mut shares.by_worker, &|a, b| a.worker.cmp(&b.worker));
         match shares.by_worker.is_sorted_by(|a, b| a.worker < b.worker) {
             true => Ok(()),
             false => Err(ParseError::new(at, "the timer has two shares of one worker")),

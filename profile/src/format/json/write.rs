@@ -1,7 +1,6 @@
 //! Writes the file: one line for each node, and the same bytes for the same profile.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
@@ -9,6 +8,7 @@ use super::{
     BASE_VERSION, Exact, OUR_VERSION, Seconds, Text, group_name, incident_name, is_version_key,
     state_name,
 };
+use crate::collections::{NameMap, natural_order, sort_by};
 use crate::data::incidents::Incident;
 use crate::data::metrics::Metric;
 use crate::data::shares::{Rest, WorkerId};
@@ -18,8 +18,8 @@ use crate::format::NOTHING_RECORDED;
 /// Deeper nodes are indented no further, so that the file's size stays linear.
 const MAX_INDENT: usize = 64;
 
-/// The key of each worker in the list of workers and in shares.
-type WorkerKeys<'a> = BTreeMap<WorkerId, Cow<'a, str>>;
+/// The key of each worker in the list of workers and in shares, in rising order of id.
+type WorkerKeys<'a> = [(WorkerId, Cow<'a, str>)];
 
 pub(crate) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     let keys = worker_keys(profile);
@@ -112,9 +112,13 @@ fn shares(workers: Workers<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> i
         write!(out, r#", "expected": {}, "reported": {}"#, shares.expected, shares.reported)?;
     }
     optional(out, "is_approximate", shares.is_approximate)?;
-    let keyed = shares.by_worker.iter().filter_map(|share| Some((keys.get(&share.worker)?, share)));
-    let mut sorted: Vec<_> = keyed.collect();
-    sorted.sort_unstable_by_key(|&(key, _)| (key.len(), key));
+    let mut sorted = Vec::with_capacity(shares.by_worker.len());
+    for share in &shares.by_worker {
+        if let Ok(at) = keys.binary_search_by_key(&share.worker, |entry| entry.0) {
+            sorted.push((&*keys[at].1, share));
+        }
+    }
+    sort_by(&mut sorted, &|a, b| natural_order(a.0, b.0));
     out.write_all(b", \"shares\": {")?;
     for (i, (key, share)) in sorted.into_iter().enumerate() {
         let (comma, total) = (if i == 0 { "" } else { ", " }, Seconds(share.total));
@@ -131,57 +135,97 @@ fn shares(workers: Workers<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> i
 }
 
 fn sections(profile: &Profile, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let (shadowed, own): (Vec<_>, Vec<_>) =
-        profile.metadata.iter().partition(|(key, _)| is_version_key(key));
-    let text = |value, out: &mut dyn Write| write!(out, "{}", Text(value));
-    let count = |count: u64, out: &mut dyn Write| write!(out, "{count}");
-    section(out, "metadata", [BASE_VERSION, OUR_VERSION].into_iter().chain(own), text)?;
-    section(out, "shadowed_metadata", shadowed, text)?;
-    section(out, "gauges", &profile.gauges, |gauge, out| {
-        let [value, min, max] = [gauge.value, gauge.min, gauge.max].map(Float);
-        write!(out, r#"{{"value": {value}, "min": {min}, "max": {max}, "count": {}"#, gauge.count)?;
+    let mut metadata = SectionWriter::named("metadata");
+    for (key, version) in [BASE_VERSION, OUR_VERSION] {
+        write!(metadata.entry(key, out)?, "{}", Text(version))?;
+    }
+    for (mut section, is_shadowed) in
+        [(metadata, false), (SectionWriter::named("shadowed_metadata"), true)]
+    {
+        for (key, value) in profile.metadata.iter() {
+            if is_version_key(key) == is_shadowed {
+                write!(section.entry(key, out)?, "{}", Text(value))?;
+            }
+        }
+        section.end(out)?;
+    }
+
+    let mut gauges = SectionWriter::named("gauges");
+    for (name, gauge) in &profile.gauges {
+        let (value, min, max) = (Float(gauge.value), Float(gauge.min), Float(gauge.max));
+        write!(gauges.entry(name, out)?, r#"{{"value": {value}, "min": {min}, "max": {max}"#)?;
+        write!(out, r#", "count": {}"#, gauge.count)?;
         if gauge.stamp > 0 {
             write!(out, r#", "time": {}"#, Seconds(gauge.stamp))?;
         }
-        out.write_all(b"}")
-    })?;
-    section(out, "counters", profile.counters.iter().map(|(name, &sum)| (name, sum)), count)?;
-    let incidents = Incident::ALL.map(|kind| (incident_name(kind), profile.incidents.get(kind)));
-    section(out, "incidents", incidents.into_iter().filter(|&(_, count)| count > 0), count)?;
+        out.write_all(b"}")?;
+    }
+    gauges.end(out)?;
+
+    let mut counters = SectionWriter::named("counters");
+    for (name, sum) in &profile.counters {
+        write!(counters.entry(name, out)?, "{sum}")?;
+    }
+    counters.end(out)?;
+
+    let mut incidents = SectionWriter::named("incidents");
+    for kind in Incident::ALL {
+        if let count @ 1.. = profile.incidents.get(kind) {
+            write!(incidents.entry(incident_name(kind), out)?, "{count}")?;
+        }
+    }
+    incidents.end(out)?;
+
     if profile.origin != Origin::default() {
         let Origin { process, serial, reports_to } = profile.origin;
         write!(out, ",\n  \"origin\": {{\"process\": \"{process:016x}\", \"serial\": {serial}")?;
         write!(out, ", \"reports_to\": \"{reports_to:016x}\"}}")?;
     }
-    let mut listed: Vec<_> = keys.iter().map(|(id, key)| (key, id)).collect();
-    listed.sort_unstable_by_key(|&(key, _)| (key.len(), key));
-    section(out, "roster", listed, |id, out| {
-        let worker = &profile.workers[id];
+    list_of_workers(profile, keys, out)
+}
+
+fn list_of_workers(
+    profile: &Profile,
+    keys: &WorkerKeys<'_>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let (mut section, mut sorted) = (SectionWriter::named("roster"), keys.to_vec());
+    sort_by(&mut sorted, &|a, b| natural_order(&a.1, &b.1));
+    for (id, key) in &sorted {
+        let (worker, out) = (&profile.workers[id], section.entry(key, out)?);
         write!(out, r#"{{"id": "{id:016x}", "state": "{}""#, state_name(worker.state))?;
-        if keys[id] != *worker.name {
+        if **key != *worker.name {
             write!(out, r#", "name": {}"#, Text(&worker.name))?;
         }
         optional(out, "continued", worker.continued)?;
-        out.write_all(b"}")
-    })
+        out.write_all(b"}")?;
+    }
+    section.end(out)
 }
 
-/// Writes an object of the root with a line for each entry, unless it has none.
-fn section<T>(
-    out: &mut dyn Write,
-    name: &str,
-    entries: impl IntoIterator<Item = (impl AsRef<str>, T)>,
-    value: impl Fn(T, &mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut is_empty = true;
-    for (key, entry) in entries {
-        match std::mem::take(&mut is_empty) {
-            true => write!(out, ",\n  \"{name}\": {{\n    {}: ", Text(key.as_ref()))?,
-            false => write!(out, ",\n    {}: ", Text(key.as_ref()))?,
-        }
-        value(entry, out)?;
+/// An object of the root with a line for each entry. It is left out if it gets no entry.
+struct SectionWriter {
+    name: &'static str,
+    is_open: bool,
+}
+
+impl SectionWriter {
+    fn named(name: &'static str) -> Self {
+        Self { name, is_open: false }
     }
-    if is_empty { Ok(()) } else { out.write_all(b"\n  }") }
+
+    /// Writes the key, and returns `out` for the value.
+    fn entry<'a>(&mut self, key: &str, out: &'a mut dyn Write) -> io::Result<&'a mut dyn Write> {
+        match std::mem::replace(&mut self.is_open, true) {
+            false => write!(out, ",\n  \"{}\": {{\n    {}: ", self.name, Text(key))?,
+            true => write!(out, ",\n    {}: ", Text(key))?,
+        }
+        Ok(out)
+    }
+
+    fn end(self, out: &mut dyn Write) -> io::Result<()> {
+        if self.is_open { out.write_all(b"\n  }") } else { Ok(()) }
+    }
 }
 
 /// Writes a member unless it is 0 or false.
@@ -192,7 +236,7 @@ where
     if value == T::default() { Ok(()) } else { write!(out, ", \"{key}\": {value}") }
 }
 
-/// A scope comes before the group of the same name, so it keeps the plain key.
+/// A scope comes before the group of the same name, so the scope keeps the plain key.
 fn keyed_children(node: Node<'_>) -> impl Iterator<Item = (Cow<'_, str>, Node<'_>)> {
     let names: Vec<&str> = node.children().map(|child| child.name()).collect();
     let are_unique = names.is_sorted_by(|a, b| a < b);
@@ -200,23 +244,23 @@ fn keyed_children(node: Node<'_>) -> impl Iterator<Item = (Cow<'_, str>, Node<'_
     keys.into_iter().zip(node.children())
 }
 
-fn worker_keys(profile: &Profile) -> WorkerKeys<'_> {
+fn worker_keys(profile: &Profile) -> Vec<(WorkerId, Cow<'_, str>)> {
     let names: Vec<&str> = profile.workers.values().map(|worker| &*worker.name).collect();
     profile.workers.keys().copied().zip(unique(&names)).collect()
 }
 
-/// Each name, or if it came before, the first of `name (2)`, `name (3)`, … that is free.
+/// A key for each name. A name that came before gets the first of `name (2)`, `name (3)`, … that is free.
 fn unique<'a>(names: &[&'a str]) -> Vec<Cow<'a, str>> {
-    let taken: HashSet<&str> = names.iter().copied().collect();
-    let mut uses = HashMap::<&str, u64>::new();
+    let mut uses = NameMap::default();
+    for name in names {
+        uses.insert((0, name), 0);
+    }
     let key = |&name: &&'a str| {
-        let uses = uses.entry(name).or_default();
         loop {
-            *uses += 1;
-            match *uses {
+            match *uses.entry((0, name)).and_modify(|uses| *uses += 1).or_default() {
                 1 => return name.into(),
                 nth => match format!("{name} ({nth})") {
-                    key if taken.contains(&*key) => {}
+                    key if uses.contains_key(&(0, &*key)) => {}
                     key => return key.into(),
                 },
             }

@@ -3,6 +3,7 @@
 use super::grid::NameCell;
 use super::{Table, row};
 use crate::analysis::figures::RowFigures;
+use crate::collections::sort_by_key;
 use crate::format::marks::tags;
 use crate::format::options::Sort;
 use crate::format::stacks::bracketed;
@@ -16,7 +17,7 @@ impl Table<'_> {
         let mut shown: Vec<_> = functions.iter().filter(is_large).collect();
         self.hidden += (functions.len() - shown.len()) as u64;
         // The top row reads as the bottleneck, so by default the cost of timing comes last.
-        shown.sort_by_cached_key(|(name, row)| {
+        sort_by_key(&mut shown, &|(name, row)| {
             let is_last = row.is_mostly_overhead && options.sort.is_none();
             let rank = row::rank(row, options.sort.unwrap_or(Sort::SelfTime));
             (row.is_parallel, is_last, rank, self.names.get(name))

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::grid::{NameCell, shorten};
 use super::{Table, row};
+use crate::collections::{natural_order, sort_by, sort_by_key};
 use crate::data::shares::{State, Worker};
 use crate::data::stats::GroupKind;
 use crate::data::{Node, ROOT, Workers};
@@ -18,9 +19,9 @@ const MAX_LINES: usize = 24;
 
 impl Table<'_> {
     pub(super) fn add_tree(&mut self) {
-        let (is_kept, sort) = (self.kept(), self.options.sort.unwrap_or(Sort::Total));
+        let is_kept = self.kept();
         let mut tops = self.options.tops(self.figures);
-        tops.sort_by_cached_key(|&top| row::rank(&self.figures.row(top), sort));
+        self.sort(&mut tops);
         let mut stack: Vec<_> = tops.into_iter().rev().map(|top| (top, 0usize, true)).collect();
         // For each level of the current row, the piece of line that runs on beside the rows below.
         let mut passing = Vec::new();
@@ -29,12 +30,7 @@ impl Table<'_> {
             let (mut shown, hidden): (Vec<_>, Vec<_>) =
                 node.children().partition(|child| is_open && is_kept[child.id() as usize]);
             self.hidden += hidden.iter().map(|child| child.walk().count() as u64).sum::<u64>();
-            shown.sort_by_cached_key(|&child| {
-                (
-                    row::rank(&self.figures.row(child), sort),
-                    (sort == Sort::Name).then(|| self.names.get(child.name())),
-                )
-            });
+            self.sort(&mut shown);
 
             passing.truncate(depth.saturating_sub(1));
             let mut lines = passing[passing.len().saturating_sub(MAX_LINES - 1)..].concat();
@@ -59,6 +55,14 @@ impl Table<'_> {
                 shown.into_iter().rev().enumerate().map(|(i, child)| (child, depth + 1, i == 0)),
             );
         }
+    }
+
+    fn sort(&self, nodes: &mut [Node<'_>]) {
+        let sort = self.options.sort.unwrap_or(Sort::Total);
+        sort_by_key(nodes, &|&node| {
+            let name = (sort == Sort::Name).then(|| self.names.get(node.name()));
+            (row::rank(&self.figures.row(node), sort), name)
+        });
     }
 
     fn add_node(&mut self, node: Node<'_>, depth: usize, lines: &str, note_lines: &str) {
@@ -160,7 +164,7 @@ fn group_note(group: GroupKind, node: Node<'_>) -> String {
 
 fn some_names<'a>(workers: impl Iterator<Item = &'a Worker>, how_many: u64) -> String {
     let mut names: Vec<_> = workers.map(|worker| printable(&worker.name)).collect();
-    names.sort_unstable_by(|a, b| (a.len(), a).cmp(&(b.len(), b)));
+    sort_by(&mut names, &|a, b| natural_order(a, b));
     names.truncate(3);
     match names.len() as u64 {
         0 => String::new(),
