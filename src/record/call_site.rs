@@ -1,24 +1,23 @@
 //! The static that `#[timed]` puts in each function.
 //!
-//! A function that is muted, or called while recording is off, costs one test of its own static.
+//! A function that is muted, or called while recording is off, costs one test of its own static. For
+//! that, every site that has been called is on one list, and the switch is copied to each of them.
 
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, fence};
 
 use super::process;
 use super::thread::SharedRef;
 
 const MUTED: u32 = 1;
-/// The site was called while recording was off, and recording has not been switched on since.
 const OFF: u32 = 1 << 1;
-/// Some thread has begun to put the site in [`LISTED`], and has finished.
-const BEING_LISTED: u32 = 1 << 2;
-const IS_LISTED: u32 = 1 << 3;
-/// The bits from here up count how often recording was switched on.
-const SWITCH_COUNT: u32 = 1 << 4;
+/// Some thread has begun to put the site on the list.
+const LISTED: u32 = 1 << 2;
+/// The bits from here up count the copies of the switch, so that a stale copy fails its exchange.
+const COPY_COUNT: u32 = 1 << 3;
 
-/// The newest of the sites that have ever been called while recording was off.
-static LISTED: SharedRef<CallSite> = SharedRef::none();
+/// The head of the list.
+static NEWEST: SharedRef<CallSite> = SharedRef::none();
 
 /// One timed function.
 pub struct CallSite {
@@ -59,29 +58,34 @@ impl CallSite {
         self.state.fetch_or(MUTED, Relaxed);
     }
 
-    /// If recording is off, has later calls skip the function until it is switched on.
-    pub(super) fn skip_while_off(&'static self) {
-        if !process::is_switched_off() {
-            return;
+    /// Makes the site follow the switch. It must come before the site gets a node.
+    #[inline]
+    pub(super) fn register(&'static self) {
+        if self.state.load(Relaxed) & LISTED == 0
+            && self.state.fetch_or(LISTED, SeqCst) & LISTED == 0
+        {
+            process::init();
+            NEWEST.push(self, &self.older);
+            self.copy_switch();
         }
-        if self.state.fetch_or(BEING_LISTED, SeqCst) & BEING_LISTED == 0 {
-            LISTED.push(self, &self.older);
-            self.state.fetch_or(IS_LISTED, SeqCst);
-        }
-        // If recording is switched on after this check, `switch_all_on` either makes the exchange
-        // fail or undoes it. So no call is skipped once `set_enabled(true)` has returned.
-        let state = self.state.load(SeqCst);
-        if state & IS_LISTED != 0 && process::is_switched_off() {
-            let _ = self.state.compare_exchange(state, state | OFF, SeqCst, SeqCst);
+    }
+
+    /// A copy is made only if no other was made since the switch was read. So once `set_enabled` has
+    /// returned, no thread that read the switch earlier can write its old value.
+    fn copy_switch(&self) {
+        loop {
+            let old = self.state.load(SeqCst);
+            let off = if process::is_switched_off() { OFF } else { 0 };
+            let new = old.wrapping_add(COPY_COUNT) & !OFF | off;
+            if self.state.compare_exchange(old, new, SeqCst, Relaxed).is_ok() {
+                return;
+            }
         }
     }
 }
 
-/// Must follow each time that recording is switched on.
-pub(super) fn switch_all_on() {
-    std::sync::atomic::fence(SeqCst);
-    for site in std::iter::successors(LISTED.get(), |site| site.older.get()) {
-        site.state.fetch_add(SWITCH_COUNT, SeqCst);
-        site.state.fetch_and(!OFF, SeqCst);
-    }
+/// Must follow each change of the switch.
+pub(super) fn copy_switch_to_all() {
+    fence(SeqCst);
+    std::iter::successors(NEWEST.get(), |site| site.older.get()).for_each(CallSite::copy_switch);
 }

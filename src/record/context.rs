@@ -29,9 +29,22 @@ use super::{IS_BUILT_IN, Scope, thread};
 #[derive(Clone)]
 pub struct Context {
     /// `None` if recording is compiled away.
-    pub(super) path: Option<Arc<CallPath>>,
+    held: Option<HeldPath>,
+}
+
+/// A call path that stays valid for as long as it is held.
+#[derive(Clone)]
+pub(super) struct HeldPath {
+    pub path: Arc<CallPath>,
     /// Keeps a later capture from getting the slot of the capture that the path lies in.
     _claim: Option<Arc<SlotClaim>>,
+}
+
+impl HeldPath {
+    #[inline]
+    pub fn new(path: Arc<CallPath>) -> Self {
+        Self { _claim: path.capture.and_then(store::claim_slot), path }
+    }
 }
 
 /// The scope that is open on this thread, as a [`Context`] for other threads and tasks.
@@ -43,14 +56,14 @@ pub struct Context {
 /// ```
 #[must_use]
 pub fn context() -> Context {
-    Context::at(IS_BUILT_IN.then(thread::call_path))
+    Context { held: IS_BUILT_IN.then(|| HeldPath::new(thread::call_path())) }
 }
 
 impl Context {
+    /// `None` if recording is compiled away.
     #[inline]
-    pub(super) fn at(path: Option<Arc<CallPath>>) -> Self {
-        let claim = path.as_ref().and_then(|path| store::claim_slot(path.capture?));
-        Self { path, _claim: claim }
+    pub(super) fn path(&self) -> Option<&Arc<CallPath>> {
+        self.held.as_ref().map(|held| &held.path)
     }
 
     /// Until the guard is dropped, this thread records in the parallel `group` under the context.
@@ -70,12 +83,12 @@ impl Context {
     /// A number that is the same for this group under every context of this path, and for no other.
     #[cfg(feature = "ipc")]
     pub(crate) fn group_key(&self, group: &str) -> u64 {
-        self.path.as_ref().map_or(0, |path| path.group_hash(group))
+        self.path().map_or(0, |path| path.group_hash(group))
     }
 
     #[inline]
     pub(super) fn enter_group(&self, group: &str, flags: u8) -> thread::Guard {
-        match &self.path {
+        match self.path() {
             Some(path) if IS_BUILT_IN => thread::enter_group(path, group, flags),
             _ => thread::Guard::INERT,
         }

@@ -33,7 +33,11 @@ use super::{CallSite, Context, IS_BUILT_IN};
 pub trait TimedFuture: Future + Sized {
     /// Times this future as a child of the scope in which it is polled.
     fn timed(self, name: impl Into<Cow<'static, str>>) -> Timed<Self> {
-        Timed::new(self, Timer::Scope(name.into()), 0)
+        let timer = match name.into() {
+            Cow::Borrowed(name) => Timer::Literal(name),
+            Cow::Owned(name) => Timer::Text(name),
+        };
+        Timed::new(self, timer, 0)
     }
 
     /// Runs this future in the parallel `group` under `context`, wherever it is polled.
@@ -63,9 +67,11 @@ pin_project_lite::pin_project! {
 }
 
 /// What each poll opens.
+#[repr(u8)]
 enum Timer {
     Site(&'static CallSite),
-    Scope(Cow<'static, str>),
+    Literal(&'static str),
+    Text(String),
     Group(Context, Cow<'static, str>),
 }
 
@@ -123,12 +129,11 @@ impl<F: Future> Future for Timed<F> {
         if !IS_BUILT_IN {
             return this.future.poll(cx);
         }
-        let flags = this.call.flags();
         let guard = match &*this.timer {
             Timer::Site(site) => thread::enter_site::<true>(site),
-            Timer::Scope(Cow::Borrowed(name)) => thread::enter_literal(name, flags),
-            Timer::Scope(Cow::Owned(name)) => thread::enter_text(name, flags),
-            Timer::Group(context, group) => context.enter_group(group, flags),
+            Timer::Literal(name) => thread::enter_literal(name, flags::FUTURE),
+            Timer::Text(name) => thread::enter_text(name, flags::FUTURE),
+            Timer::Group(context, group) => context.enter_group(group, flags::FUTURE),
         };
         let mut polling = Polling { call: this.call, guard, is_ready: false };
         let poll = this.future.poll(cx);
@@ -141,7 +146,9 @@ impl<F> fmt::Debug for Timed<F> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = match &self.timer {
             Timer::Site(site) => site.name(),
-            Timer::Scope(name) | Timer::Group(_, name) => name,
+            Timer::Literal(name) => name,
+            Timer::Text(name) => name,
+            Timer::Group(_, name) => name,
         };
         f.debug_struct("Timed").field("name", &name).finish_non_exhaustive()
     }

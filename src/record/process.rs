@@ -108,9 +108,7 @@ pub(crate) fn set_enabled(enabled: bool) {
     if IS_BUILT_IN {
         init();
         ENABLED.store(enabled, SeqCst);
-        if enabled {
-            call_site::switch_all_on();
-        }
+        call_site::copy_switch_to_all();
     }
 }
 

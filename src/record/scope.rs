@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::CallSite;
-use super::thread::{self, Guard, flags};
+use super::thread::{self, Guard, SampledGuard, flags};
 
 /// Times until it is dropped. [`scope`], [`wait`] and [`Context::enter`](crate::Context::enter) make one.
 ///
@@ -87,7 +87,7 @@ pub fn enter(site: &'static CallSite) -> Scope {
 }
 
 /// The guard of `#[timed(sample = N)]`.
-pub struct Sampled(Guard);
+pub struct Sampled(SampledGuard);
 
 impl Drop for Sampled {
     #[inline(always)]

@@ -9,6 +9,8 @@ pub(crate) mod env;
 pub(crate) mod exit;
 pub(crate) mod fork;
 pub(crate) mod host;
+pub(crate) mod memory;
+pub(crate) mod opaque;
 #[cfg_attr(not(feature = "ipc"), allow(dead_code, unused_imports, reason = "`run` needs the rest"))]
 pub(crate) mod signals;
 #[cfg(feature = "ipc")]

@@ -67,7 +67,7 @@ impl BucketCounts {
 
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.entries().is_empty()
+        matches!(self, Self::Inline { len: 0, .. })
     }
 
     /// Bucket numbers in rising order, each with its count.
@@ -78,7 +78,7 @@ impl BucketCounts {
     }
 
     /// The entries, followed by `more` to be filled in.
-    #[inline]
+    #[inline(always)]
     fn grow(&mut self, more: usize) -> &mut [u16] {
         let new_len = self.entries().len() + more;
         let capacity = if let Self::Shared { entries, .. } = self { entries.len() } else { INLINE };
@@ -97,21 +97,38 @@ impl BucketCounts {
         }
     }
 
+    #[cold]
     fn reallocate(&mut self, capacity: usize) {
         let old = self.entries();
         let entries = (0..capacity).map(|at| old.get(at).copied().unwrap_or(0)).collect();
         *self = Self::Shared { len: old.len() as u32, entries };
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, bucket: u16, count: u64) {
+        match self {
+            Self::Inline { len: len @ 0, entries } if count <= DIGIT_MASK.into() => {
+                (*len, entries[0]) = (1, bucket << DIGIT_BITS | count as u16);
+            }
+            _ => self.add_to_some(bucket, count),
+        }
+    }
+
+    fn add_to_some(&mut self, bucket: u16, count: u64) {
         let entries = self.entries();
         let start = match entries.last() {
             Some(&last) if bucket_of(last) >= bucket => {
-                entries.partition_point(|&entry| bucket_of(entry) < bucket)
+                entries.partition_point(|&entry| entry < bucket << DIGIT_BITS)
             }
             _ => entries.len(),
         };
+        // Most additions change only the lowest digit.
+        let sum = entries.get(start).map(|&lowest| count.saturating_add(lowest.into()));
+        let is_same_bucket = entries.get(start).is_some_and(|&lowest| bucket_of(lowest) == bucket);
+        if let Some(sum) = sum.filter(|sum| is_same_bucket && sum >> DIGIT_BITS == bucket.into()) {
+            self.grow(0)[start] = sum as u16;
+            return;
+        }
         let old = entries[start..].iter().take_while(|&&entry| bucket_of(entry) == bucket).count();
         let new = entries_of(bucket, count_of(&entries[start..start + old]).saturating_add(count));
         let (rest, more) = (start + old..entries.len(), new.len() - old);
@@ -140,8 +157,17 @@ impl BucketCounts {
         counts
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add_all(&mut self, other: &Self) {
+        match other {
+            Self::Inline { len: 1, entries } => {
+                self.add(bucket_of(entries[0]), count_of(&entries[..1]))
+            }
+            _ => self.add_many(other),
+        }
+    }
+
+    fn add_many(&mut self, other: &Self) {
         if self.is_empty() {
             *self = other.clone();
         } else if other.entries().len() <= INLINE {

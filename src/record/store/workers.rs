@@ -98,7 +98,7 @@ impl Store {
 
 /// Counts one more expected worker in `group`, and returns its number.
 pub(crate) fn expect_worker(context: &Context, group: &str) -> u64 {
-    let Some(path) = &context.path else { return 0 };
+    let Some(path) = context.path() else { return 0 };
     let mut store = shared().store.lock();
     store.change_group(path, group, |shares| shares.expected += 1);
     store.names.number(group)
@@ -106,7 +106,7 @@ pub(crate) fn expect_worker(context: &Context, group: &str) -> u64 {
 
 /// Counts one expected worker in `group` as having reported.
 pub(crate) fn note_reported(context: &Context, group: &str) {
-    if let Some(path) = &context.path {
+    if let Some(path) = context.path() {
         shared().store.lock().change_group(path, group, |shares| shares.reported += 1);
     }
 }
@@ -119,7 +119,7 @@ pub(crate) fn absorb(
     worker: &Worker,
     profile: &Profile,
 ) {
-    if let Some(path) = &context.path {
+    if let Some(path) = context.path() {
         shared().store.lock().absorb(path, group, id, worker, profile);
     }
 }
@@ -127,7 +127,7 @@ pub(crate) fn absorb(
 /// Adds a profile by hand. Its origin says which worker it is.
 pub(crate) fn merge(context: &Context, group: &str, profile: &Profile) {
     static HAS_WARNED: AtomicBool = AtomicBool::new(false);
-    let Some(path) = &context.path else { return };
+    let Some(path) = context.path() else { return };
     let origin = profile.origin;
     if origin.reports_to != 0
         && origin.reports_to == process::job()

@@ -4,6 +4,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
+use crate::sys::memory::prefer_huge_pages;
+
 const FIRST_CHUNK: usize = 4 << 10;
 const LARGEST_CHUNK: usize = 256 << 10;
 
@@ -46,6 +48,7 @@ impl Arena {
         let layout = Layout::from_size_align(size, align_of::<Chunk>()).ok()?;
         // SAFETY: the size is not zero.
         let chunk = NonNull::new(unsafe { System.alloc(layout) })?.cast::<Chunk>();
+        prefer_huge_pages(chunk.as_ptr().cast(), size);
         // SAFETY: the block is new, and large and aligned enough for a `Chunk`.
         unsafe { chunk.write(Chunk { previous: self.chunk.get(), layout }) };
         self.chunk.set(chunk.as_ptr());

@@ -1,7 +1,7 @@
 //! Finds the node that a call leads to, in a small hash table that each node has of its own.
 //!
 //! The hot path looks at one slot only. So a table of up to 128 entries is laid out anew, with
-//! another rotation of the hashes or more slots, until no two entries want the same slot.
+//! other bits of the hashes or more slots, until no two entries want the same slot.
 
 use std::cell::Cell;
 use std::ptr::NonNull;
@@ -18,41 +18,43 @@ const MAX_SPARSENESS: usize = 16;
 /// Empty slots hold [`no_node`].
 type Slot = Cell<&'static ThreadNode>;
 
-struct NoSlots([Slot; 2]);
+struct NoSlots([Slot; 1]);
 
 // SAFETY: nothing writes to these slots, because a table without entries is replaced before one is
 // inserted.
 unsafe impl Sync for NoSlots {}
 
-static NO_SLOTS: NoSlots = NoSlots([const { Cell::new(no_node()) }; 2]);
+static NO_SLOTS: NoSlots = NoSlots([Cell::new(no_node())]);
 
 #[repr(C)]
 pub struct Children {
     /// The first slot. Old tables stay in the arena, so no pointer to one ever dangles.
     first: Cell<NonNull<Slot>>,
-    len: Cell<u32>,
     layout: Cell<Layout>,
+    /// The number of entries, in three bytes so that a node's most used fields fit in a cache line.
+    len: Cell<[u8; 3]>,
 }
 
+/// Which bits of a hash index the table.
 #[derive(Clone, Copy)]
+#[repr(C, packed)]
 struct Layout {
-    rotation: u8,
-    /// Leaves as many bits of a hash as index the table.
+    mask: u32,
     shift: u8,
 }
 
 impl Layout {
-    fn new(size: usize, rotation: u8) -> Self {
-        Self { rotation, shift: 64 - size.ilog2() as u8 }
+    const fn new(size: usize, shift: u8) -> Self {
+        Self { mask: size as u32 - 1, shift }
     }
 
     fn size(self) -> usize {
-        1 << (64 - self.shift)
+        self.mask as usize + 1
     }
 
     #[inline(always)]
     fn home(self, hash: u64) -> usize {
-        (hash.rotate_left(self.rotation.into()) >> self.shift) as usize
+        (hash.wrapping_shr(self.shift.into()) as u32 & self.mask) as usize
     }
 
     fn is_collision_free(self, nodes: &[&ThreadNode]) -> bool {
@@ -68,13 +70,14 @@ impl Children {
     pub const fn new() -> Self {
         Self {
             first: Cell::new(NonNull::from_ref(&NO_SLOTS.0).cast()),
-            len: Cell::new(0),
-            layout: Cell::new(Layout { rotation: 0, shift: 63 }),
+            layout: Cell::new(Layout::new(1, 0)),
+            len: Cell::new([0; 3]),
         }
     }
 
     pub fn len(&self) -> usize {
-        self.len.get() as usize
+        let [low, middle, high] = self.len.get();
+        u32::from_le_bytes([low, middle, high, 0]) as usize
     }
 
     fn slots(&self) -> &'static [Slot] {
@@ -85,7 +88,7 @@ impl Children {
     /// What is in the first slot that a key with this hash could be in.
     #[inline(always)]
     pub fn first_candidate(&self, hash: u64) -> &'static ThreadNode {
-        // SAFETY: the shift leaves an index below the size of the slice that `first` begins.
+        // SAFETY: the mask leaves an index below the size of the slice that `first` begins.
         unsafe { self.first.get().add(self.layout.get().home(hash)).as_ref().get() }
     }
 
@@ -109,9 +112,9 @@ impl Children {
         if len == 1 || len * sparseness > size {
             let old = self.slots().iter().map(Cell::get).filter(|node| !node.is(no_node()));
             let size = (len * sparseness).next_power_of_two().max(4);
-            self.fill(new_slots(size, arena)?, 0, old);
+            self.fill(new_slots(size, arena)?, 32 - size.ilog2() as u8, old);
         }
-        self.len.set(len as u32);
+        self.len.set(*len.to_le_bytes().first_chunk()?);
         self.put(node);
         let is_at_home = self.first_candidate(node.key().hash()).is(node);
         if len <= MAX_COLLISION_FREE && (!is_at_home || size != self.layout.get().size()) {
@@ -130,11 +133,11 @@ impl Children {
     fn fill(
         &self,
         slots: &'static [Slot],
-        rotation: u8,
+        shift: u8,
         nodes: impl Iterator<Item = &'static ThreadNode>,
     ) {
         self.first.set(NonNull::from_ref(slots).cast());
-        self.layout.set(Layout::new(slots.len(), rotation));
+        self.layout.set(Layout::new(slots.len(), shift));
         nodes.for_each(|node| self.put(node));
     }
 
@@ -147,11 +150,11 @@ impl Children {
         let sizes = std::iter::successors(Some(old.len()), |size| Some(size * 2));
         let layout = sizes
             .take_while(|&size| size < 2 * nodes.len() * MAX_SPARSENESS)
-            .flat_map(|size| (0..64).map(move |rotation| Layout::new(size, rotation)))
+            .flat_map(|size| (2..36).map(move |shift| Layout::new(size, shift)))
             .find(|layout| layout.is_collision_free(nodes))?;
         let slots = if layout.size() == old.len() { old } else { new_slots(layout.size(), arena)? };
         slots.iter().for_each(|slot| slot.set(no_node()));
-        self.fill(slots, layout.rotation, nodes.iter().copied());
+        self.fill(slots, layout.shift, nodes.iter().copied());
         Some(())
     }
 }

@@ -41,8 +41,9 @@ fn measure() -> Option<u64> {
             let (stack, call) = (black_box(&stack), (key.hash(), CallKind::Timed));
             let is_wanted = |node: &ThreadNode| node.key() == key;
             let guard = hot::open_if_known(stack, call, is_wanted, clock::ticks);
-            if let Some(token) = black_box(guard).and_then(|guard| guard.token()) {
-                hot::close(stack, token, CallKind::Timed, clock::ticks);
+            if let Some(frames) = black_box(guard).and_then(|guard| stack.pop(guard.token()?, None))
+            {
+                hot::close(frames, CallKind::Timed, clock::ticks);
             }
         }
         clock::ticks().saturating_sub(start) / CALLS

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU64};
 
 use super::arena::Arena;
 use super::shared_ref::SharedRef;
+use crate::sys::memory::prefetch;
 use timertree_profile::data::histogram::{log_linear, log_linear_bounds};
 
 const STEP_BITS: u32 = 4;
@@ -30,8 +31,11 @@ fn short_index(ticks: u64) -> u8 {
         return log_linear(ticks, STEP_BITS) as u8;
     }
     // From 16 on, a float's exponent and first four bits number the same buckets in fewer steps.
-    let bits = |ticks: u64| (ticks as i32 as f32).to_bits() >> (23 - STEP_BITS);
-    bits(ticks).wrapping_sub(bits(FIRST_SHORT.into())) as u8
+    // Writing the ticks into the fraction of 2^23 converts them faster than a cast does.
+    const TWO_TO_23: f32 = (1 << 23) as f32;
+    let float = |ticks: u64| f32::from_bits(TWO_TO_23.to_bits() | ticks as u32) - TWO_TO_23;
+    let bucket = |ticks: u64| float(ticks).to_bits() >> (23 - STEP_BITS);
+    bucket(ticks).wrapping_sub(bucket(FIRST_SHORT.into())) as u8
 }
 
 #[repr(C)]
@@ -70,6 +74,12 @@ impl ShortDurations {
             latest: AtomicU8::new(u8::MAX),
             counts: [const { AtomicU8::new(0) }; SHORT_BUCKETS],
         }
+    }
+
+    /// Fetches the count that the next call's end will write.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        prefetch(self.counts.as_ptr().wrapping_add(self.latest.load(Relaxed).into()));
     }
 
     /// Records a short call, unless it sets a new extreme or fills a digit.

@@ -11,8 +11,8 @@ use super::lookup::Found;
 use super::node::ThreadNode;
 use super::slow::{self, forwards};
 use super::stack::{CallKind, Guard, Token};
-use crate::record::Context;
 use crate::record::call_path::CallPath;
+use crate::record::context::HeldPath;
 use crate::sys::clock;
 
 pub struct FutureCall {
@@ -24,7 +24,7 @@ pub struct FutureCall {
     jumps: u64,
     busy: u64,
     /// Where the future was last polled, while it waits. If it is dropped, it counts there.
-    suspended_at: Option<Context>,
+    suspended_at: Option<HeldPath>,
 }
 
 impl FutureCall {
@@ -33,18 +33,36 @@ impl FutureCall {
         Self { flags, is_nested: false, first_poll: 0, jumps: 0, busy: 0, suspended_at: None }
     }
 
-    #[inline]
-    pub fn flags(&self) -> u8 {
-        self.flags
-    }
-
     #[inline(always)]
     pub fn end_poll(&mut self, guard: Guard, is_ready: bool) {
         match guard.token() {
-            Some(token) if self.close_poll(token, is_ready) => {}
-            Some(token) => self.end_poll_slowly(token, is_ready),
+            Some(token) => self.close_poll::<true>(token, is_ready),
             None if is_ready && self.suspended_at.is_some() => self.end_where_suspended(),
             None => {}
+        }
+    }
+
+    /// Like the functions of `hot`, this has a copy for each clock.
+    #[inline(never)]
+    fn close_poll<const IS_COUNTER: bool>(&mut self, token: Token, is_ready: bool) {
+        if IS_COUNTER && !local().is_counter.get() {
+            return self.close_poll::<false>(token, is_ready);
+        }
+        let Some(frames) = local().stack.pop(token, None) else {
+            return self.end_poll_slowly(token, is_ready);
+        };
+        let Closed { node, start, end, is_outermost } =
+            hot::close(frames, CallKind::Poll, clock::ticks_of::<IS_COUNTER>);
+        let ticks = forwards(end.wrapping_sub(start));
+        if self.suspended_at.is_none() {
+            if is_ready && is_outermost {
+                return count(node, ticks, ticks);
+            }
+            (self.is_nested, self.first_poll) = (!is_outermost, start);
+        }
+        self.busy = self.busy.wrapping_add(ticks);
+        if is_ready || !self.waits_at(node) {
+            self.end_or_suspend(node, end, is_ready);
         }
     }
 
@@ -52,7 +70,7 @@ impl FutureCall {
     #[inline(never)]
     fn end_poll_slowly(&mut self, token: Token, is_ready: bool) {
         match slow::unwind_to(&local().stack, token) {
-            Some(Found::Callee(_)) => _ = self.close_poll(token, is_ready),
+            Some(Found::Callee(_)) => self.close_poll::<true>(token, is_ready),
             Some(Found::Caller(node)) => {
                 self.is_nested |= self.suspended_at.is_none();
                 self.end_or_suspend(node, clock::ticks(), is_ready);
@@ -62,42 +80,25 @@ impl FutureCall {
         }
     }
 
-    /// Returns false if the poll is not the innermost open call.
+    /// Whether the future is known to wait at the node's path.
     #[inline(always)]
-    fn close_poll(&mut self, token: Token, is_ready: bool) -> bool {
-        let closed = hot::close(&local().stack, token, CallKind::Poll, clock::ticks);
-        let Some(Closed { node, start, end, is_outermost }) = closed else { return false };
-        let ticks = forwards(end.wrapping_sub(start));
-        if self.suspended_at.is_none() {
-            if is_ready && is_outermost {
-                count(node, ticks, ticks);
-                return true;
-            }
-            (self.is_nested, self.first_poll) = (!is_outermost, start);
-            self.jumps = clock::forward_jumps();
-        }
-        self.busy = self.busy.wrapping_add(ticks);
-        self.end_or_suspend(node, end, is_ready);
-        true
+    fn waits_at(&self, node: &ThreadNode) -> bool {
+        let both = self.suspended_at.as_ref().zip(node.known_path());
+        both.is_some_and(|(at, here)| at.path.hash == here.hash)
     }
 
     /// After a poll on `node`, the call either ends or waits there.
-    #[inline(always)]
+    #[inline(never)]
     fn end_or_suspend(&mut self, node: &'static ThreadNode, now: u64, is_ready: bool) {
-        let waited_at = self.suspended_at.as_ref().and_then(|context| context.path.as_ref());
-        let is_same =
-            waited_at.zip(node.known_path()).is_some_and(|(at, here)| at.hash == here.hash);
-        if is_same && !is_ready {
-            return;
-        }
+        let is_same = self.waits_at(node);
         local().pinned(|| {
-            match self.suspended_at.take().and_then(|context| context.path) {
-                Some(path) if is_same => {
+            match self.suspended_at.take() {
+                Some(waited) if is_same => {
                     add_suspended(node, -1);
-                    node.cache.get().inspect(|cache| cache.spare_path.set(Some(path)));
+                    node.cache.get().inspect(|cache| cache.spare_path.set(Some(waited.path)));
                 }
-                Some(path) => self.leave(path, node),
-                None => {}
+                Some(waited) => self.leave(waited.path, node),
+                None => self.jumps = clock::forward_jumps(),
             }
             if is_ready { self.end(node, now) } else { self.suspend(node) }
         });
@@ -107,8 +108,7 @@ impl FutureCall {
     fn suspend(&mut self, node: &'static ThreadNode) {
         add_suspended(node, 1);
         let spare = node.cache.get().and_then(|cache| cache.spare_path.take());
-        self.suspended_at =
-            Some(Context::at(Some(spare.unwrap_or_else(|| path_of(local(), node)))));
+        self.suspended_at = Some(HeldPath::new(spare.unwrap_or_else(|| path_of(local(), node))));
     }
 
     /// Ceases to wait at `path`, for a poll on a node that is not known to have that path.
@@ -138,8 +138,7 @@ impl FutureCall {
     #[inline(never)]
     fn end_where_suspended(&mut self) {
         local().pinned(|| {
-            let path = self.suspended_at.take().and_then(|context| context.path);
-            if let Some(node) = path.and_then(|path| self.node_for(path)) {
+            if let Some(node) = self.suspended_at.take().and_then(|at| self.node_for(at.path)) {
                 add_suspended(node, -1);
                 self.end(node, clock::ticks());
             }

@@ -13,9 +13,9 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use super::counters::bump;
 use super::key::{Key, NodeKind, flags};
 use super::local::local;
-use super::node::{Extra, ThreadNode};
+use super::node::ThreadNode;
 use super::slow;
-use super::stack::{CallKind, Guard, Stack, Token};
+use super::stack::{CallKind, Frame, Guard, Stack, Token};
 use crate::record::CallSite;
 use crate::record::process::may_record;
 use crate::sys::clock;
@@ -28,19 +28,22 @@ pub fn open(
     (kind, spare): (CallKind, usize),
     clock: impl FnOnce() -> u64,
 ) -> Option<Guard> {
-    let callers = stack.top().stopwatch.get();
+    let (callers, shared) = (stack.top().stopwatch.get(), &node.shared);
+    if !stack.has_room(1 + spare) {
+        return None;
+    }
+    let start = if kind == CallKind::Untimed { shared.next_timed() } else { clock() };
     let (frame, guard) = stack.push(kind, spare)?;
-    let shared = &node.shared;
     frame.node.set(node);
+    frame.start.set(start);
     shared.open.store(shared.open.load(Relaxed).wrapping_add(1), Release);
     if kind == CallKind::Untimed {
         frame.stopwatch.set(callers);
     } else {
         frame.stopwatch.set(&shared.self_time);
-        let now = clock();
-        frame.start.set(now);
-        callers.stop(now);
-        shared.self_time.start(now);
+        callers.stop(start);
+        shared.self_time.start(start);
+        shared.durations.prefetch();
     }
     Some(guard)
 }
@@ -54,17 +57,15 @@ pub struct Closed {
     pub is_outermost: bool,
 }
 
-/// Closes the innermost call, if it has this token. Every call that has a frame ends here.
+/// Closes the call of a frame that was just popped. Every call that has a frame ends here.
 ///
-/// `kind` is the token's. The hot callers know it when compiling, so they get only their own part.
+/// `kind` is that of the frame's token. The hot callers know it when compiling, so they get only their own part.
 #[inline(always)]
 pub fn close(
-    stack: &Stack,
-    token: Token,
+    (frame, caller): (&Frame, &Frame),
     kind: CallKind,
     clock: impl FnOnce() -> u64,
-) -> Option<Closed> {
-    let (frame, caller) = stack.pop(token)?;
+) -> Closed {
     let node = frame.node.get();
     let (shared, mut start, mut end) = (&node.shared, 0, 0);
     if kind != CallKind::Untimed {
@@ -78,13 +79,18 @@ pub fn close(
         slow::estimate_from(node, ticks);
     }
     if kind != CallKind::Poll {
-        bump(if is_outermost { &shared.calls } else { &shared.nested }, 1);
+        if !is_outermost {
+            bump(&shared.nested, 1);
+            shared.open.store(still_open, Release);
+            return Closed { node, start, end, is_outermost };
+        }
+        bump(&shared.calls, 1);
     }
     shared.open.store(still_open, Release);
-    if is_outermost && matches!(kind, CallKind::Timed | CallKind::Sample) {
+    if matches!(kind, CallKind::Timed | CallKind::Sample) {
         record_duration(node, ticks);
     }
-    Some(Closed { node, start, end, is_outermost })
+    Closed { node, start, end, is_outermost }
 }
 
 #[inline(always)]
@@ -130,11 +136,11 @@ pub fn enter_site<const IS_FUTURE: bool>(site: &'static CallSite) -> Guard {
 extern "C" fn open_site<const IS_FUTURE: bool, const IS_COUNTER: bool>(
     site: &'static CallSite,
 ) -> Guard {
-    if IS_COUNTER && !clock::is_counter() {
+    if IS_COUNTER && !local().is_counter.get() {
         return open_site::<IS_FUTURE, false>(site);
     }
     let key = key_without_flags(site);
-    let is_wanted = |node: &ThreadNode| node.key().id == { key.id } && may_record();
+    let is_wanted = |node: &ThreadNode| node.key().id == { key.id };
     let call = (key.hash(), kind_of(IS_FUTURE));
     open_if_known(&local().stack, call, is_wanted, clock::ticks_of::<IS_COUNTER>)
         .unwrap_or_else(|| slow::enter_site(site, 1))
@@ -142,27 +148,29 @@ extern "C" fn open_site<const IS_FUTURE: bool, const IS_COUNTER: bool>(
 
 #[inline(always)]
 pub fn enter_literal(name: &'static str, flags: u8) -> Guard {
+    let tag = Key::of_literal(name, flags).tag;
     match (may_record(), flags & flags::FUTURE != 0) {
         (false, _) => Guard::INERT,
-        (true, false) => open_literal::<false, true>(name, flags),
-        (true, true) => open_literal::<true, true>(name, flags),
+        (true, false) => open_literal::<false, true>(name, tag),
+        (true, true) => open_literal::<true, true>(name, tag),
     }
 }
 
+/// The caller works out the key's `tag`, because it knows that when compiling.
 #[inline(never)]
 #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
 extern "C" fn open_literal<const IS_FUTURE: bool, const IS_COUNTER: bool>(
     name: &'static str,
-    flags: u8,
+    tag: u32,
 ) -> Guard {
-    if IS_COUNTER && !clock::is_counter() {
-        return open_literal::<IS_FUTURE, false>(name, flags);
+    if IS_COUNTER && !local().is_counter.get() {
+        return open_literal::<IS_FUTURE, false>(name, tag);
     }
-    let key = Key::of_literal(name, flags);
+    let key = Key { tag, ..Key::of_literal(name, 0) };
     let is_wanted = |node: &ThreadNode| node.key() == key && !node.shared.is_muted.load(Relaxed);
     let call = (key.hash(), kind_of(IS_FUTURE));
     open_if_known(&local().stack, call, is_wanted, clock::ticks_of::<IS_COUNTER>)
-        .unwrap_or_else(|| slow::enter_literal(name, flags))
+        .unwrap_or_else(|| slow::enter_literal(name, key.flags()))
 }
 
 /// Closes the call of a guard that is not for a future.
@@ -176,39 +184,53 @@ pub fn exit(guard: Guard) {
 /// Only a sampled scope has a token of another kind, and that goes through [`exit_sampled`].
 #[inline(never)]
 extern "C" fn close_timed<const IS_COUNTER: bool>(token: Token) {
-    if IS_COUNTER && !clock::is_counter() {
+    if IS_COUNTER && !local().is_counter.get() {
         return close_timed::<false>(token);
     }
-    if close(&local().stack, token, CallKind::Timed, clock::ticks_of::<IS_COUNTER>).is_none() {
-        slow::exit(token);
+    match local().stack.pop(token, None) {
+        Some(frames) => _ = close(frames, CallKind::Timed, clock::ticks_of::<IS_COUNTER>),
+        None => slow::exit(token),
     }
 }
 
-/// Whether it is not yet the turn of a sampled node to be timed.
-#[inline(always)]
-pub fn is_between_samples(node: &ThreadNode) -> bool {
-    matches!(node.shared.extra, Some(Extra::Sampled { next_timed, .. })
-        if node.shared.calls.load(Relaxed) < next_timed.load(Relaxed))
-}
+/// The guard of a sampled call, with the address of its caller's frame.
+#[derive(Clone, Copy)]
+pub struct SampledGuard(Guard, usize);
 
 /// Inlined whole, because an untimed call costs little more than a function call would.
 #[inline(always)]
-pub fn enter_sampled(site: &'static CallSite, one_in: u32) -> Guard {
+pub fn enter_sampled(site: &'static CallSite, one_in: u32) -> SampledGuard {
     if site.is_skipped() {
-        return Guard::INERT;
+        return SampledGuard(Guard::INERT, 0);
     }
-    let key = key_without_flags(site);
-    let is_wanted =
-        |node: &ThreadNode| node.key().id == { key.id } && is_between_samples(node) && may_record();
-    open_if_known(&local().stack, (key.hash(), CallKind::Untimed), is_wanted, || 0)
-        .unwrap_or_else(|| slow::enter_site(site, one_in))
+    let (stack, key) = (&local().stack, key_without_flags(site));
+    let caller = stack.top_address();
+    let is_site = |node: &ThreadNode| node.key().id == { key.id };
+    let calls = |node: &ThreadNode| node.shared.calls.load(Relaxed);
+    // In a loop, the frame of the previous untimed call is ready for this one.
+    let if_ready = |frame: &Frame, kind| {
+        let node = frame.node.get();
+        let is_untimed =
+            kind == CallKind::Untimed && is_site(node) && calls(node) < frame.start.get();
+        (is_untimed && node.shared.open.load(Relaxed) == 0).then_some(node)
+    };
+    if let Some((node, guard)) = stack.push_again(if_ready) {
+        node.shared.open.store(1, Release);
+        return SampledGuard(guard, caller);
+    }
+    let is_untimed = |node: &ThreadNode| is_site(node) && calls(node) < node.shared.next_timed();
+    match open_if_known(stack, (key.hash(), CallKind::Untimed), is_untimed, || 0) {
+        Some(guard) => SampledGuard(guard, caller),
+        // No frame has this address, so the slow path closes the call too.
+        None => SampledGuard(slow::enter_site(site, one_in), 0),
+    }
 }
 
 #[inline(always)]
-pub fn exit_sampled(guard: Guard) {
+pub fn exit_sampled(SampledGuard(guard, caller): SampledGuard) {
     let Some(token) = guard.token() else { return };
-    let kind = CallKind::Untimed;
-    if token.kind() != kind || close(&local().stack, token, kind, || 0).is_none() {
-        slow::exit(token);
+    match local().stack.pop(token, Some(caller)) {
+        Some(frames) => _ = close(frames, CallKind::Untimed, || 0),
+        None => slow::exit(token),
     }
 }

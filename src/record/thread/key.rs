@@ -41,7 +41,7 @@ pub struct Key {
     /// An address, a hash or a number, depending on the kind.
     pub id: u64,
     /// The name's length, the kind and the flags. For a literal this is known when compiling.
-    tag: u32,
+    pub tag: u32,
 }
 
 impl Key {
@@ -68,9 +68,10 @@ impl Key {
     }
 
     /// Takes in a literal's length, because a literal may begin where a longer one does.
+    /// The bits just below bit 32 are the best mixed.
     #[inline(always)]
     pub fn hash(self) -> u64 {
-        self.id.wrapping_add((self.tag >> 8).into()).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        self.id.wrapping_add((self.tag >> 8).into()).wrapping_mul(0x61c8_8647)
     }
 
     #[inline]

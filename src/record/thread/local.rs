@@ -17,6 +17,8 @@ const MAX_REGISTRATIONS: u8 = 3;
 /// It has no destructor, so it is there for as long as the thread is, and costs no check to reach.
 pub struct Local {
     pub stack: Stack,
+    /// A copy of `clock::is_counter`, which the hot path reaches in fewer steps.
+    pub is_counter: Cell<bool>,
     pub random: Cell<u64>,
     tree: Cell<Option<OwnedTree>>,
     /// How many functions further up the call stack hold nodes while they use the global allocator.
@@ -32,6 +34,7 @@ thread_local! {
     static LOCAL: Local = const {
         Local {
             stack: Stack::new(),
+            is_counter: Cell::new(false),
             random: Cell::new(0),
             tree: Cell::new(None),
             pins: Cell::new(0),

@@ -36,7 +36,7 @@ mod values;
 pub(super) use contexts::{call_path, enter_capture, enter_group};
 pub(super) use cost::ticks_per_call;
 pub(super) use future_call::FutureCall;
-pub(super) use hot::{enter_literal, enter_sampled, enter_site, exit, exit_sampled};
+pub(super) use hot::{SampledGuard, enter_literal, enter_sampled, enter_site, exit, exit_sampled};
 pub(super) use identity::Identity;
 pub use key::flags;
 pub(super) use local::{forget_all, identity};

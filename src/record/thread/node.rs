@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use super::children::Children;
@@ -156,6 +157,15 @@ impl SharedNode {
         }
     }
 
+    /// The number of calls after which the next is timed. It is 0 unless the node is sampled.
+    #[inline(always)]
+    pub fn next_timed(&self) -> u64 {
+        match self.extra {
+            Some(Extra::Sampled { next_timed, .. }) => next_timed.load(Relaxed),
+            _ => 0,
+        }
+    }
+
     /// The path that a context's node stands for.
     #[inline]
     pub fn context_path(&self) -> Option<&'static Arc<CallPath>> {
@@ -187,7 +197,7 @@ impl ThreadNode {
     /// The node's call path, if that has been worked out before.
     #[inline]
     pub fn known_path(&self) -> Option<&Arc<CallPath>> {
-        self.cache.get().and_then(|cache| cache.path.get()).or_else(|| self.shared.context_path())
+        self.cache.get()?.path.get()
     }
 }
 

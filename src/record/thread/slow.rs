@@ -21,11 +21,8 @@ use timertree_profile::data::mix;
 #[cold]
 #[inline(never)]
 pub extern "C" fn enter_site(site: &'static CallSite, one_in: u32) -> Guard {
-    let guard = enter(Key::of_site(site), Name::Site(site), one_in);
-    if guard.token().is_none() {
-        site.skip_while_off();
-    }
-    guard
+    site.register();
+    enter(Key::of_site(site), Name::Site(site), one_in)
 }
 
 #[cold]
@@ -60,6 +57,7 @@ fn find_and_open(local: &Local, key: Key, name: Name<'_>, one_in: u32) -> Option
     renew::replace_full_tree(local);
     let tree = local.recording()?;
     if local.stack.is_check_due() {
+        local.is_counter.set(clock::is_counter());
         budget::check(tree, &local.stack);
     }
     let caller = local.stack.top().node.get();
@@ -97,12 +95,12 @@ pub fn open(local: &Local, found: Found, kind: CallKind) -> Option<Guard> {
 fn sample_or_not(local: &Local, node: &ThreadNode, one_in: u32) -> CallKind {
     let shared = &node.shared;
     let Some(Extra::Sampled { next_timed, .. }) = shared.extra else { return CallKind::Timed };
-    if hot::is_between_samples(node) || shared.open.load(Relaxed) > 0 {
+    let calls = shared.calls.load(Relaxed);
+    if calls < shared.next_timed() || shared.open.load(Relaxed) > 0 {
         return CallKind::Untimed;
     }
     // A random gap locks onto no pattern. It grows to its full mean over the first calls, so that a
     // few calls, or a cold first one, do not stand for many.
-    let calls = shared.calls.load(Relaxed);
     let mean = (calls / 16 + 1).min(one_in.clamp(1, u32::MAX / 2).into());
     local.random.set(mix(local.random.get(), 1));
     next_timed.store(calls + 1 + (((local.random.get() >> 32) * (2 * mean - 1)) >> 32), Relaxed);
@@ -169,8 +167,9 @@ pub fn close_above(stack: &Stack, depth: usize) {
 }
 
 fn close_innermost(stack: &Stack) {
-    if let Some(token) = stack.top().token() {
-        hot::close(stack, token, token.kind(), clock::ticks);
+    let token = stack.top().token();
+    if let Some((token, frames)) = token.zip(token.and_then(|token| stack.pop(token, None))) {
+        hot::close(frames, token.kind(), clock::ticks);
     }
 }
 

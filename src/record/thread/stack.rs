@@ -5,12 +5,12 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 use std::num::NonZeroU64;
-use std::ptr;
 
 use super::arena::Arena;
 use super::counters::Stopwatch;
 use super::node::{ThreadNode, no_node};
 use crate::record::{IS_BUILT_IN, MAX_OPEN_CALLS};
+use crate::sys::opaque::opaque;
 
 const FIRST_SIZE: usize = 32;
 
@@ -26,7 +26,7 @@ pub enum CallKind {
     Poll,
 }
 
-/// Tells one call from every other of its thread: a serial number above two tags and the call's kind.
+/// Tells one call from every other of its thread: a serial number above three tags and the call's kind.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Token(NonZeroU64);
@@ -36,12 +36,18 @@ impl Token {
     const HAS_NESTED: u64 = 1 << 2;
     /// In a guard: the call is nested in the frame, and has no frame of its own.
     const IS_NESTED: u64 = 1 << 3;
-    const SERIAL_STEP: u64 = 1 << 4;
+    /// Always set, which tells the compiler that a new token is not 0.
+    const MARK: u64 = 1 << 4;
+    const SERIAL_STEP: u64 = 1 << 5;
 
     #[inline(always)]
     pub fn kind(self) -> CallKind {
-        use CallKind::*;
-        [Timed, Sample, Untimed, Poll][self.0.get() as usize % 4]
+        match self.0.get() % 4 {
+            0 => CallKind::Timed,
+            1 => CallKind::Sample,
+            2 => CallKind::Untimed,
+            _ => CallKind::Poll,
+        }
     }
 
     pub fn is_nested(self) -> bool {
@@ -79,6 +85,7 @@ pub struct Frame {
     pub node: Cell<&'static ThreadNode>,
     /// What runs while this frame is on top: its node's self time, or for an untimed call its caller's.
     pub stopwatch: Cell<&'static Stopwatch>,
+    /// When the call began. For an untimed call, the node's number of calls at which one is timed again.
     pub start: Cell<u64>,
     /// 0 for the root's frame, which no guard closes.
     token: Cell<u64>,
@@ -106,7 +113,7 @@ impl Frame {
     /// Whether `token` is that of this frame's call, or of a call that is nested in it.
     #[inline]
     pub fn holds(&self, token: Token) -> bool {
-        (self.token.get() ^ token.0.get()) < Token::SERIAL_STEP
+        (self.token.get() ^ token.0.get()) < Token::MARK
     }
 
     #[inline]
@@ -116,7 +123,7 @@ impl Frame {
 
     #[inline]
     pub fn set_nested(&self, calls: u64) {
-        if self.token.get() >= Token::SERIAL_STEP {
+        if self.token.get() != 0 {
             let tag = if calls > 0 { Token::HAS_NESTED } else { 0 };
             self.token.set(self.token.get() & !Token::HAS_NESTED | tag);
             self.nested.set(calls);
@@ -131,18 +138,18 @@ impl Frame {
     }
 }
 
-struct NoFrames([Frame; 1]);
+struct NoFrames([Frame; 2]);
 
-// SAFETY: nothing writes to this frame. A stack has no room above it, its token is 0, and only a
+// SAFETY: nothing writes to these frames. A stack on them has no room, their tokens are 0, and only a
 // thread that has a tree changes its frames in other ways.
 unsafe impl Sync for NoFrames {}
 
-static NO_FRAMES: NoFrames = NoFrames([Frame::of_root(no_node())]);
+static NO_FRAMES: NoFrames = NoFrames([const { Frame::of_root(no_node()) }; 2]);
 
 pub struct Stack {
-    /// Always points into `frames`.
+    /// Points into `frames`, and never past `last`.
     top: Cell<*const Frame>,
-    /// The last of `frames`.
+    /// The last frame that may be pushed. One more follows it, whose token stays 0.
     last: Cell<*const Frame>,
     /// The token of the latest call, less its kind.
     serial: Cell<u64>,
@@ -177,7 +184,7 @@ impl Stack {
     /// Goes on with a copy of the open frames that lies in `arena`, with room for as many again.
     pub fn move_to(&self, arena: &Arena) -> Option<()> {
         let open = self.open_frames();
-        let size = (open.len() * 2).clamp(FIRST_SIZE, MAX_OPEN_CALLS);
+        let size = (open.len() * 2).clamp(FIRST_SIZE, MAX_OPEN_CALLS) + 1;
         let copy = |index| open.get(index).cloned().unwrap_or(Frame::of_root(no_node()));
         self.set_frames(arena.slice(size, copy)?, open.len());
         Some(())
@@ -186,7 +193,7 @@ impl Stack {
     fn set_frames(&self, frames: &'static [Frame], open: usize) {
         self.frames.set(frames);
         self.top.set(frames.as_ptr().wrapping_add(open - 1));
-        self.last.set(frames.as_ptr().wrapping_add(frames.len() - 1));
+        self.last.set(frames.as_ptr().wrapping_add(frames.len() - 2));
     }
 
     /// From the root's frame to the top.
@@ -200,6 +207,23 @@ impl Stack {
     pub fn top(&self) -> &'static Frame {
         // SAFETY: `top` points into `frames`.
         unsafe { &*self.top.get() }
+    }
+
+    /// Pushes the frame that was popped last once more, as it is, if the top frame's call opened it
+    /// and `check` returns something.
+    #[inline(always)]
+    pub fn push_again<T>(
+        &self,
+        check: impl FnOnce(&Frame, CallKind) -> Option<T>,
+    ) -> Option<(T, Guard)> {
+        let next = self.top.get().wrapping_add(1);
+        // SAFETY: `top` is at most `last`, and `frames` has one more after that.
+        let frame = unsafe { &*next };
+        let token = (frame.token.get() > self.top().token.get()).then(|| frame.token())??;
+        // The frame has a token, so it was pushed before, and is not past `last`.
+        let checked = check(frame, token.kind())?;
+        self.top.set(next);
+        Some((checked, Guard::from_bits(token.0.get())))
     }
 
     /// Whether the stack has room for that many more frames.
@@ -229,19 +253,35 @@ impl Stack {
         self.top.set(next);
         // SAFETY: `has_room` found that `next` is not past the last frame.
         let frame = unsafe { &*next };
-        frame.token.set(serial | kind as u64);
-        Some((frame, Guard::from_bits(serial | kind as u64)))
+        let token = serial | Token::MARK | kind as u64;
+        frame.token.set(token);
+        Some((frame, Guard::from_bits(token)))
+    }
+
+    /// The address of the top frame, for [`Self::pop`].
+    #[inline(always)]
+    pub fn top_address(&self) -> usize {
+        self.top.get().addr()
     }
 
     /// Pops the top frame if it has exactly this token. Returns that frame and its caller's.
+    ///
+    /// The `caller`'s address must match too, if it is given. The next call then need not wait for
+    /// this one's load of `top`, which is most of the cost of a call that reads no clock.
     #[inline(always)]
-    pub fn pop(&self, token: Token) -> Option<(&'static Frame, &'static Frame)> {
+    pub fn pop(
+        &self,
+        token: Token,
+        caller: Option<usize>,
+    ) -> Option<(&'static Frame, &'static Frame)> {
         let (frame, below) = (self.top(), self.top.get().wrapping_sub(1));
-        if frame.token.get() != token.0.get() {
+        // Without the copy, the compiler would use the loaded address, since the two are equal.
+        let copy = caller.map(opaque);
+        if frame.token.get() != token.0.get() || caller.is_some_and(|caller| caller != below.addr())
+        {
             return None;
         }
-        debug_assert!(!ptr::eq(frame, self.frames.get().as_ptr()));
-        self.top.set(below);
+        self.top.set(copy.map_or(below, |address| below.with_addr(address)));
         // SAFETY: a token is never 0, which that of the first frame always is. So there is one below.
         Some((frame, unsafe { &*below }))
     }

@@ -114,6 +114,9 @@ impl Tree {
             self.has_contexts.set(true);
         }
         let node = self.push(shared)?;
+        if let Some(path) = node.shared.context_path() {
+            self.cache(node)?.path.get_or_init(|| path.clone());
+        }
         parent.children.insert(node, &self.arena)?;
         Some(node)
     }
