@@ -9,7 +9,7 @@ use super::key::{Key, NodeKind};
 use super::local::{Local, local};
 use super::lookup::{self, Found};
 use super::node::{Name, ThreadNode};
-use super::stack::{CallKind, Guard};
+use super::stack::Guard;
 use super::{identity, renew, slow};
 use crate::record::call_path::{CallPath, CaptureSlot, Segment};
 use crate::record::process::may_record;
@@ -72,7 +72,7 @@ pub fn enter_group(path: &Arc<CallPath>, group: &str, flags: u8) -> Guard {
     let local = local();
     renew::replace_full_tree(local);
     let found = find(local, path.group_hash(group), flags, || path.group(group));
-    let guard = found.and_then(|found| slow::open(local, found, slow::kind_of(flags)));
+    let guard = found.and_then(|found| slow::open(local, found, slow::kind_of));
     guard.unwrap_or(Guard::INERT)
 }
 
@@ -85,7 +85,7 @@ pub fn enter_capture(slot: CaptureSlot) -> Guard {
             .children
             .find(key, None)
             .or_else(|| tree.add(caller, key, Name::Text(""), None))?;
-        slow::open(local, Found::Callee(node), CallKind::Timed)
+        slow::open(local, Found::Callee(node), slow::kind_of)
     });
     guard.unwrap_or(Guard::INERT)
 }

@@ -15,7 +15,7 @@ use super::key::{Key, NodeKind, flags};
 use super::local::local;
 use super::node::ThreadNode;
 use super::slow;
-use super::stack::{CallKind, Frame, Guard, Stack, Token};
+use super::stack::{CallKind, Frame, Guard, Stack, Token, unlikely};
 use crate::record::CallSite;
 use crate::record::process::may_record;
 use crate::sys::clock;
@@ -82,7 +82,7 @@ pub fn close(
         if !is_outermost {
             bump(&shared.nested, 1);
             shared.open.store(still_open, Release);
-            return Closed { node, start, end, is_outermost };
+            return unlikely(Closed { node, start, end, is_outermost });
         }
         bump(&shared.calls, 1);
     }
@@ -195,30 +195,43 @@ extern "C" fn close_timed<const IS_COUNTER: bool>(token: Token) {
 
 /// The guard of a sampled call, with the address of its caller's frame.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct SampledGuard(Guard, usize);
 
-/// Inlined whole, because an untimed call costs little more than a function call would.
+/// Its usual case is inlined, because an untimed call costs little more than a function call would.
 #[inline(always)]
 pub fn enter_sampled(site: &'static CallSite, one_in: u32) -> SampledGuard {
     if site.is_skipped() {
         return SampledGuard(Guard::INERT, 0);
     }
-    let (stack, key) = (&local().stack, key_without_flags(site));
+    let stack = &local().stack;
     let caller = stack.top_address();
-    let is_site = |node: &ThreadNode| node.key().id == { key.id };
-    let calls = |node: &ThreadNode| node.shared.calls.load(Relaxed);
     // In a loop, the frame of the previous untimed call is ready for this one.
     let if_ready = |frame: &Frame, kind| {
-        let node = frame.node.get();
-        let is_untimed =
-            kind == CallKind::Untimed && is_site(node) && calls(node) < frame.start.get();
-        (is_untimed && node.shared.open.load(Relaxed) == 0).then_some(node)
+        let shared = &frame.node.get().shared;
+        let is_ready = shared.key.id == { key_without_flags(site).id }
+            && shared.calls.load(Relaxed) < frame.start.get()
+            && shared.open.load(Relaxed) == 0
+            && kind == CallKind::Untimed;
+        if is_ready { Some(shared) } else { unlikely(None) }
     };
-    if let Some((node, guard)) = stack.push_again(if_ready) {
-        node.shared.open.store(1, Release);
-        return SampledGuard(guard, caller);
+    match stack.push_again(if_ready) {
+        Some((shared, guard)) => {
+            shared.open.store(1, Release);
+            SampledGuard(guard, caller)
+        }
+        None => open_sampled::<()>(site, one_in),
     }
-    let is_untimed = |node: &ThreadNode| is_site(node) && calls(node) < node.shared.next_timed();
+}
+
+#[inline(never)]
+#[allow(clippy::extra_unused_type_parameters)]
+extern "C" fn open_sampled<InUsersCrate>(site: &'static CallSite, one_in: u32) -> SampledGuard {
+    let (stack, key) = (&local().stack, key_without_flags(site));
+    let caller = stack.top_address();
+    let is_untimed = |node: &ThreadNode| {
+        node.key().id == { key.id } && node.shared.calls.load(Relaxed) < node.shared.next_timed()
+    };
     match open_if_known(stack, (key.hash(), CallKind::Untimed), is_untimed, || 0) {
         Some(guard) => SampledGuard(guard, caller),
         // No frame has this address, so the slow path closes the call too.

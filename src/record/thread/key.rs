@@ -77,8 +77,9 @@ impl Key {
     #[inline]
     pub fn kind(self) -> NodeKind {
         use NodeKind::*;
-        let kinds = [Site, Literal, Text, Overflow, Context, Capture, Root, Gauge, Counter];
-        kinds.get(self.tag as usize >> 4 & 15).copied().unwrap_or(Root)
+        const KINDS: &[NodeKind] =
+            &[Site, Literal, Text, Overflow, Context, Capture, Root, Gauge, Counter];
+        KINDS.get(self.tag as usize >> 4 & 15).copied().unwrap_or(Root)
     }
 
     /// Whether the node stands for a function or block of the user's.

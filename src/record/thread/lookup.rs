@@ -28,8 +28,7 @@ impl Found {
 /// Returns `None` if the scope is muted, or the system has no memory left.
 #[inline]
 pub fn scope(tree: &Tree, caller: &'static ThreadNode, key: Key, name: Name<'_>) -> Option<Found> {
-    let text = (key.kind() == NodeKind::Text).then(|| name.text());
-    let found = match caller.children.find(key, text) {
+    let found = match caller.children.find(key, name.to_compare(key)) {
         Some(node) => Found::Callee(node),
         None => new_scope(tree, caller, key, name)?,
     };
@@ -50,7 +49,7 @@ fn new_scope(tree: &Tree, caller: &'static ThreadNode, key: Key, name: Name<'_>)
     if let Some(found) = known_overflow(caller, key.flags()) {
         return Some(found);
     }
-    let repeated = repeated_ancestor(tree, caller, key, text);
+    let repeated = repeated_ancestor(tree, caller, key, name.to_compare(key));
     if let Some(ancestor) = repeated.filter(|_| tree.repeats.get() >= MAX_UNFOLDED_REPEATS) {
         caller.children.insert(ancestor, &tree.arena)?;
         return Some(Found::Callee(ancestor));
@@ -88,9 +87,8 @@ fn repeated_ancestor(
     tree: &Tree,
     caller: &'static ThreadNode,
     key: Key,
-    text: &str,
+    text: Option<&str>,
 ) -> Option<&'static ThreadNode> {
-    let text = (key.kind() == NodeKind::Text).then_some(text);
     tree.upwards(caller)
         .take_while(|node| node.key().is_scope())
         .find(|node| node.matches(key, text))

@@ -65,6 +65,12 @@ impl<'a> Name<'a> {
             Self::Text(text) => text,
         }
     }
+
+    /// The text that a node's name must equal, if the key is only a hash of it.
+    #[inline]
+    pub fn to_compare(self, key: Key) -> Option<&'a str> {
+        (key.kind() == NodeKind::Text).then(|| self.text())
+    }
 }
 
 /// What only some kinds of node have.
@@ -188,7 +194,7 @@ impl ThreadNode {
         std::ptr::eq(self, other)
     }
 
-    /// With a `text`, the name must be equal too, because the key is then only its hash.
+    /// With a `text`, the name must be equal too.
     #[inline]
     pub fn matches(&self, key: Key, text: Option<&str>) -> bool {
         self.key() == key && text.is_none_or(|text| self.shared.name.text() == text)

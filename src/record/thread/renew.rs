@@ -7,7 +7,6 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
-use super::key::NodeKind;
 use super::local::Local;
 use super::node::ThreadNode;
 use super::stack::{CallKind, Stack};
@@ -83,6 +82,6 @@ fn move_open_calls(stack: &Stack, old: &Tree, new: &Tree) -> Option<()> {
 
 fn copy_below(tree: &Tree, parent: &ThreadNode, node: &ThreadNode) -> Option<&'static ThreadNode> {
     let (key, name) = (node.key(), node.shared.name);
-    let known = parent.children.find(key, (key.kind() == NodeKind::Text).then(|| name.text()));
+    let known = parent.children.find(key, name.to_compare(key));
     known.or_else(|| tree.add(parent, key, name, node.shared.context_path().cloned()))
 }

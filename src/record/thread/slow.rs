@@ -41,6 +41,7 @@ pub fn enter_text(name: &str, flags: u8) -> Guard {
     if may_record() { enter_hashed(name, flags) } else { Guard::INERT }
 }
 
+/// A known node is opened here, so that a sample or a name that is no literal costs little.
 #[inline(always)]
 fn enter(key: Key, name: Name<'_>, one_in: u32) -> Guard {
     let local = local();
@@ -49,7 +50,18 @@ fn enter(key: Key, name: Name<'_>, one_in: u32) -> Guard {
     if is_direct_recursion && may_record() && !top.node.get().shared.is_muted.load(Relaxed) {
         return top.open_nested();
     }
-    find_and_open(local, key, name, one_in).unwrap_or(Guard::INERT)
+    let known = top.node.get().children.first_candidate(key.hash());
+    let is_known = known.matches(key, name.to_compare(key));
+    if is_known && known.shared.is_muted.load(Relaxed) {
+        return Guard::INERT;
+    }
+    let guard =
+        if is_known && may_record() && local.stack.has_room(2) && !local.stack.is_check_due() {
+            hot::open(&local.stack, known, (kind_for(local, known, one_in), 1), clock::ticks)
+        } else {
+            find_and_open(local, key, name, one_in)
+        };
+    guard.unwrap_or(Guard::INERT)
 }
 
 #[inline(never)]
@@ -66,19 +78,26 @@ fn find_and_open(local: &Local, key: Key, name: Name<'_>, one_in: u32) -> Option
     } else {
         lookup::overflow(tree, caller, key.flags())?
     };
-    let kind = match found {
-        Found::Callee(node) if node.key().has(flags::SAMPLED) => sample_or_not(local, node, one_in),
-        _ => kind_of(key.flags()),
-    };
-    open(local, found, kind)
+    open(local, found, |node| kind_for(local, node, one_in))
+}
+
+#[inline(always)]
+fn kind_for(local: &Local, node: &ThreadNode, one_in: u32) -> CallKind {
+    if node.key().has(flags::SAMPLED) { sample_or_not(local, node, one_in) } else { kind_of(node) }
 }
 
 /// How a call is timed, unless its node is sampled.
-pub fn kind_of(flags: u8) -> CallKind {
-    if flags & flags::FUTURE != 0 { CallKind::Poll } else { CallKind::Timed }
+#[inline(always)]
+pub fn kind_of(node: &ThreadNode) -> CallKind {
+    if node.key().has(flags::FUTURE) { CallKind::Poll } else { CallKind::Timed }
 }
 
-pub fn open(local: &Local, found: Found, kind: CallKind) -> Option<Guard> {
+#[inline]
+pub fn open(
+    local: &Local,
+    found: Found,
+    kind: impl FnOnce(&ThreadNode) -> CallKind,
+) -> Option<Guard> {
     let stack = &local.stack;
     match found {
         Found::Caller(_) => Some(stack.top().open_nested()),
@@ -86,7 +105,7 @@ pub fn open(local: &Local, found: Found, kind: CallKind) -> Option<Guard> {
             if !stack.has_room(2) && stack.open_frames().len() + 1 < MAX_OPEN_CALLS {
                 stack.move_to(&local.tree()?.arena)?;
             }
-            hot::open(stack, node, (kind, 0), clock::ticks)
+            hot::open(stack, node, (kind(node), 0), clock::ticks)
         }
     }
 }
@@ -132,6 +151,10 @@ pub fn forwards(ticks: u64) -> u64 {
 #[inline(never)]
 pub extern "C" fn exit(token: Token) {
     let stack = &local().stack;
+    if let Some(frames) = stack.pop(token, None) {
+        hot::close(frames, token.kind(), clock::ticks);
+        return;
+    }
     match unwind_to(stack, token) {
         Some(Found::Callee(_)) => close_innermost(stack),
         Some(Found::Caller(node)) => bump(&node.shared.nested, 1),

@@ -138,6 +138,16 @@ impl Frame {
     }
 }
 
+/// Tells the compiler to keep a branch out of the straight line of the hot path.
+#[inline(always)]
+pub fn unlikely<T>(value: T) -> T {
+    #[cold]
+    #[inline(always)]
+    fn cold() {}
+    cold();
+    value
+}
+
 struct NoFrames([Frame; 2]);
 
 // SAFETY: nothing writes to these frames. A stack on them has no room, their tokens are 0, and only a
@@ -219,7 +229,10 @@ impl Stack {
         let next = self.top.get().wrapping_add(1);
         // SAFETY: `top` is at most `last`, and `frames` has one more after that.
         let frame = unsafe { &*next };
-        let token = (frame.token.get() > self.top().token.get()).then(|| frame.token())??;
+        if frame.token.get() <= self.top().token.get() {
+            return unlikely(None);
+        }
+        let token = frame.token()?;
         // The frame has a token, so it was pushed before, and is not past `last`.
         let checked = check(frame, token.kind())?;
         self.top.set(next);
@@ -261,7 +274,7 @@ impl Stack {
     /// The address of the top frame, for [`Self::pop`].
     #[inline(always)]
     pub fn top_address(&self) -> usize {
-        self.top.get().addr()
+        self.top.get().expose_provenance()
     }
 
     /// Pops the top frame if it has exactly this token. Returns that frame and its caller's.
@@ -279,9 +292,9 @@ impl Stack {
         let copy = caller.map(opaque);
         if frame.token.get() != token.0.get() || caller.is_some_and(|caller| caller != below.addr())
         {
-            return None;
+            return unlikely(None);
         }
-        self.top.set(copy.map_or(below, |address| below.with_addr(address)));
+        self.top.set(copy.map_or(below, std::ptr::with_exposed_provenance));
         // SAFETY: a token is never 0, which that of the first frame always is. So there is one below.
         Some((frame, unsafe { &*below }))
     }
