@@ -125,7 +125,9 @@ impl BucketCounts {
         // Most additions change only the lowest digit.
         let sum = entries.get(start).map(|&lowest| count.saturating_add(lowest.into()));
         let is_same_bucket = entries.get(start).is_some_and(|&lowest| bucket_of(lowest) == bucket);
-        if let Some(sum) = sum.filter(|sum| is_same_bucket && sum >> DIGIT_BITS == bucket.into()) {
+        if let Some(sum) =
+            sum.filter(|sum| is_same_bucket && sum >> DIGIT_BITS == u64::from(bucket))
+        {
             self.grow(0)[start] = sum as u16;
             return;
         }
