@@ -1,6 +1,7 @@
 //! Keeps the JSON outputs fresh, in case the process is killed.
 
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -16,39 +17,49 @@ const FIRST_SAVE: Duration = Duration::from_millis(250);
 struct Saver {
     outputs: Outputs,
     every: Duration,
+    due: Instant,
     has_warned: bool,
 }
 
 impl Saver {
-    /// Saves once. Returns the pause until the next save.
-    fn step(&mut self) -> Duration {
+    /// Saves if a save is due. Returns when the next save is due.
+    fn step(&mut self) -> Instant {
         let began = Instant::now();
+        if began < self.due {
+            return self.due;
+        }
         if let Err(error) = Error::join(self.outputs.write(&store::snapshot()))
             && !std::mem::replace(&mut self.has_warned, true)
         {
             crate::warn(format_args!("{error}"));
         }
         // However short the interval, saving takes at most half of one core.
-        self.every.saturating_sub(began.elapsed()).max(began.elapsed())
+        self.due = began + self.every.max(began.elapsed() * 2);
+        self.due
     }
 }
 
 /// The thread that drives a saver. A drop ends the thread, and waits for a save that is under way.
 #[derive(Default)]
-pub(super) struct SaverThread(Option<(Sender<()>, JoinHandle<()>)>);
+pub(super) struct SaverThread(Option<(Arc<AtomicBool>, JoinHandle<()>)>);
 
 impl SaverThread {
     /// Without a JSON output, no thread is started.
     pub fn start(outputs: &Outputs, every: Duration) -> Result<Self, Error> {
-        let mut saver = Saver { outputs: outputs.json(), every, has_warned: false };
+        let due = Instant::now() + every.min(FIRST_SAVE);
+        let mut saver = Saver { outputs: outputs.json(), every, due, has_warned: false };
         if saver.outputs.paths().is_empty() {
             return Ok(Self::default());
         }
-        let (stop, stopped) = mpsc::channel();
+        let stop = Arc::new(AtomicBool::new(false));
+        let is_stopped = Arc::clone(&stop);
         let thread = spawn_background("timertree-save", move || {
-            let mut pause = every.min(FIRST_SAVE);
-            while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                pause = saver.step();
+            while !is_stopped.load(SeqCst) {
+                let due = saver.step();
+                // A save may have parked this thread and so used up the wake-up of a drop.
+                if !is_stopped.load(SeqCst) {
+                    std::thread::park_timeout(due.saturating_duration_since(Instant::now()));
+                }
             }
         });
         let thread = thread.map_err(|error| {
@@ -61,7 +72,8 @@ impl SaverThread {
 impl Drop for SaverThread {
     fn drop(&mut self) {
         if let Some((stop, thread)) = self.0.take() {
-            drop(stop);
+            stop.store(true, SeqCst);
+            thread.thread().unpark();
             let _ = thread.join();
         }
     }

@@ -59,7 +59,7 @@ fn the_packages_pass_their_doctests_serve_a_dependent_and_install_the_command() 
     };
     assert_eq!(timertree("--version"), format!("timertree {VERSION}\n"));
     assert!(timertree("show timers.json").contains("step"));
-    timertree("merge timers.json timers.json -o twice.json");
+    timertree("merge --sequential timers.json timers.json -o twice.json");
     assert_eq!(count(&Profile::load(path("user/twice.json")).unwrap(), "env/step"), 200);
     timertree("export timers.json -o timers.html");
     assert!(fs::read_to_string(path("user/timers.html")).unwrap().contains("<script"));
