@@ -34,15 +34,15 @@ pub fn main() {
         _ => {
             let folder = tempfile::tempdir().unwrap();
             for part in ["start-cost", "worker-cost", "at-once", "in-turn", "stopped"] {
-                assert!(this(part).current_dir(&folder).status().unwrap().success());
+                assert!(this_program(part).current_dir(&folder).status().unwrap().success());
             }
         }
     }
 }
 
-fn this(role: &str) -> Command {
+fn this_program(argument: &str) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.arg(role);
+    command.arg(argument);
     command
 }
 
@@ -54,7 +54,7 @@ fn steps() {
 }
 
 /// In microseconds: the fastest, the median, the 95th percentile and the slowest.
-fn spread(mut times: Vec<Duration>) -> [u128; 4] {
+fn percentiles(mut times: Vec<Duration>) -> [u128; 4] {
     times.sort();
     [0, 50, 95, 100].map(|percent| times[(times.len() - 1) * percent / 100].as_micros())
 }
@@ -78,7 +78,7 @@ fn start_once() {
 
 fn start_cost() {
     let cost = |_| {
-        let output = this("start").timed_worker("env").output().unwrap();
+        let output = this_program("start").timed_worker("env").output().unwrap();
         Duration::from_nanos(String::from_utf8(output.stdout).unwrap().parse().unwrap())
     };
     println!("a worker's start() and first scope, in µs of CPU (best, median, p95, worst of 200)");
@@ -86,7 +86,7 @@ fn start_cost() {
         [("by default", Config::new()), ("with signals", Config::new().finish_on_signal())]
     {
         let _recording = config.output(OUTPUT).start();
-        println!("  {label}: {:?}", spread((0..200).map(cost).collect()));
+        println!("  {label}: {:?}", percentiles((0..200).map(cost).collect()));
     }
 }
 
@@ -97,9 +97,10 @@ fn worker_cost() {
         assert!(command.status().unwrap().success());
         began.elapsed()
     };
-    let pair = |_| (life(&mut this("plain")), life(this("worker").timed_worker("env")));
+    let pair =
+        |_| (life(&mut this_program("plain")), life(this_program("worker").timed_worker("env")));
     let (plain, reporting) = (0..1000).map(pair).unzip();
-    let (plain, reporting) = (spread(plain), spread(reporting));
+    let (plain, reporting) = (percentiles(plain), percentiles(reporting));
     println!("a short worker from spawn to wait, in µs (best, median, p95, worst of 1,000)");
     println!("  not reporting: {plain:?}\n  reporting: {reporting:?}");
 }
@@ -127,7 +128,7 @@ fn at_once(workers: u64) {
     let (gate, opener) = std::io::pipe().unwrap();
     let (mut ready, announcer) = std::io::pipe().unwrap();
     let spawn = |_| {
-        let mut command = this("waiting-worker");
+        let mut command = this_program("waiting-worker");
         command.stdin(gate.try_clone().unwrap()).stdout(announcer.try_clone().unwrap());
         command.timed_worker("env").spawn().unwrap()
     };
@@ -152,7 +153,7 @@ fn in_turn() {
     let _recording = Config::new().output(OUTPUT).start();
     println!("short workers in turn");
     for workers in 1..=10_000 {
-        assert!(this("worker").timed_worker("env").status().unwrap().success());
+        assert!(this_program("worker").timed_worker("env").status().unwrap().success());
         if matches!(workers, 100 | 1000 | 5000 | 10_000) {
             let profile = timertree::snapshot();
             assert_exact(&profile, workers, STEPS);
@@ -170,7 +171,7 @@ const QUICK_FLUSH: Duration = Duration::from_millis(1);
 fn stopped() {
     let recording = Config::new().output(OUTPUT).flush_every(QUICK_FLUSH).start();
     println!("a worker whose parent is stopped");
-    assert!(this("unheard-worker").timed_worker("env").status().unwrap().success());
+    assert!(this_program("unheard-worker").timed_worker("env").status().unwrap().success());
     assert_exact(&recording.finish().unwrap(), 1, UNHEARD * STEPS);
 }
 
