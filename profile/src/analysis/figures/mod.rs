@@ -6,7 +6,8 @@
 //! - Recursion through other functions is folded, unless the view is asked not to.
 //! - A timer that stored no total, as ML-Agents leaves an open one, gets its children's total.
 //! - An async wait shows its elapsed time, which comes out of the self time of the scope that polled.
-//! - A mean is that of the outermost calls that have finished.
+//! - A mean is that of the outermost calls that have finished. Where folding has taken time from a
+//!   node, the mean is of all its calls.
 //!
 //! A *lane* is the root or a group, with all below it that lies in no other group. A node's share is
 //! of its lane, and a group's share is of the root. Times are nanoseconds.

@@ -88,13 +88,16 @@ impl Figures<'_> {
         let calls = stats.count.saturating_sub(stats.nested);
         if calls == 0 {
             Some((0, 0))
+        } else if self.durations(node).is_none() {
+            // The total is no sum of outermost calls any more. Every call holds its own part of it.
+            (!node.is_running()).then(|| (self.total(node).into(), stats.count))
         } else if !node.is_running() {
             (!self.has_childrens_total(node)).then(|| (self.total(node).into(), calls))
         } else if stats.is_async_wait() {
             Some((node.metric(Metric::Elapsed).into(), calls))
         } else {
             // The total holds an open call's time, and only the histogram leaves that out.
-            let durations = self.durations(node)?;
+            let durations = &stats.durations;
             let mean = sum_of(durations).checked_div(durations.samples().into())?;
             Some((mean * u128::from(calls), calls))
         }

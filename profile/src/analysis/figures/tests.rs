@@ -75,13 +75,14 @@ fn a_function_between_repeats_has_a_mean_that_fits_its_total_and_no_percentiles(
     assert_eq!(row(&["a"]), (1000, 150, 2, Some(1000), Some(1000)));
     assert_eq!(row(&["a", "b"]), (850, 150, 2, Some(850), Some(900)));
 
-    // The recorder has folded this one: `b` lost the 800 ns that its one call spent in `a`.
+    // The recorder has folded this one: `b` lost the 800 ns that its outermost call spent in `a`.
     let mut recorded = tree(1000, &[("a", 1000, 1), ("a/b", 900, 1), ("a/leaf", 700, 1)]);
     (recorded.stats_mut(1).count, recorded.stats_mut(1).nested) = (2, 1);
-    recorded.stats_mut(2).total = 100;
+    let stats = recorded.stats_mut(2);
+    (stats.total, stats.count, stats.nested) = (100, 4, 3);
     let figures = Figures::new(&recorded, true);
     let between = figures.row(recorded.node(2));
-    assert_eq!((between.mean(), between.quantile(0.95)), (Some(100), None));
+    assert_eq!((between.mean(), between.quantile(0.95)), (Some(25), None));
     assert_eq!(figures.row(recorded.node(3)).quantile(0.95), Some(700));
 }
 

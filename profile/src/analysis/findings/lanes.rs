@@ -111,12 +111,15 @@ impl<'a> Lanes<'a> {
         let facts = self.all.iter().filter_map(|&lane| {
             let real = self.functions(lane).filter(|function| !function.is_mostly_overhead());
             real.clone().find(|function| !function.is_untimed)?;
+            // Large is judged by the time that would be left without the functions that are left out.
+            let overhead = self.functions(lane).filter(FunctionTime::is_mostly_overhead);
+            let left =
+                overhead.fold(lane.total, |left, function| left.saturating_sub(function.time));
             let mut functions = largest(real, TOLD_FUNCTIONS);
-            let is_large =
-                |function: &FunctionTime<'_>| share(function.time, lane.total) >= TOLD_SHARE;
-            functions.truncate(functions.partition_point(is_large).max(1));
-            let leaves_out_overhead =
-                self.functions(lane).any(|each| each.is_mostly_overhead() && is_large(&each));
+            let told =
+                functions.partition_point(|function| share(function.time, left) >= TOLD_SHARE);
+            functions.truncate(told.max(1));
+            let leaves_out_overhead = share(lane.total - left, lane.total) >= TOLD_SHARE;
             Some(Fact::SelfTime { lane, functions, leaves_out_overhead })
         });
         facts.take(1 + TOLD_GROUPS).collect()

@@ -29,7 +29,7 @@ const PER_KIND: usize = 2;
 /// Times are nanoseconds.
 pub(crate) enum Fact<'a> {
     /// The functions with the most self time in a lane, largest first. Functions whose time is
-    /// mostly the cost of timing are left out, and the flag says whether a large one was.
+    /// mostly the cost of timing are left out, and the flag says whether they took much time.
     SelfTime {
         lane: Lane<'a>,
         functions: Vec<FunctionTime<'a>>,

@@ -10,11 +10,11 @@ use crate::data::{Node, NodeId, OVERFLOW};
 
 /// The share of one lane that timing must cost. It is also the budget that the finding suggests.
 pub(crate) const BUDGET_PERCENT: u32 = 5;
-/// The most lanes and functions that are named, and the share of the calls that a function after
-/// the first must have.
+/// The most lanes and functions that are named, and the share of the first function's calls that
+/// each further function must have.
 const TOLD_LANES: usize = 3;
 const TOLD_FUNCTIONS: usize = 4;
-const TOLD_SHARE: f64 = 0.05;
+const TOLD_SHARE: f64 = 0.1;
 
 /// Times are nanoseconds.
 pub(crate) struct TimingCost<'a> {
@@ -63,7 +63,7 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Option<Fa
     }
     let is_summed =
         calls > by_lane[costly[0].0.top.id() as usize] || costly[0].0.workers() != Some(1);
-    let worst = most_called(figures, overhead, calls);
+    let worst = most_called(figures, overhead);
     Some(Fact::Overhead(TimingCost {
         cost_of_a_call: overhead.cost_of_a_call,
         calls,
@@ -76,11 +76,7 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Option<Fa
 }
 
 /// The functions with the most timed calls, each as its busiest path and the calls on all its paths.
-fn most_called<'a>(
-    figures: &'a Figures<'_>,
-    overhead: &Overhead,
-    all_calls: u64,
-) -> Vec<(Node<'a>, u64)> {
+fn most_called<'a>(figures: &'a Figures<'_>, overhead: &Overhead) -> Vec<(Node<'a>, u64)> {
     let can_be_muted = |node: &Node<'_>| !node.stats().is_muted && node.name() != OVERFLOW;
     let (mut functions, mut positions) = (Vec::new(), NameMap::default());
     for node in figures
@@ -101,7 +97,7 @@ fn most_called<'a>(
     }
     let mut worst =
         heaviest(functions, TOLD_FUNCTIONS, |(node, calls)| (*calls, Reverse(node.name())));
-    let told = worst.partition_point(|&(_, calls)| share(calls, all_calls) >= TOLD_SHARE);
-    worst.truncate(told.max(1));
+    let told = worst.partition_point(|&(_, calls)| share(calls, worst[0].1) >= TOLD_SHARE);
+    worst.truncate(told);
     worst
 }

@@ -111,7 +111,7 @@ fn a_function_that_is_mostly_overhead_is_never_the_bottleneck() {
     assert_eq!(
         sentences(&profile)[0],
         "Self time of the main thread, apart from what is mostly the cost of timing: 17.0% in \
-         `parse` (170 ms)."
+         `parse` (170 ms) and 1.0% outside any timer (10.0 ms)."
     );
     let mut flat = Vec::new();
     let options = ViewOptions { flat: true, ..ViewOptions::default() };
