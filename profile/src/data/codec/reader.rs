@@ -15,6 +15,11 @@ pub(super) struct ByteReader<'a>(pub &'a [u8]);
 impl<'a> ByteReader<'a> {
     #[inline(always)]
     pub fn number(&mut self) -> Option<u64> {
+        // Most numbers take one byte.
+        if let [byte @ ..0x80, rest @ ..] = self.0 {
+            self.0 = rest;
+            return Some((*byte).into());
+        }
         let (mut number, mut shift) = (0, 0);
         loop {
             let (&byte, rest) = self.0.split_first()?;
@@ -37,7 +42,7 @@ impl<'a> ByteReader<'a> {
     }
 
     /// The length of a list whose items take at least `item` bytes each.
-    #[inline]
+    #[inline(always)]
     pub fn len(&mut self, item: usize) -> Option<usize> {
         usize::try_from(self.number()?).ok().filter(|&len| len <= self.0.len() / item)
     }
