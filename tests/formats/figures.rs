@@ -71,7 +71,7 @@ fn an_async_wait_has_its_elapsed_time_everywhere_and_the_run_keeps_its_length() 
     assert!(table_row(&profile, "root").starts_with("root 5.40 s 198 ms"));
     assert!(profile.findings()[0].to_string().contains(": 92.6% waiting in `db_query` (5.00 s"));
     let page = page_data(&profile);
-    assert_eq!(page["nodes"][2]["share"], "92.6%");
+    assert_eq!(page["shares"][page["nodes"][2]["share"].as_u64().unwrap() as usize][0], "92.6%");
     assert_eq!(page["layouts"][0]["widths"][2], 5_000_000_000u64);
     #[cfg(feature = "flamegraph")]
     for tooltip in

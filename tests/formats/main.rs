@@ -9,6 +9,7 @@ mod outputs;
 mod svg;
 
 use timertree::Profile;
+use timertree_profile::data::testing;
 use timertree_profile::format::Format;
 use timertree_profile::format::load::read_json;
 use timertree_profile::format::options::ViewOptions;
@@ -23,21 +24,7 @@ const MUTED: &str = include_str!("../fixtures/format-1-muted.json");
 const PYTHON: &str = include_str!("../fixtures/ml-agents.json");
 
 /// Names that some format takes for syntax.
-const NAMES: [&str; 13] = [
-    "f<[u8; 4]>",
-    "worker 3",
-    "two\nlines",
-    "# comment",
-    "\u{1b}[31mred",
-    "</script><img onerror=x>",
-    "=1+1",
-    "naïve \"名前\"",
-    "hidden_[k]",
-    "--",
-    "parse",
-    "parse2",
-    "a (1 ns, 2%)",
-];
+const NAMES: &[&str] = testing::NAMES.split_at(testing::SYNTAX_NAMES).0;
 
 fn parse(json: impl AsRef<[u8]>) -> Profile {
     read_json(json.as_ref(), "t.json").unwrap()

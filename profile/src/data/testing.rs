@@ -26,10 +26,11 @@ pub fn tree(total: u64, rows: &[(&str, u64, u64)]) -> Profile {
     profile
 }
 
+/// How many of [`NAMES`], from the first on, some format takes for syntax.
+pub const SYNTAX_NAMES: usize = 13;
+
 /// Names that have broken one format or another.
-pub const NAMES: [&str; 12] = [
-    "step",
-    "sim::Env::step",
+pub const NAMES: [&str; 17] = [
     "f<[u8; 4]>",
     "worker 3",
     "two\nlines",
@@ -38,6 +39,13 @@ pub const NAMES: [&str; 12] = [
     "</script><img onerror=x>",
     "=1+1",
     "naïve \"名前\"",
+    "hidden_[k]",
+    "--",
+    "parse",
+    "parse2",
+    "a (1 ns, 2%)",
+    "step",
+    "sim::Env::step",
     "ranks",
     "",
 ];
@@ -79,7 +87,7 @@ pub fn random(rng: &mut Rng, levels: u32) -> Profile {
         profile.incidents.note(Incident::ALL[rng.usize(..Incident::ALL.len())], rng.u64(..9));
     }
     profile.metadata =
-        (0..rng.usize(..3)).map(|i| (NAMES[i * 4], NAMES[rng.usize(..12)])).collect();
+        (0..rng.usize(..3)).map(|i| (NAMES[i * 4], NAMES[rng.usize(..NAMES.len())])).collect();
     profile.origin =
         Origin { process: rng.u64(1..), serial: rng.u64(..3), reports_to: rng.u64(..2) };
     profile

@@ -183,13 +183,15 @@ fn the_page_agrees() {
         assert_eq!(data["nodes"].as_array().unwrap().len(), expected.len());
         for (at, want) in expected.iter().enumerate() {
             let node = &data["nodes"][at];
-            let found = ["total", "self", "count", "mean"].map(|key| node[key].as_u64());
+            let found =
+                ["total", if node["self"].is_null() { "total" } else { "self" }, "count", "mean"]
+                    .map(|key| node[key].as_u64());
             assert_eq!(
                 found,
                 [Some(want.total), Some(want.self_time), Some(want.count), want.mean]
             );
             assert_eq!(node["calls"]["quantiles"][2].as_u64(), want.p95);
-            assert_eq!(node["share"], *want.share);
+            assert_eq!(data["shares"][node["share"].as_u64().unwrap() as usize][0], *want.share);
             assert_eq!(node["tags"].to_string().contains("muted"), want.is_muted);
             let above = expected.iter().filter(|other| other.path.starts_with(&want.path));
             assert_eq!(nested["widths"][at], above.map(|other| other.self_time).sum::<u64>());

@@ -15,7 +15,7 @@ const TOLD: usize = 3;
 pub(super) fn find<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
     let profile = figures.profile();
     let (mut groups, mut open, mut overflows) = (Vec::new(), Vec::new(), Vec::new());
-    for node in profile.nodes().skip(1) {
+    for (_, node) in profile.root().walk().skip(1) {
         if node.group().is_some() {
             groups.extend(Some(node).filter(|&group| !missing_workers(group).is_empty()));
         } else if is_open(figures, node) {

@@ -68,7 +68,7 @@ impl<'a> Lanes<'a> {
         let profile = figures.profile();
         let lane = |top: Node<'a>| Lane { top, total: figures.busy(top) };
         let main = lane(profile.root());
-        let groups = profile.nodes().filter(|node| node.group().is_some()).map(lane);
+        let groups = profile.root().walk().filter_map(|(_, node)| node.group().map(|_| lane(node)));
         let large = groups
             .filter(|lane| lane.total > 0 && lane.total as f64 >= MATTERS * main.total as f64);
         let mut all = vec![main];

@@ -155,7 +155,8 @@ fn share(part: u64, whole: u64) -> f64 {
     Ratio { part, whole }.fraction()
 }
 
-/// The `most` heaviest items, heaviest first. Of two equal items, the earlier is kept.
+/// The `most` heaviest items, heaviest first. Of two equal items, the earlier is kept, so nodes should
+/// come in the order of `walk`, which does not depend on the order of recording.
 fn heaviest<T, W: Ord>(
     items: impl IntoIterator<Item = T>,
     most: usize,

@@ -21,7 +21,7 @@ const HANDOVER: u64 = 1_000_000;
 /// Waits are left out: most calls find the lock free or the message there, so every wait has a tail.
 pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Fact<'a>> {
     let mut tailed = Vec::new();
-    for node in figures.profile().nodes() {
+    for (_, node) in figures.profile().root().walk() {
         tailed.extend(tail(figures, lanes, node).map(|_| node));
     }
     let mut tails = Vec::new();

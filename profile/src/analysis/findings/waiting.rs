@@ -67,7 +67,7 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Fact<
     let run = lanes.all[0].total;
     let least = NOTICEABLE.max((run as f64 * LARGE_ASYNC) as u64);
     let mut futures = Vec::new();
-    for node in profile.nodes() {
+    for (_, node) in profile.root().walk() {
         if node.stats().is_async_wait() && figures.total(node) >= least {
             futures.push((node, figures.total(node)));
         }

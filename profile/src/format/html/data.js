@@ -8,10 +8,9 @@
  * @property {number} parent Its index; a parent comes before its children.
  * @property {number} name An index into `names`.
  * @property {number} total
- * @property {number} self
+ * @property {number} [self] Absent if it equals the total.
  * @property {number} count
- * @property {string} share Such as `12.5%`.
- * @property {number} fraction The same share, for its bar.
+ * @property {number} share An index into `shares`.
  * @property {number} [whole] The index of the node that the share is of.
  * @property {number} [mean]
  * @property {[title: string, value: string][]} [metrics]
@@ -46,6 +45,7 @@
  * @property {string} subtitle
  * @property {{parts: string[], warning: boolean}[]} findings Every second part is a name.
  * @property {[short: string, whole?: string][]} names
+ * @property {[text: string, fraction: number][]} shares
  * @property {[name: string, state: string][]} workers
  * @property {{title: string, header: string[], rows: string[][]}[]} tables
  * @property {RawNode[]} nodes
@@ -105,6 +105,21 @@ function nameOf(path) {
 /** @param {Path} path @returns {string} */
 function wholeNameOf(path) {
   return data.names[path.name][1] ?? nameOf(path);
+}
+
+/** @param {Path} path @returns {number} */
+function selfOf(path) {
+  return path.self ?? path.total;
+}
+
+/** @param {Path} path @returns {string} Such as `12.5%`. */
+function shareOf(path) {
+  return data.shares[path.share][0];
+}
+
+/** @param {Path} path @returns {number} Its share, as rounded as the text. */
+function fractionOf(path) {
+  return data.shares[path.share][1];
 }
 
 /** @param {Path} path @returns {string} The class that gives it its colour. */

@@ -33,8 +33,8 @@ function numbersOf(path) {
   const [min, p50, p95, p99, max] = path.calls?.quantiles ?? [];
   const numbers = [
     ["Total", totalOf(path)],
-    ["Self", timeOf(path, path.self)],
-    ["Share", path.share],
+    ["Self", timeOf(path, selfOf(path))],
+    ["Share", shareOf(path)],
     ["Calls", amount(path.count)],
     ["Mean", timeOf(path, path.mean)],
     ["Min", timeOf(path, min)],

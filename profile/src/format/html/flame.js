@@ -89,7 +89,7 @@ function drawFlame() {
 function frameOf(path, labelled, isAbove) {
   const label = nameOf(path) + (flame.layout.notes[path.id] ?? "");
   const divided = flame.layout.divided[path.id];
-  const [total, share] = divided ?? [path.total, path.share];
+  const [total, share] = divided ?? [path.total, shareOf(path)];
   const time = totalOf(path, total) + (divided ? " for a mean worker" : "");
   const frame = make("div", `frame ${kindOf(path)}`, labelled ? label : "");
   frame.classList.toggle("above", isAbove);

@@ -11,7 +11,7 @@ use crate::collections::{NameMap, natural_order, sort_by};
 use crate::data::histogram::{BUCKETS, Histogram, bounds};
 use crate::data::metrics::Metric;
 use crate::data::shares::{Share, State, WorkerId};
-use crate::data::{Node, Workers};
+use crate::data::{Node, Workers, mix_text};
 use crate::format::marks::{Legend, tags};
 use crate::format::names::{ShortNames, label};
 use crate::format::units::{plural, quantity, share};
@@ -21,7 +21,7 @@ use crate::format::units::{plural, quantity, share};
 const BINS: u16 = 40;
 const BUCKETS_PER_BIN: u16 = 8;
 
-/// Writes the nodes, the names and workers that they refer to, and the legend for their marks.
+/// Writes the nodes, the names, shares and workers that they refer to, and the legend for their marks.
 /// Returns each node's index in the page, by node id.
 pub(super) fn write(
     figures: &Figures<'_>,
@@ -38,6 +38,8 @@ pub(super) fn write(
 
     let (mut names, mut name_indices) = (Vec::new(), NameMap::default());
     let (mut indices, mut legend) = (vec![0; profile.nodes().len()], Legend::default());
+    // Few shares differ once they are rounded, so nodes refer to them by index too.
+    let (mut shares, mut share_indices) = (Vec::new(), FxHashMap::default());
     write!(out, "\"nodes\":[")?;
     for (at, (_, node)) in profile.root().walk().enumerate() {
         indices[node.id() as usize] = at;
@@ -54,7 +56,12 @@ pub(super) fn write(
         }
         let row = figures.row(node);
         legend.notice(&row, node.name());
-        write_figures(&row, out)?;
+        let text = share(row.share);
+        let share_index = *share_indices.entry(mix_text(0, &text)).or_insert_with(|| {
+            shares.push(format!("[{},{:.3}]", string(&text), row.share.fraction()));
+            shares.len() as u32 - 1
+        });
+        write_figures(&row, share_index, out)?;
         write_marks(node, &row, out)?;
         if let Some(workers) = node.workers() {
             write_workers(workers, &worker_indices, out)?;
@@ -71,18 +78,16 @@ pub(super) fn write(
         described.push(strings(&[&label(&worker.name), state]));
     }
     write!(out, "],\n\"names\":[{}],\n\"workers\":{}", names.join(","), list(&described))?;
+    write!(out, ",\n\"shares\":{}", list(&shares))?;
     write!(out, ",\n\"legend\":{}", owned_strings(&legend.sentences(figures)))?;
     Ok(indices)
 }
 
-fn write_figures(row: &RowFigures<'_>, out: &mut dyn Write) -> io::Result<()> {
-    write!(out, r#","total":{},"self":{},"count":{}"#, row.total, row.self_time, row.count)?;
-    write!(
-        out,
-        r#","share":{},"fraction":{}"#,
-        string(&share(row.share)),
-        row.share.fraction() as f32
-    )?;
+fn write_figures(row: &RowFigures<'_>, share_index: u32, out: &mut dyn Write) -> io::Result<()> {
+    write!(out, r#","total":{},"count":{},"share":{share_index}"#, row.total, row.count)?;
+    if row.self_time != row.total {
+        write!(out, ",\"self\":{}", row.self_time)?;
+    }
     if let Some(mean) = row.mean() {
         write!(out, ",\"mean\":{mean}")?;
     }

@@ -8,8 +8,8 @@ const FIRST_ROWS = 200;
 const COLUMNS = [
   { title: "Name", key: () => 0, cell: nameCell },
   { title: "Total", key: (path) => path.total, cell: (path) => totalOf(path) },
-  { title: "Self", key: (path) => path.self, cell: (path) => timeOf(path, path.self) },
-  { title: "Share", key: (path) => path.fraction, cell: shareCell },
+  { title: "Self", key: selfOf, cell: (path) => timeOf(path, selfOf(path)) },
+  { title: "Share", key: fractionOf, cell: shareCell },
   { title: "Calls", key: (path) => path.count, cell: (path) => amount(path.count) },
   { title: "Mean", key: (path) => path.mean ?? -1, cell: (path) => timeOf(path, path.mean) },
   {
@@ -50,7 +50,7 @@ function nameCell(path) {
 
 /** @param {Path} path @returns {Node} */
 function shareCell(path) {
-  return make("div", "share", meter(path.fraction), path.share);
+  return make("div", "share", meter(fractionOf(path)), shareOf(path));
 }
 
 /** Lists the rows anew, after a change of order, search or folding. @returns {void} */
@@ -60,7 +60,7 @@ function listRows() {
   /** @type {(a: Path, b: Path) => number} */
   const order = tree.column === 0
     ? (a, b) => sign * (nameOf(a) < nameOf(b) ? -1 : Number(nameOf(a) > nameOf(b)))
-    : (a, b) => sign * (key(a) - key(b));
+    : (a, b) => sign * (key(a) - key(b) || a.total - b.total);
   /** @type {(path: Path) => boolean} */
   const isKept = (path) => !tree.kept || tree.kept[path.id] === 1;
   const stack = [root].filter(isKept);
@@ -196,7 +196,7 @@ function startTree() {
   const queue = [root];
   for (const path of queue) {
     const fits = queue.length + path.children.length <= FIRST_ROWS;
-    if (path !== root && !(fits && (paths.length <= FIRST_ROWS || path.fraction >= 0.01))) continue;
+    if (path !== root && !(fits && (paths.length <= FIRST_ROWS || fractionOf(path) >= 0.01))) continue;
     tree.open[path.id] = 1;
     for (const child of path.children) queue.push(child);
   }
