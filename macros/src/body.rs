@@ -42,6 +42,20 @@ pub fn regroup(like: &Group, tokens: TokenStream) -> Group {
     group
 }
 
+/// The number of tokens, those inside groups included.
+pub fn count_tokens(tokens: TokenStream) -> usize {
+    let count = |token| match token {
+        TokenTree::Group(group) => 1 + count_tokens(group.stream()),
+        _ => 1,
+    };
+    tokens.into_iter().map(count).sum()
+}
+
+/// Whether a body may begin with an inner attribute, which belongs to its function.
+pub fn starts_with_attribute(body: &Group) -> bool {
+    matches!(body.stream().into_iter().next(), Some(TokenTree::Punct(punct)) if punct.as_char() == '#')
+}
+
 fn is_word(token: &TokenTree, word: &str) -> bool {
     matches!(token, TokenTree::Ident(ident) if ident == word)
 }

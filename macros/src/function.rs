@@ -6,7 +6,7 @@ use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Signature, Visibility};
 
 use crate::args::Args;
-use crate::body::{regroup, split_head, wrap_returned_future};
+use crate::body::{count_tokens, regroup, split_head, starts_with_attribute, wrap_returned_future};
 use crate::{async_fn, library};
 
 pub struct Function {
@@ -45,7 +45,25 @@ impl ToTokens for Function {
     }
 }
 
+/// A body of at most this many tokens is small enough to be inlined into other crates.
+const SMALL_BODY: usize = 64;
+
+/// Attributes that say nothing of how a function is compiled, and that turn into no other.
+const HARMLESS: [&str; 9] =
+    ["doc", "allow", "expect", "warn", "deny", "cfg", "must_use", "track_caller", "deprecated"];
+
 impl Function {
+    /// The compiler inlines a small function into other crates by itself, but not once it calls our
+    /// timer. The hint restores that, which keeps a muted accessor nearly free.
+    fn wants_inline_hint(&self) -> bool {
+        let is_harmless =
+            |attribute: &Attribute| HARMLESS.iter().any(|name| attribute.path().is_ident(name));
+        self.signature.asyncness.is_none()
+            && self.attributes.iter().all(is_harmless)
+            && !starts_with_attribute(&self.body)
+            && count_tokens(self.body.stream()) <= SMALL_BODY
+    }
+
     pub fn timed(mut self, args: &Args) -> Self {
         let private = library::private();
         let site = |kind: Option<TokenStream>| call_site(args, kind, &private);
@@ -72,6 +90,9 @@ impl Function {
             });
             quote!(#head #rest)
         };
+        if self.wants_inline_hint() {
+            self.attributes.push(syn::parse_quote!(#[inline]));
+        }
         self.body = regroup(&self.body, body);
         self
     }

@@ -5,8 +5,11 @@
 //! here, and goes to `slow`.
 //!
 //! Only a test of a flag and of a token is inlined into users' functions, so that these stay small.
-//! The rest is generic, which has it compiled in the user's crate, where a thread-local is cheapest
-//! to reach. It is `extern "C"` because it never unwinds, which spares callers their cleanup code.
+//! The functions that they call have three marks:
+//! - They are generic, so they are compiled in the user's crate, where a thread-local is cheapest.
+//! - They are `extern "C"` because they never unwind, which spares callers their cleanup code.
+//! - Two are `#[cold]`, so that a function is laid out for being muted or switched off. When it
+//!   records, the two jumps that this costs hide behind the reads of the clock.
 
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
@@ -132,6 +135,7 @@ pub fn enter_site<const IS_FUTURE: bool>(site: &'static CallSite) -> Guard {
 }
 
 /// Each clock gets a copy, so that the counter's copy saves no register for a call to another clock.
+#[cold]
 #[inline(never)]
 extern "C" fn open_site<const IS_FUTURE: bool, const IS_COUNTER: bool>(
     site: &'static CallSite,
@@ -182,6 +186,7 @@ pub fn exit(guard: Guard) {
 }
 
 /// Only a sampled scope has a token of another kind, and that goes through [`exit_sampled`].
+#[cold]
 #[inline(never)]
 extern "C" fn close_timed<const IS_COUNTER: bool>(token: Token) {
     if IS_COUNTER && !local().is_counter.get() {
