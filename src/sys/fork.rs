@@ -27,7 +27,7 @@ struct ProcessKey {
 }
 
 impl ProcessKey {
-    fn current() -> Self {
+    fn current(checks_pid: bool) -> Self {
         static FORKS: AtomicU32 = AtomicU32::new(0);
         static IS_COUNTING: AtomicBool = AtomicBool::new(false);
         extern "C" fn count_fork() {
@@ -36,7 +36,7 @@ impl ProcessKey {
         if !IS_COUNTING.load(Relaxed) && !IS_COUNTING.swap(true, Relaxed) {
             on_fork_in_child(count_fork);
         }
-        Self { pid: std::process::id(), forks: FORKS.load(Relaxed) }
+        Self { pid: if checks_pid { std::process::id() } else { 0 }, forks: FORKS.load(Relaxed) }
     }
 }
 
@@ -46,6 +46,7 @@ impl ProcessKey {
 /// waits for a lock that one of its parent's threads held, nor cleans up for those threads.
 pub(crate) struct PerProcess<T: 'static> {
     newest: AtomicPtr<Entry<T>>,
+    checks_pid: bool,
     values: PhantomData<T>,
 }
 
@@ -58,7 +59,13 @@ struct Entry<T: 'static> {
 
 impl<T: Sync> PerProcess<T> {
     pub const fn new() -> Self {
-        Self { newest: AtomicPtr::new(ptr::null_mut()), values: PhantomData }
+        Self { newest: AtomicPtr::new(ptr::null_mut()), checks_pid: true, values: PhantomData }
+    }
+
+    /// For a value that is reached too often for a system call. Only a fork that runs the handlers
+    /// of [`on_fork_in_child`] gives it a new value.
+    pub const fn without_pid_check() -> Self {
+        Self { checks_pid: false, ..Self::new() }
     }
 
     /// This process's value, which starts as the default.
@@ -71,7 +78,7 @@ impl<T: Sync> PerProcess<T> {
 
     /// This process's value. Threads that race may each call `make`, and one result is kept.
     pub fn get_or_init(&self, make: impl FnOnce() -> T) -> &'static T {
-        let (process, newest) = (ProcessKey::current(), self.newest());
+        let (process, newest) = (ProcessKey::current(self.checks_pid), self.newest());
         if let Some(entry) = newest.filter(|entry| entry.process == process) {
             return &entry.value;
         }
@@ -88,7 +95,7 @@ impl<T: Sync> PerProcess<T> {
 
     /// The values of the processes that this one was forked from. A lock in them may never open.
     pub fn inherited(&self) -> impl Iterator<Item = &'static T> {
-        let process = ProcessKey::current();
+        let process = ProcessKey::current(self.checks_pid);
         let entries = std::iter::successors(self.newest(), |entry| entry.inherited);
         entries.filter(move |entry| entry.process != process).map(|entry| &entry.value)
     }

@@ -54,7 +54,7 @@ struct Store {
     since: u64,
 }
 
-static SHARED: PerProcess<Shared> = PerProcess::new();
+static SHARED: PerProcess<Shared> = PerProcess::without_pid_check();
 
 pub(super) fn shared() -> &'static Shared {
     SHARED.get_or_init(|| {
