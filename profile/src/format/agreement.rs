@@ -153,7 +153,10 @@ fn the_finding_on_self_time_agrees() {
             let told =
                 sentence.lines().next().unwrap().split_once(&format!("in `{}` (", want.name()));
             if let Some((_, time)) = told.filter(|_| namesakes.count() == 1) {
-                assert!(time.starts_with(&duration(want.self_time)), "{sentence} {want:?}");
+                assert!(
+                    time.trim_start_matches('~').starts_with(&duration(want.self_time)),
+                    "{sentence} {want:?}"
+                );
             }
         }
     });

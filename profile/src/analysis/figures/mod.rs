@@ -40,7 +40,7 @@ pub(crate) struct Figures<'a> {
     lost_time_to_recursion: Vec<bool>,
     /// Whether this view folded any recursion.
     pub is_folded: bool,
-    /// `None` if the profile does not say what a timed call costs.
+    /// `None` if the profile does not say what a timed call costs, or has too few calls to tell.
     pub overhead: Option<Overhead>,
 }
 

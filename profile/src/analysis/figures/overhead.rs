@@ -20,18 +20,16 @@ pub(crate) struct Overhead {
 /// The cost of timing that lies within some time.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct OverheadPart {
-    halves: u64,
     nanos: f64,
 }
 
 impl OverheadPart {
     pub fn add(&mut self, other: Self) {
-        self.halves = self.halves.saturating_add(other.halves);
         self.nanos += other.nanos;
     }
 
     pub fn is_most_of(self, time: u64) -> bool {
-        self.halves >= Overhead::FEWEST_CALLS && 2.0 * self.nanos > time as f64
+        time > 0 && 2.0 * self.nanos > time as f64
     }
 }
 
@@ -63,6 +61,9 @@ impl Overhead {
             halves[id] = all_outermost.saturating_add(nested.saturating_mul(2));
             halves[caller] = halves[caller].saturating_add(outermost);
         }
+        if timed_calls.iter().copied().fold(0, u64::saturating_add) < Self::FEWEST_CALLS {
+            return None;
+        }
         let mut halves_in_total = halves.clone();
         for node in profile.nodes().rev() {
             if let Some(caller) = caller(node) {
@@ -84,7 +85,7 @@ impl Overhead {
     }
 
     fn part(&self, halves: u64) -> OverheadPart {
-        OverheadPart { halves, nanos: halves as f64 * self.cost_of_a_call / 2.0 }
+        OverheadPart { nanos: halves as f64 * self.cost_of_a_call / 2.0 }
     }
 }
 

@@ -49,7 +49,7 @@ fn the_cost_is_summed_by_function_over_any_number_of_paths() {
         }
         let found = warnings(&profile);
         assert!(found[0].contains("`TIMERTREE_MUTE=get`"), "{found:?}");
-        assert!(!sentences(&profile).concat().contains("in `get`"));
+        assert!(!sentences(&profile).concat().contains("in `"), "nor is any caller");
     }
 }
 

@@ -16,7 +16,12 @@ pub(super) fn self_time(
         let share = share(Ratio { part: function.time, whole: lane.total });
         let summed =
             if function.node.stats().is_async_wait() { ", summed over futures" } else { "" };
-        format!("{share} {} ({}{summed})", whereabouts(words, function), duration(function.time))
+        let about = if function.node.stats().is_sampled { "~" } else { "" };
+        format!(
+            "{share} {} ({about}{}{summed})",
+            whereabouts(words, function),
+            duration(function.time)
+        )
     });
     let apart =
         if leaves_out_overhead { ", apart from what is mostly the cost of timing" } else { "" };

@@ -73,6 +73,13 @@ fn self_time_is_summed_by_function() {
 }
 
 #[test]
+fn an_estimate_in_a_finding_is_marked_and_no_larger_than_the_run() {
+    let mut profile = run(800, &[("insert", 1280, 50)]);
+    profile.stats_mut(1).is_sampled = true;
+    assert_eq!(sentences(&profile), ["Self time of the main thread: 100% in `insert` (~800 ms)."]);
+}
+
+#[test]
 fn a_straggler_is_named_with_its_innermost_slow_function() {
     assert_eq!(
         warnings(&team(&[300, 310, 900, 290])),
