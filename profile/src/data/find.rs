@@ -41,7 +41,7 @@ pub(crate) fn plain_path(name: &str) -> String {
     plain_path_chars(name).collect()
 }
 
-/// [`plain_path`], for callers that may not allocate.
+/// The characters of `plain_path`, for callers that may not allocate.
 pub fn plain_path_chars(name: &str) -> impl Iterator<Item = char> {
     let qualified = name.starts_with('<');
     let (mut depth, mut shown) = (0usize, usize::from(qualified));
