@@ -154,7 +154,8 @@ struct NoFrames([Frame; 2]);
 // thread that has a tree changes its frames in other ways.
 unsafe impl Sync for NoFrames {}
 
-static NO_FRAMES: NoFrames = NoFrames([const { Frame::of_root(no_node()) }; 2]);
+// In Rust 1.89 a constant, `const { … }` included, cannot hold a reference to a static with cells.
+static NO_FRAMES: NoFrames = NoFrames([Frame::of_root(no_node()), Frame::of_root(no_node())]);
 
 pub struct Stack {
     /// Points into `frames`, and never past `last`.
@@ -165,7 +166,8 @@ pub struct Stack {
     serial: Cell<u64>,
     /// From this serial number on, the hot path leaves the next call to the slow path.
     next_check: Cell<u64>,
-    frames: Cell<&'static [Frame]>,
+    /// A pointer and not a reference, so that Rust 1.89 takes a `Stack` as a constant.
+    frames: Cell<*const [Frame]>,
 }
 
 impl Stack {
@@ -209,7 +211,8 @@ impl Stack {
     /// From the root's frame to the top.
     #[inline]
     pub fn open_frames(&self) -> &'static [Frame] {
-        let frames = self.frames.get();
+        // SAFETY: the pointer is only ever set from a `&'static [Frame]`.
+        let frames = unsafe { &*self.frames.get() };
         &frames[..=(self.top.get().addr() - frames.as_ptr().addr()) / size_of::<Frame>()]
     }
 
