@@ -3,11 +3,24 @@
 /// The path in pieces, because muting needs it where nothing may be allocated.
 pub(super) fn function_name(marker: &str) -> impl Iterator<Item = &str> {
     let path = marker.rsplit_once("::").map_or(marker, |(path, _)| path);
-    let pieces = without_impl(path).unwrap_or([path, "", "", "", "", ""]);
+    // A search for one character is much quicker than for several, and rules out most paths.
+    let pieces = path.contains('<').then(|| without_impl(path)).flatten();
+    let pieces =
+        pieces.unwrap_or([path, "", "", "", "", ""]).into_iter().filter(|piece| !piece.is_empty());
     pieces
-        .into_iter()
-        .flat_map(|piece| piece.split("::{{closure}}"))
-        .flat_map(|piece| piece.split("r#"))
+        .flat_map(|piece| without(piece, "::{{closure}}", '{'))
+        .flat_map(|piece| without(piece, "r#", '#'))
+}
+
+/// The pieces of `text` between the copies of `unwanted`, in which `rare` occurs.
+fn without<'a>(text: &'a str, unwanted: &'a str, rare: char) -> impl Iterator<Item = &'a str> {
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let split = text.contains(rare).then(|| text.split_once(unwanted)).flatten();
+        rest = split.map(|(_, after)| after);
+        Some(split.map_or(text, |(before, _)| before))
+    })
 }
 
 /// The compiler names an `impl` that stands apart from its type by its own module. This gives it

@@ -24,14 +24,22 @@ struct NoSlots([Slot; 1]);
 // inserted.
 unsafe impl Sync for NoSlots {}
 
-static NO_SLOTS: NoSlots = NoSlots([Cell::new(no_node())]);
+static NO_SLOTS: NoSlots = NoSlots([empty()]);
+
+const fn empty() -> Slot {
+    Cell::new(no_node())
+}
+
+const FIRST_SIZE: usize = 4;
 
 #[repr(C)]
 pub struct Children {
+    /// The first table. It lies in the node, so the processor can fetch both at once.
+    inline: [Slot; FIRST_SIZE],
     /// The first slot. Old tables stay in the arena, so no pointer to one ever dangles.
     first: Cell<NonNull<Slot>>,
     layout: Cell<Layout>,
-    /// The number of entries, in three bytes so that a node's most used fields fit in a cache line.
+    /// The number of entries, in three bytes so that a node's most used fields stay close together.
     len: Cell<[u8; 3]>,
 }
 
@@ -69,6 +77,7 @@ impl Layout {
 impl Children {
     pub const fn new() -> Self {
         Self {
+            inline: [empty(), empty(), empty(), empty()],
             first: Cell::new(NonNull::from_ref(&NO_SLOTS.0).cast()),
             layout: Cell::new(Layout::new(1, 0)),
             len: Cell::new([0; 3]),
@@ -106,13 +115,14 @@ impl Children {
     }
 
     /// Returns `None` if the system has no memory left.
-    pub fn insert(&self, node: &'static ThreadNode, arena: &Arena) -> Option<()> {
+    pub fn insert(&'static self, node: &'static ThreadNode, arena: &Arena) -> Option<()> {
         let (len, size) = (self.len() + 1, self.layout.get().size());
         let sparseness = if (MAX_COLLISION_FREE..4096).contains(&len) { 8 } else { 2 };
         if len == 1 || len * sparseness > size {
             let old = self.slots().iter().map(Cell::get).filter(|node| !node.is(no_node()));
-            let size = (len * sparseness).next_power_of_two().max(4);
-            self.fill(new_slots(size, arena)?, 32 - size.ilog2() as u8, old);
+            let size = (len * sparseness).next_power_of_two();
+            let slots = if len == 1 { &self.inline } else { new_slots(size, arena)? };
+            self.fill(slots, 32 - slots.len().ilog2() as u8, old);
         }
         self.len.set(*len.to_le_bytes().first_chunk()?);
         self.put(node);
@@ -160,7 +170,7 @@ impl Children {
 }
 
 fn new_slots(size: usize, arena: &Arena) -> Option<&'static [Slot]> {
-    Some(arena.slice(size, |_| Cell::new(no_node()))?)
+    Some(arena.slice(size, |_| empty())?)
 }
 
 #[cfg(test)]
@@ -173,7 +183,8 @@ mod tests {
     fn every_entry_is_found_and_those_of_a_small_table_at_once() {
         let mut rng = fastrand::Rng::with_seed(1);
         for len in [1, 2, 3, 8, 20, 64, 129, 5000] {
-            let (arena, children) = (Arena::new(), Children::new());
+            let arena = Arena::new();
+            let children = arena.store(Children::new()).unwrap();
             let keys: Vec<Key> =
                 (0..len).map(|_| Key::new(rng.u64(..), NodeKind::Site, 0)).collect();
             for &key in &keys {

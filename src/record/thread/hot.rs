@@ -22,6 +22,7 @@ use super::stack::{CallKind, Frame, Guard, Stack, Token, unlikely};
 use crate::record::CallSite;
 use crate::record::process::may_record;
 use crate::sys::clock;
+use crate::sys::memory::prefetch;
 
 /// Opens a call of `node`, unless that would leave fewer than `spare` frames free.
 #[inline(always)]
@@ -112,6 +113,7 @@ pub fn open_if_known(
     clock: impl FnOnce() -> u64,
 ) -> Option<Guard> {
     let node = stack.top().node.get().children.first_candidate(hash);
+    prefetch(node);
     if !is_wanted(node) || stack.is_check_due() {
         return None;
     }

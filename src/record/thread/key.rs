@@ -34,7 +34,7 @@ pub enum NodeKind {
     Counter,
 }
 
-/// Packed, so that a node's most used fields fit in one cache line.
+/// Packed, so that a node's most used fields stay close together.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(C, packed(4))]
 pub struct Key {

@@ -28,6 +28,7 @@ mod renew;
 mod seen_durations;
 mod shared_ref;
 mod slow;
+mod sparse_bytes;
 mod stack;
 mod tree;
 mod tree_handle;

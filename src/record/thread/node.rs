@@ -18,8 +18,8 @@ use crate::record::CallSite;
 use crate::record::call_path::CallPath;
 use crate::record::function_name::function_name;
 
-/// All that a usual call touches lies in the first cache line, but for one count of the histogram.
-#[repr(C, align(64))]
+/// All that a usual call touches lies in the first two cache lines, but for one count of the histogram.
+#[repr(C, align(32))]
 pub struct ThreadNode {
     /// The nodes that a call from here leads to: children, and ancestors that recursion folds into.
     pub children: Children,
@@ -28,7 +28,7 @@ pub struct ThreadNode {
     pub cache: OnceCell<&'static NodeCache>,
 }
 
-const _: () = assert!(size_of::<ThreadNode>() <= 256);
+const _: () = assert!(size_of::<ThreadNode>() <= 288);
 
 /// The plain fields never change. Only the owner writes the atomic ones, but for the extremes.
 #[repr(C)]

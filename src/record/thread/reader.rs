@@ -17,6 +17,9 @@ use crate::Gauge;
 use crate::record::call_path::{CallPath, CaptureSlot};
 use crate::sys::clock;
 
+/// The buffer for a larger tree is freed after each read, which lowers the peak of a snapshot.
+const MAX_KEPT_SCRATCH: usize = 10_000;
+
 /// What a node stands for.
 pub enum Label<'a> {
     Root,
@@ -234,6 +237,9 @@ impl Reader {
             if let Some(change) = change {
                 each(TreeView(nodes), index, change);
             }
+        }
+        if scratch.nodes.len() > MAX_KEPT_SCRATCH {
+            scratch.nodes = Vec::new();
         }
     }
 }

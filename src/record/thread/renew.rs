@@ -80,7 +80,11 @@ fn move_open_calls(stack: &Stack, old: &Tree, new: &Tree) -> Option<()> {
     Some(())
 }
 
-fn copy_below(tree: &Tree, parent: &ThreadNode, node: &ThreadNode) -> Option<&'static ThreadNode> {
+fn copy_below(
+    tree: &Tree,
+    parent: &'static ThreadNode,
+    node: &ThreadNode,
+) -> Option<&'static ThreadNode> {
     let (key, name) = (node.key(), node.shared.name);
     let known = parent.children.find(key, name.to_compare(key));
     known.or_else(|| tree.add(parent, key, name, node.shared.context_path().cloned()))

@@ -7,6 +7,7 @@ use super::counters::ReportedEarly;
 use super::durations::{
     FIRST_SHORT, PAGE_BUCKETS, Page, Pages, SHORT_BUCKETS, ShortDurations, bounds,
 };
+use super::sparse_bytes::SparseBytes;
 
 /// The durations of some calls, in ticks.
 #[derive(Default)]
@@ -17,7 +18,8 @@ pub struct NewDurations {
     pub max: u64,
     /// Buffers that are kept from read to read.
     pages: Vec<(usize, &'static Page)>,
-    digits: Vec<ChangedDigit>,
+    seen: Vec<u8>,
+    changed: Vec<ChangedDigit>,
 }
 
 struct ChangedDigit {
@@ -32,9 +34,8 @@ struct ChangedDigit {
 /// What has been reported of one node's histogram.
 #[derive(Default)]
 pub struct SeenDurations {
-    /// A copy of the node's own digits, then those of its pages from the oldest on. It is empty
-    /// until one is other than 0.
-    digits: Box<[u8]>,
+    /// A copy of the node's own digits, then those of its pages from the oldest on.
+    digits: SparseBytes,
     pub calls: u64,
     early: ReportedEarly,
 }
@@ -98,52 +99,46 @@ impl SeenDurations {
         for (offset, _) in new.pages.iter_mut().rev() {
             (*offset, len) = (len, len + PAGE_BUCKETS);
         }
+        new.seen.clear();
+        new.seen.resize(len, 0);
+        self.digits.expand_into(&mut new.seen);
         // Higher digits are read first: see `increment` in the writer.
-        new.pages.sort_unstable_by_key(|(_, page)| std::cmp::Reverse(page.digit));
-        for (offset, page) in new.pages.drain(..) {
-            self.compare(&page.counts, offset, (page.first, page.digit), &mut new.digits);
+        new.pages.sort_unstable_by_key(|(_, page)| page.digit);
+        while let Some((offset, page)) = new.pages.pop() {
+            new.compare(&page.counts, offset, (page.first, page.digit));
         }
-        self.compare(&short.counts, 0, (FIRST_SHORT, 0), &mut new.digits);
+        new.compare(&short.counts, 0, (FIRST_SHORT, 0));
 
-        if self.digits.len() < len && !new.digits.is_empty() {
-            self.digits = (0..len).map(|at| self.digits.get(at).copied().unwrap_or(0)).collect();
-        }
-        new.digits.sort_unstable_by_key(|digit| digit.bucket);
-        for digits in new.digits.chunk_by(|a, b| a.bucket == b.bucket) {
+        new.changed.sort_unstable_by_key(|digit| digit.bucket);
+        for digits in new.changed.chunk_by(|a, b| a.bucket == b.bucket) {
             let bucket = digits[0].bucket;
             // A reading that raced with a carry is left for the next read.
             let Ok(mut calls) = u64::try_from(digits.iter().map(|digit| digit.calls).sum::<i64>())
             else {
                 continue;
             };
-            digits.iter().for_each(|digit| self.digits[digit.offset] = digit.value);
+            digits.iter().for_each(|digit| new.seen[digit.offset] = digit.value);
             if let Ok(index) = u8::try_from(bucket.wrapping_sub(FIRST_SHORT)) {
                 calls = self.early.deduct(index, calls);
             }
             new.samples.extend((calls > 0).then_some((bucket.into(), calls)));
         }
-        new.digits.clear();
+        if !new.changed.is_empty() {
+            self.digits = SparseBytes::new(&new.seen);
+            new.changed.clear();
+        }
     }
+}
 
-    /// Lists the `counts` that differ from their copy at `start`.
-    fn compare(
-        &self,
-        counts: &[AtomicU8],
-        start: usize,
-        (first_bucket, digit): (u16, u8),
-        changed: &mut Vec<ChangedDigit>,
-    ) {
-        for (index, count) in counts.iter().enumerate() {
-            let (offset, value) = (start + index, count.load(Acquire));
-            let seen = self.digits.get(offset).copied().unwrap_or(0);
+impl NewDurations {
+    /// Lists the `counts` that differ from their copy at `start` in `seen`.
+    fn compare(&mut self, counts: &[AtomicU8], start: usize, (first_bucket, digit): (u16, u8)) {
+        for (index, (count, &seen)) in counts.iter().zip(&self.seen[start..]).enumerate() {
+            let value = count.load(Acquire);
             if value != seen {
+                let (bucket, offset) = (first_bucket + index as u16, start + index);
                 let calls = (i64::from(value) - i64::from(seen)) << (8 * digit);
-                changed.push(ChangedDigit {
-                    bucket: first_bucket + index as u16,
-                    offset,
-                    value,
-                    calls,
-                });
+                self.changed.push(ChangedDigit { bucket, offset, value, calls });
             }
         }
     }

@@ -96,7 +96,7 @@ impl Tree {
     /// Returns `None` if the system has no memory left.
     pub fn add(
         &self,
-        parent: &ThreadNode,
+        parent: &'static ThreadNode,
         key: Key,
         name: Name<'_>,
         path: Option<Arc<CallPath>>,
