@@ -13,8 +13,10 @@ const MUTED: u32 = 1;
 const OFF: u32 = 1 << 1;
 /// Some thread has begun to put the site on the list.
 const LISTED: u32 = 1 << 2;
+/// The site is on the list, and has had the switch copied to it.
+const HAS_COPY: u32 = 1 << 3;
 /// The bits from here up count the copies of the switch, so that a stale copy fails its exchange.
-const COPY_COUNT: u32 = 1 << 3;
+const COPY_COUNT: u32 = 1 << 4;
 
 /// The head of the list.
 static NEWEST: SharedRef<CallSite> = SharedRef::none();
@@ -58,9 +60,9 @@ impl CallSite {
         self.state.fetch_or(MUTED, Relaxed);
     }
 
-    /// Makes the site follow the switch. It must come before the site gets a node.
+    /// Makes the site follow the switch, and returns whether it does. It may get a node only then.
     #[inline]
-    pub(super) fn register(&'static self) {
+    pub(super) fn register(&'static self) -> bool {
         if self.state.load(Relaxed) & LISTED == 0
             && self.state.fetch_or(LISTED, SeqCst) & LISTED == 0
         {
@@ -68,6 +70,7 @@ impl CallSite {
             NEWEST.push(self, &self.older);
             self.copy_switch();
         }
+        self.state.load(SeqCst) & HAS_COPY != 0
     }
 
     /// A copy is made only if no other was made since the switch was read. So once `set_enabled` has
@@ -76,7 +79,7 @@ impl CallSite {
         loop {
             let old = self.state.load(SeqCst);
             let off = if process::is_switched_off() { OFF } else { 0 };
-            let new = old.wrapping_add(COPY_COUNT) & !OFF | off;
+            let new = old.wrapping_add(COPY_COUNT) & !OFF | off | HAS_COPY;
             if self.state.compare_exchange(old, new, SeqCst, Relaxed).is_ok() {
                 return;
             }

@@ -39,7 +39,8 @@ impl Entries {
             return packed.clone();
         }
         if self.own.is_empty() {
-            self.own = own_entries(to_nanos(thread::ticks_per_call()));
+            let of_a_thousand_calls = to_nanos((thread::ticks_per_call() * 1000.0) as u64);
+            self.own = own_entries(of_a_thousand_calls.saturating_add(500) / 1000);
         }
         let [start, end] = seconds.map(|seconds| seconds.to_string());
         let own = self.own.iter().map(|(key, value)| (*key, value));

@@ -42,7 +42,8 @@ impl ProcessKey {
 
 /// A lazy static that has a new value in the child of a `fork`.
 ///
-/// Reaching the value takes a system call, but no lock. No value is ever dropped, so a child neither
+/// Reaching the value takes no lock, but a system call unless it is made without the pid check.
+/// No value is ever dropped, so a child neither
 /// waits for a lock that one of its parent's threads held, nor cleans up for those threads.
 pub(crate) struct PerProcess<T: 'static> {
     newest: AtomicPtr<Entry<T>>,

@@ -224,3 +224,32 @@ fn a_running_capture_keeps_its_paths_through_a_reset() {
         assert_eq!(counts(&snapshot()), ["around 0", "around/after 1"]);
     });
 }
+
+#[test]
+fn reset_frees_the_room_of_a_thread_that_is_inside_an_overflow_or_an_untimed_call() {
+    #[timed(name = "sampled", sample = 1000)]
+    fn sampled(clock: FakeClock, inside: impl FnOnce()) {
+        clock.advance(5);
+        inside();
+    }
+    on_fake_clock(|clock| {
+        let _server = scope("server");
+        let fill = || (0..101_000).for_each(|i| drop(scope(format!("{i}"))));
+        let renew = || {
+            reset();
+            drop(scope("inner"));
+        };
+        (0..50_000).for_each(|_| sampled(clock, || ()));
+        fill();
+        sampled(clock, renew);
+        (0..20_000).for_each(|_| sampled(clock, || ()));
+        assert_eq!(numbers(&snapshot(), &["server", "sampled"]), (20_001, 100_000));
+
+        fill();
+        let request = scope("request");
+        renew();
+        drop(request);
+        later_phase(clock);
+        assert_eq!(numbers(&snapshot(), &["server", "phase", "step", "inner"]), (1, 7));
+    });
+}

@@ -126,3 +126,20 @@ fn nothing_is_muted_without_a_valid_budget() {
         assert_eq!(errors.matches("TIMERTREE_MAX_OVERHEAD is \"five\"").count(), 1, "{errors}");
     }
 }
+
+#[test]
+fn a_budget_mutes_direct_recursion() {
+    #[timed(name = "fib")]
+    fn fib(n: u32) -> u32 {
+        if n < 2 { n } else { fib(n - 1) + fib(n - 2) }
+    }
+    with_variables(&[("TIMERTREE_MAX_OVERHEAD", "5")], |clock| {
+        clock.set_read_cost(10);
+        assert_eq!(fib(25), 75_025);
+        let profile = snapshot();
+        assert!(
+            numbers(&profile, &["fib"]).0 < 30_000 && is_muted(&profile, &["fib"]),
+            "{profile}"
+        );
+    });
+}

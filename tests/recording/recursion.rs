@@ -208,6 +208,13 @@ fn guards_that_are_forgotten_without_end_overflow_and_still_count() {
         let sums = by_name(&profile);
         assert_eq!(sums["a"].0 + sums["b"].0 + sums["(overflow)"].0, 1_100_000);
         assert_eq!(sums["(overflow)"].0, 1_100_000 - ((1 << 20) - 3));
+        let mut open = vec![scope("outer")];
+        for level in 0..500 {
+            open.push(scope(["a", "b"][level % 2]));
+            drop(scope("later"));
+        }
+        while open.pop().is_some() {}
+        assert_eq!(by_name(&snapshot())["later"].0, 500);
         assert!(nodes(&profile).iter().all(|(_, node)| !node.is_running()));
     });
 }

@@ -294,3 +294,20 @@ fn a_snapshot_during_heavy_recording_is_never_torn() {
         assert_eq!(total, u128::from(count) * 10);
     });
 }
+
+#[test]
+fn a_context_is_timed_on_a_thread_that_has_no_other_scope() {
+    let ((), profile) = capture(|| {
+        let context = context();
+        let job = move || {
+            let _group = context.enter("jobs");
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        };
+        std::thread::spawn(job).join().unwrap();
+    });
+    let (count, total) = numbers(&profile, &["jobs"]);
+    assert!(
+        count == 1 && (1_900_000..=profile.root().total().as_nanos()).contains(&total),
+        "{total}"
+    );
+}

@@ -7,7 +7,8 @@
 /// A name uses up one more node of the limit for every so many bytes.
 const NAME_BYTES_PER_NODE: usize = 512;
 
-/// The reserve for small groups is this part of the limit. A group can get a fifth of what is left.
+/// The reserve for small groups is this part of the limit. A group gets room from it while
+/// the group is smaller than a quarter of what is left.
 const GROUP_RESERVE_PART: usize = 5;
 
 /// Each of this many levels at the top of a group has a reserve, which is this part of the limit.
@@ -64,7 +65,7 @@ impl NodeLimit {
     }
 
     pub fn admit_to_reserve(&mut self, node: &NewNode) -> bool {
-        let is_small_group = node.group_size < self.for_groups / (GROUP_RESERVE_PART - 1);
+        let is_small_group = node.group_size < self.for_groups / 4;
         let level = self.for_levels.get_mut(node.level.saturating_sub(1));
         node.siblings < MAX_SIBLINGS
             && (is_small_group && take(&mut self.for_groups, node)

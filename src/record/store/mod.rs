@@ -19,7 +19,7 @@ pub(super) use captures::{Capture, SlotClaim, claim_slot};
 pub(crate) use workers::{absorb, expect_worker, merge, note_reported};
 
 pub(crate) use super::incidents::note;
-use super::thread::{self, Reader, Scratch};
+use super::thread::{self, Calls, Reader};
 use super::{IS_BUILT_IN, incidents, metadata, process};
 use crate::mutex::Mutex;
 use crate::sys::clock;
@@ -47,7 +47,8 @@ struct Store {
     muted: MutedPaths,
     names: workers::Names,
     rate: Rate,
-    scratch: Scratch,
+    /// Room to work in while collecting.
+    calls: Calls,
     /// How often each consumer has taken a profile.
     takes: [u64; 2],
     /// When the process began or was last reset, on the wall clock.
@@ -66,7 +67,7 @@ pub(super) fn shared() -> &'static Shared {
             muted: MutedPaths::default(),
             names: workers::Names::default(),
             rate: Rate::new(&birth),
-            scratch: Scratch::default(),
+            calls: Calls::default(),
             takes: [0; 2],
             since: birth.wall_nanos,
         };
@@ -82,9 +83,16 @@ impl Store {
     fn collect(&mut self) {
         self.open.local.clear();
         self.open.captures.clear();
-        self.collect_where(|_| true);
+        self.update_threads();
+        // The root's time ends right after that of the open scopes, however long the rest takes.
+        self.threads.iter_mut().for_each(|thread| thread.scan(&self.rate));
+        let lap = self.rate.lap();
+        let Self { totals, open, muted, rate, calls, .. } = self;
+        let mut to = Destination { totals, open, muted };
+        self.threads.retain_mut(|thread| thread.add_changes(&mut to, rate, calls));
+
         self.muted.mark(&mut self.totals);
-        let (incidents, lap) = (incidents::take(), self.rate.lap());
+        let incidents = incidents::take();
         self.totals.add_everywhere(|totals, _| totals.incidents.add(&incidents));
         self.totals.add(None, |totals, _| {
             let root = totals.at(ROOT);
@@ -92,16 +100,26 @@ impl Store {
         });
     }
 
-    fn collect_where(&mut self, is_wanted: impl Fn(&ThreadSource) -> bool) {
+    /// Collects only from the trees that their threads have let go of, and frees those.
+    fn collect_released(&mut self) {
+        self.update_threads();
+        let Self { totals, open, muted, rate, calls, .. } = self;
+        let mut to = Destination { totals, open, muted };
+        self.threads.retain_mut(|thread| {
+            !thread.is_released() || {
+                thread.scan(rate);
+                thread.add_changes(&mut to, rate, calls)
+            }
+        });
+    }
+
+    /// Checks the clock, and takes in the trees that are new.
+    fn update_threads(&mut self) {
         let last_round = self.rate.mark();
         if self.rate.update() {
             incidents::note(Incident::ClockSteps);
         }
         self.threads.extend(Reader::arrivals().map(|reader| ThreadSource::new(reader, last_round)));
-        let Self { totals, open, muted, rate, scratch, .. } = self;
-        let mut to = Destination { totals, open, muted };
-        self.threads
-            .retain_mut(|thread| !is_wanted(thread) || thread.collect(&mut to, rate, scratch));
     }
 
     /// Says which process made the profile.
@@ -171,6 +189,6 @@ pub(crate) fn reset() {
 /// Frees the trees of threads that have ended. If the store is in use, the next caller does it.
 pub(super) fn collect_ended_threads() {
     if let Some(mut store) = shared().store.try_lock() {
-        store.collect_where(ThreadSource::is_released);
+        store.collect_released();
     }
 }

@@ -7,7 +7,7 @@ use super::process_totals::ProcessTotals;
 use super::rate::{Mark, Rate};
 use super::routes::{Position, Routes};
 use crate::record::process;
-use crate::record::thread::{Calls, Change, Identity, Label, Reader, Scratch};
+use crate::record::thread::{Calls, Change, Identity, Label, Reader};
 use timertree_profile::data::histogram::Histogram;
 use timertree_profile::data::metrics::Metric;
 use timertree_profile::data::shares::{State, Worker, WorkerId};
@@ -30,6 +30,8 @@ pub struct ThreadSource {
     id: WorkerId,
     worker: Worker,
     jumps: ClockJumps,
+    /// The tree had been released before the last scan, so nothing more will come.
+    is_final: bool,
 }
 
 impl ThreadSource {
@@ -48,6 +50,7 @@ impl ThreadSource {
                 continued: false,
             },
             jumps: ClockJumps::new(since),
+            is_final: false,
         }
     }
 
@@ -59,15 +62,23 @@ impl ThreadSource {
         self.routes = Routes::default();
     }
 
-    /// Returns whether the tree has more to come.
-    pub fn collect(
+    /// Reads the tree's times and counts, which is quick. [`Self::add_changes`] must follow.
+    pub fn scan(&mut self, rate: &Rate) {
+        self.is_final = self.is_released();
+        self.jumps.begin_read(rate);
+        self.reader
+            .scan(|tree, index, ticks| self.jumps.repair_self_time(tree, index, ticks, rate));
+    }
+
+    /// Returns whether the tree has more to come. `calls` is only room to work in.
+    pub fn add_changes(
         &mut self,
         to: &mut Destination<'_>,
         rate: &Rate,
-        scratch: &mut Scratch,
+        calls: &mut Calls,
     ) -> bool {
-        let is_released = self.is_released();
-        let has_ended = is_released && self.reader.has_thread_ended();
+        let is_final = self.is_final;
+        let has_ended = is_final && self.reader.has_thread_ended();
         if std::mem::replace(&mut self.root_thread, process::root_thread()) != self.root_thread {
             self.forget_routes();
         }
@@ -75,9 +86,7 @@ impl ThreadSource {
         let Self { reader, thread, routes, id, worker, jumps, .. } = self;
         let (id, mut is_registered, mut own_time) = (*id, false, None);
 
-        jumps.begin_read(rate);
-        reader.scan(scratch, |tree, index, ticks| jumps.repair_self_time(tree, index, ticks, rate));
-        reader.changes(scratch, |tree, index, change| {
+        reader.changes(calls, |tree, index, change| {
             let route = routes.get(tree, index, thread, to.totals);
             let calls = match change {
                 Change::Calls(calls) => calls,
@@ -129,7 +138,7 @@ impl ThreadSource {
                 totals.keep_bounded(paths);
             });
         }
-        !is_released
+        !is_final
     }
 }
 

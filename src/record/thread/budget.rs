@@ -60,7 +60,7 @@ pub fn check(tree: &Tree, stack: &Stack) {
 impl Budget {
     /// Returns `None` if there is nothing to mute, or the system has no memory left.
     fn check(&mut self, tree: &Tree, share: f64) -> Option<()> {
-        let (cost, now) = (ticks_per_call().max(1) as f64, clock::ticks());
+        let (cost, now) = (Some(ticks_per_call()).filter(|&cost| cost > 0.0)?, clock::ticks());
         let len = self.measure_nodes(tree, now)?;
         let Some(since) = self.checked_at.replace(now) else {
             self.debt = -FIRST_CREDIT_CALLS;

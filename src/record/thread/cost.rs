@@ -12,26 +12,28 @@ use super::stack::{CallKind, Stack};
 use super::tree::Tree;
 use crate::sys::clock;
 
-const BATCHES: u64 = 6;
-const CALLS: u64 = 32;
+const BATCHES: u64 = 4;
+/// Enough that a batch lasts dozens of ticks, even of a counter that runs at 24 MHz.
+const CALLS: u64 = 128;
 
-/// The ticks that a call adds. They are measured once, which takes a few microseconds.
-pub fn ticks_per_call() -> u64 {
-    static TICKS: AtomicU64 = AtomicU64::new(0);
-    if TICKS.load(Relaxed) == 0 {
-        TICKS.store(measure().unwrap_or(0), Relaxed);
+/// The ticks that a call adds. They are measured once, which takes about 20 µs.
+pub fn ticks_per_call() -> f64 {
+    const UNKNOWN: u64 = u64::MAX;
+    static BATCH: AtomicU64 = AtomicU64::new(UNKNOWN);
+    if BATCH.load(Relaxed) == UNKNOWN {
+        BATCH.store(quickest_batch().unwrap_or(0), Relaxed);
     }
-    TICKS.load(Relaxed)
+    BATCH.load(Relaxed) as f64 / CALLS as f64
 }
 
 /// Runs the hot path on a tree that no reader sees.
-fn measure() -> Option<u64> {
+fn quickest_batch() -> Option<u64> {
     let (tree, stack) = (Tree::new(identity())?, Stack::new());
     let (root, key) = (tree.node(0)?, Key::new(1, NodeKind::Site, 0));
-    let durations = &tree.add(root, key, Name::Text(""), None)?.shared;
+    let node = &tree.add(root, key, Name::Text(""), None)?.shared;
     // With these extremes no short call takes the slow path.
     for ticks in [16, 4000] {
-        durations.durations.record(ticks, &durations.pages, &tree.arena);
+        node.durations.record(ticks, &node.pages, &tree.arena);
     }
     stack.begin(root, &tree.arena)?;
     stack.check_again_after(BATCHES * CALLS + 1);
@@ -46,7 +48,7 @@ fn measure() -> Option<u64> {
                 hot::close(frames, CallKind::Timed, clock::ticks);
             }
         }
-        clock::ticks().saturating_sub(start) / CALLS
+        clock::ticks().saturating_sub(start)
     };
     (0..BATCHES).map(batch).min()
 }

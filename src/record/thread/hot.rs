@@ -18,33 +18,35 @@ use super::key::{Key, NodeKind, flags};
 use super::local::local;
 use super::node::ThreadNode;
 use super::slow;
-use super::stack::{CallKind, Frame, Guard, Stack, Token, unlikely};
+use super::stack::{CallKind, Frame, Guard, Room, Stack, Token, unlikely};
 use crate::record::CallSite;
 use crate::record::process::may_record;
 use crate::sys::clock;
 use crate::sys::memory::prefetch;
 
-/// Opens a call of `node`, unless that would leave fewer than `spare` frames free.
+/// Opens a call of `node`, if the stack has room.
 #[inline(always)]
 pub fn open(
     stack: &Stack,
     node: &'static ThreadNode,
-    (kind, spare): (CallKind, usize),
+    kind: CallKind,
+    room: Room,
     clock: impl FnOnce() -> u64,
 ) -> Option<Guard> {
     let (callers, shared) = (stack.top().stopwatch.get(), &node.shared);
-    if !stack.has_room(1 + spare) {
+    if !stack.has_room(room) {
         return None;
     }
-    let start = if kind == CallKind::Untimed { shared.next_timed() } else { clock() };
-    let (frame, guard) = stack.push(kind, spare)?;
+    let start = if kind == CallKind::Untimed { 0 } else { clock() };
+    let (frame, guard) = stack.push(kind, room)?;
     frame.node.set(node);
-    frame.start.set(start);
     shared.open.store(shared.open.load(Relaxed).wrapping_add(1), Release);
     if kind == CallKind::Untimed {
         frame.stopwatch.set(callers);
+        frame.untimed_until.set(shared.next_timed());
     } else {
         frame.stopwatch.set(&shared.self_time);
+        frame.start.set(start);
         callers.stop(start);
         shared.self_time.start(start);
         shared.durations.prefetch();
@@ -117,8 +119,7 @@ pub fn open_if_known(
     if !is_wanted(node) || stack.is_check_due() {
         return None;
     }
-    // The last frame is left to the slow path, which grows the stack or opens an overflow node there.
-    open(stack, node, (kind, 1), clock)
+    open(stack, node, kind, Room::LeaveLastFrame, clock)
 }
 
 const fn kind_of(is_future: bool) -> CallKind {
@@ -217,7 +218,7 @@ pub fn enter_sampled(site: &'static CallSite, one_in: u32) -> SampledGuard {
     let if_ready = |frame: &Frame, kind| {
         let shared = &frame.node.get().shared;
         let is_ready = shared.key.id == { key_without_flags(site).id }
-            && shared.calls.load(Relaxed) < frame.start.get()
+            && shared.calls.load(Relaxed) < frame.untimed_until.get()
             && shared.open.load(Relaxed) == 0
             && kind == CallKind::Untimed;
         if is_ready { Some(shared) } else { unlikely(None) }

@@ -7,7 +7,7 @@ use super::node::{Name, ThreadNode};
 use super::tree::Tree;
 use crate::record::{MAX_DEPTH, MAX_UNFOLDED_REPEATS, muting};
 use timertree_profile::data::OVERFLOW;
-use timertree_profile::data::node_limit::NewNode;
+use timertree_profile::data::node_limit::{NewNode, cost_of_name};
 
 /// Where a call is recorded.
 #[derive(Clone, Copy)]
@@ -45,9 +45,8 @@ fn new_scope(tree: &Tree, caller: &'static ThreadNode, key: Key, name: Name<'_>)
     if muting::is_named(text, key.has(flags::FUNCTION)) {
         return remember_muted(tree, caller, key, name);
     }
-    // A node that has overflowed takes no more children, which spares each such call the walk below.
-    if let Some(found) = known_overflow(caller, key.flags()) {
-        return Some(found);
+    if caller.key().kind() == NodeKind::Overflow {
+        return Some(Found::Caller(caller));
     }
     let repeated = repeated_ancestor(tree, caller, key, name.to_compare(key));
     if let Some(ancestor) = repeated.filter(|_| tree.repeats.get() >= MAX_UNFOLDED_REPEATS) {
@@ -72,6 +71,7 @@ fn remember_muted(
 ) -> Option<Found> {
     match name {
         Name::Site(site) => site.mute(),
+        Name::Text(_) if caller.key().kind() == NodeKind::Overflow => {}
         // Names that are made at run time may be endless, so they get no node.
         Name::Text(_) if key.kind() == NodeKind::Text => {}
         Name::Text(_) => {
@@ -100,6 +100,8 @@ fn add_within_limits(
     key: Key,
     name: Name<'_>,
 ) -> Option<&'static ThreadNode> {
+    let cache = caller.cache.get();
+    cache.is_none_or(|cache| !cache.is_full.get()).then_some(())?;
     let is_group =
         |node: &&ThreadNode| matches!(node.key().kind(), NodeKind::Root | NodeKind::Context);
     let group = tree.upwards(caller).find(is_group)?;
@@ -113,25 +115,21 @@ fn add_within_limits(
         level,
         group_size: group_size.get(),
     };
-    let is_allowed = depth <= usize::from(MAX_DEPTH) && caller.key().kind() != NodeKind::Overflow;
-    (is_allowed && tree.admit_scope(&new)).then_some(())?;
+    if depth > usize::from(MAX_DEPTH) || !tree.admit_scope(&new) {
+        // A long name may be refused where a short one still fits.
+        tree.cache(caller)?.is_full.set(cost_of_name(new.name_bytes) == 1);
+        return None;
+    }
     group_size.set(group_size.get() + 1);
     tree.add(caller, key, name, None)
 }
 
-fn overflow_key(flags: u8) -> Key {
-    Key::new(0, NodeKind::Overflow, flags & flags::FUTURE)
-}
-
-fn known_overflow(caller: &'static ThreadNode, flags: u8) -> Option<Found> {
+/// Where a call goes that can have no node of its own.
+pub fn overflow(tree: &Tree, caller: &'static ThreadNode, flags: u8) -> Option<Found> {
     if caller.key().kind() == NodeKind::Overflow {
         return Some(Found::Caller(caller));
     }
-    caller.children.find(overflow_key(flags), None).map(Found::Callee)
-}
-
-/// Where a call goes that can have no node of its own.
-pub fn overflow(tree: &Tree, caller: &'static ThreadNode, flags: u8) -> Option<Found> {
-    let add = || tree.add(caller, overflow_key(flags), Name::Text(OVERFLOW), None);
-    known_overflow(caller, flags).or_else(|| add().map(Found::Callee))
+    let key = Key::new(0, NodeKind::Overflow, flags & flags::FUTURE);
+    let add = || tree.add(caller, key, Name::Text(OVERFLOW), None);
+    caller.children.find(key, None).or_else(add).map(Found::Callee)
 }

@@ -110,6 +110,8 @@ pub struct NodeCache {
     pub spare_path: Cell<Option<Arc<CallPath>>>,
     /// For the root or a context's node, how many scopes it has below it.
     pub group_size: Cell<usize>,
+    /// A limit has refused the node a child, so later calls need not ask again.
+    pub is_full: Cell<bool>,
 }
 
 impl Extra {

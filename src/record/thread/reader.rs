@@ -18,7 +18,7 @@ use crate::record::call_path::{CallPath, CaptureSlot};
 use crate::sys::clock;
 
 /// The buffer for a larger tree is freed after each read, which lowers the peak of a snapshot.
-const MAX_KEPT_SCRATCH: usize = 10_000;
+const MAX_KEPT_BUFFER: usize = 10_000;
 
 /// What a node stands for.
 pub enum Label<'a> {
@@ -72,13 +72,6 @@ impl Calls {
     }
 }
 
-/// Buffers that are kept from read to read.
-#[derive(Default)]
-pub struct Scratch {
-    nodes: Vec<FirstPass>,
-    calls: Calls,
-}
-
 /// A node's calls are read before its children's time, so a call that is counted has all its time.
 struct FirstPass {
     /// The growth of the node's self time, and then of its total.
@@ -117,6 +110,8 @@ pub struct Reader {
     tree: ReadTree,
     /// By node index.
     seen: Vec<Seen>,
+    /// By node index, from a scan until its changes are given out.
+    scanned: Vec<FirstPass>,
 }
 
 /// Tells what the nodes of a tree stand for.
@@ -155,7 +150,7 @@ impl<'a> TreeView<'a> {
 impl Reader {
     /// A reader for each tree that was begun since the last call.
     pub fn arrivals() -> impl Iterator<Item = Self> {
-        ReadTree::arrivals().map(|tree| Self { tree, seen: Vec::new() })
+        ReadTree::arrivals().map(|tree| Self { tree, seen: Vec::new(), scanned: Vec::new() })
     }
 
     pub fn identity(&self) -> &Identity {
@@ -174,16 +169,12 @@ impl Reader {
     /// Reads the time and the counts of every node. [`Self::changes`] must follow.
     ///
     /// `repair` is given each growth of a node's self time, and may correct it.
-    pub fn scan(
-        &mut self,
-        scratch: &mut Scratch,
-        repair: impl Fn(TreeView<'_>, usize, i64) -> i64,
-    ) {
+    pub fn scan(&mut self, repair: impl Fn(TreeView<'_>, usize, i64) -> i64) {
         let nodes = &self.tree.shared().nodes;
         let len = nodes.len();
         self.seen.resize_with(len, Seen::default);
-        scratch.nodes.clear();
-        scratch.nodes.reserve(len);
+        self.scanned.clear();
+        self.scanned.reserve(len);
         for (index, seen) in self.seen.iter_mut().enumerate() {
             let Some(node) = nodes.shared(index) else { break };
             // In this order a call that is closing is seen as open, as counted, or as both.
@@ -200,7 +191,7 @@ impl Reader {
                     0 => 0,
                     ticks => repair(TreeView(nodes), index, ticks),
                 };
-            scratch.nodes.push(FirstPass {
+            self.scanned.push(FirstPass {
                 ticks,
                 calls,
                 parent: node.parent,
@@ -208,21 +199,22 @@ impl Reader {
                 has_changed,
             });
         }
-        for index in (1..scratch.nodes.len()).rev() {
-            let FirstPass { ticks, parent, .. } = scratch.nodes[index];
-            let parent = &mut scratch.nodes[parent as usize];
+        for index in (1..self.scanned.len()).rev() {
+            let FirstPass { ticks, parent, .. } = self.scanned[index];
+            let parent = &mut self.scanned[parent as usize];
             parent.ticks = parent.ticks.saturating_add(ticks);
         }
     }
 
-    /// Gives each node that is open or has something new, oldest first, with its index.
+    /// Gives each node that is open or has something new, oldest first, with its index. `calls`
+    /// is only room to work in.
     pub fn changes(
         &mut self,
-        scratch: &mut Scratch,
+        calls: &mut Calls,
         mut each: impl FnMut(TreeView<'_>, usize, Change<'_>),
     ) {
         let nodes = &self.tree.shared().nodes;
-        for (index, (pass, seen)) in scratch.nodes.iter().zip(&mut self.seen).enumerate().skip(1) {
+        for (index, (pass, seen)) in self.scanned.iter().zip(&mut self.seen).enumerate().skip(1) {
             let is_active = pass.has_changed || pass.is_open || pass.ticks != 0;
             let Some(node) = is_active.then(|| nodes.shared(index)).flatten() else { continue };
             let change = match node.extra {
@@ -230,16 +222,16 @@ impl Reader {
                 // A capture measures its own time.
                 _ if node.key.kind() == NodeKind::Capture => None,
                 _ => {
-                    seen.calls(node, pass, &mut scratch.calls);
-                    Some(&mut scratch.calls).filter(|calls| !calls.is_empty()).map(Change::Calls)
+                    seen.calls(node, pass, &mut *calls);
+                    Some(&mut *calls).filter(|calls| !calls.is_empty()).map(Change::Calls)
                 }
             };
             if let Some(change) = change {
                 each(TreeView(nodes), index, change);
             }
         }
-        if scratch.nodes.len() > MAX_KEPT_SCRATCH {
-            scratch.nodes = Vec::new();
+        if self.scanned.len() > MAX_KEPT_BUFFER {
+            self.scanned = Vec::new();
         }
     }
 }

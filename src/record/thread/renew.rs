@@ -75,6 +75,8 @@ fn move_open_calls(stack: &Stack, old: &Tree, new: &Tree) -> Option<()> {
             }
         }
         frame.stopwatch.set(stopwatch);
+        // The copy counts its calls from 0.
+        frame.untimed_until.set(0);
     }
     stopwatch.start(now);
     Some(())

@@ -9,7 +9,7 @@ use super::key::{Key, NodeKind, flags};
 use super::local::{Local, local};
 use super::lookup::{self, Found};
 use super::node::{Extra, Name, ThreadNode};
-use super::stack::{CallKind, Guard, Stack, Token};
+use super::stack::{CallKind, Guard, Room, Stack, Token};
 use super::{budget, renew};
 use crate::record::process::may_record;
 use crate::record::{CallSite, MAX_OPEN_CALLS, incidents};
@@ -21,24 +21,32 @@ use timertree_profile::data::mix;
 #[cold]
 #[inline(never)]
 pub extern "C" fn enter_site(site: &'static CallSite, one_in: u32) -> Guard {
-    site.register();
-    enter(Key::of_site(site), Name::Site(site), one_in)
+    if site.register() {
+        enter(Key::of_site(site), Name::Site(site), one_in)
+    } else {
+        // Until another thread has finished registering the site, it is timed by its name.
+        enter_text_or_literal(Key::of_literal(site.name(), site.flags()), site.name(), one_in)
+    }
 }
 
 #[cold]
 #[inline(never)]
 #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
 pub extern "C" fn enter_literal(name: &'static str, flags: u8) -> Guard {
-    enter(Key::of_literal(name, flags), Name::Text(name), 1)
+    enter_text_or_literal(Key::of_literal(name, flags), name, 1)
 }
 
 #[inline]
 pub fn enter_text(name: &str, flags: u8) -> Guard {
-    #[inline(never)]
-    fn enter_hashed(name: &str, flags: u8) -> Guard {
-        enter(Key::of_text(name, NodeKind::Text, flags), Name::Text(name), 1)
+    if !may_record() {
+        return Guard::INERT;
     }
-    if may_record() { enter_hashed(name, flags) } else { Guard::INERT }
+    enter_text_or_literal(Key::of_text(name, NodeKind::Text, flags), name, 1)
+}
+
+#[inline(never)]
+fn enter_text_or_literal(key: Key, name: &str, one_in: u32) -> Guard {
+    enter(key, Name::Text(name), one_in)
 }
 
 /// A known node is opened here, so that a sample or a name that is no literal costs little.
@@ -47,20 +55,26 @@ fn enter(key: Key, name: Name<'_>, one_in: u32) -> Guard {
     let local = local();
     let top = local.stack.top();
     let is_direct_recursion = top.node.get().key() == key && key.kind() != NodeKind::Text;
-    if is_direct_recursion && may_record() && !top.node.get().shared.is_muted.load(Relaxed) {
-        return top.open_nested();
+    let is_usual = may_record() && !local.stack.is_check_due();
+    if is_direct_recursion && is_usual && !top.node.get().shared.is_muted.load(Relaxed) {
+        return local.stack.open_nested();
     }
     let known = top.node.get().children.first_candidate(key.hash());
     let is_known = known.matches(key, name.to_compare(key));
     if is_known && known.shared.is_muted.load(Relaxed) {
         return Guard::INERT;
     }
-    let guard =
-        if is_known && may_record() && local.stack.has_room(2) && !local.stack.is_check_due() {
-            hot::open(&local.stack, known, (kind_for(local, known, one_in), 1), clock::ticks)
-        } else {
-            find_and_open(local, key, name, one_in)
-        };
+    let guard = if is_known && is_usual && local.stack.has_room(Room::LeaveLastFrame) {
+        hot::open(
+            &local.stack,
+            known,
+            kind_for(local, known, one_in),
+            Room::LeaveLastFrame,
+            clock::ticks,
+        )
+    } else {
+        find_and_open(local, key, name, one_in)
+    };
     guard.unwrap_or(Guard::INERT)
 }
 
@@ -69,7 +83,6 @@ fn find_and_open(local: &Local, key: Key, name: Name<'_>, one_in: u32) -> Option
     renew::replace_full_tree(local);
     let tree = local.recording()?;
     if local.stack.is_check_due() {
-        local.is_counter.set(clock::is_counter());
         budget::check(tree, &local.stack);
     }
     let caller = local.stack.top().node.get();
@@ -99,13 +112,17 @@ pub fn open(
     kind: impl FnOnce(&ThreadNode) -> CallKind,
 ) -> Option<Guard> {
     let stack = &local.stack;
+    // A thread's first call comes through here, so it is closed on the clock that it is opened on.
+    local.is_counter.set(clock::is_counter());
     match found {
-        Found::Caller(_) => Some(stack.top().open_nested()),
+        Found::Caller(_) => Some(stack.open_nested()),
         Found::Callee(node) => {
-            if !stack.has_room(2) && stack.open_frames().len() + 1 < MAX_OPEN_CALLS {
+            if !stack.has_room(Room::LeaveLastFrame)
+                && stack.open_frames().len() + 1 < MAX_OPEN_CALLS
+            {
                 stack.move_to(&local.tree()?.arena)?;
             }
-            hot::open(stack, node, (kind(node), 0), clock::ticks)
+            hot::open(stack, node, kind(node), Room::UseLastFrame, clock::ticks)
         }
     }
 }

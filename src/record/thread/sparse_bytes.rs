@@ -11,15 +11,21 @@ impl SparseBytes {
     /// `dense` has at most 255 × 64 bytes.
     pub fn new(dense: &[u8]) -> Self {
         let words = dense.len().div_ceil(WORD_BITS);
-        let values = dense.iter().filter(|&&value| value != 0).count();
-        let mut packed = Vec::with_capacity(1 + words * WORD_BYTES + values);
-        packed.resize(1 + words * WORD_BYTES, 0);
-        packed[0] = words as u8;
-        for (index, &value) in dense.iter().enumerate().filter(|&(_, &value)| value != 0) {
-            packed[1 + index / 8] |= 1 << (index % 8);
-            packed.push(value);
+        let mut packed = vec![0; 1 + words * WORD_BYTES + dense.len()];
+        let (head, values) = packed.split_at_mut(1 + words * WORD_BYTES);
+        head[0] = words as u8;
+        let mut len = 0;
+        for (bits, bytes) in head[1..].iter_mut().zip(dense.chunks(8)) {
+            if bytes != [0; 8] {
+                // Which bytes are 0 is hard to predict, so each is written, and the next overwrites a 0.
+                for (bit, &value) in bytes.iter().enumerate() {
+                    values[len] = value;
+                    *bits |= u8::from(value != 0) << bit;
+                    len += usize::from(value != 0);
+                }
+            }
         }
-        Self(packed.into())
+        Self(packed[..1 + words * WORD_BYTES + len].into())
     }
 
     /// The words of the bitmap, and where the bytes after it begin.

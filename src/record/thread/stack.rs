@@ -26,7 +26,16 @@ pub enum CallKind {
     Poll,
 }
 
-/// Tells one call from every other of its thread: a serial number above three tags and the call's kind.
+/// Whether a push may take the stack's last frame. That frame is kept for the slow path, which grows
+/// the stack or opens an overflow node there.
+#[derive(Clone, Copy)]
+pub enum Room {
+    UseLastFrame = 1,
+    LeaveLastFrame = 2,
+}
+
+/// Tells a call from the other open calls of its thread, and from those that were closed early. It is
+/// a serial number above three tags and the call's kind. Untimed calls in a loop share one token.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Token(NonZeroU64);
@@ -85,8 +94,10 @@ pub struct Frame {
     pub node: Cell<&'static ThreadNode>,
     /// What runs while this frame is on top: its node's self time, or for an untimed call its caller's.
     pub stopwatch: Cell<&'static Stopwatch>,
-    /// When the call began. For an untimed call, the node's number of calls at which one is timed again.
+    /// When the call began, unless it is untimed.
     pub start: Cell<u64>,
+    /// For an untimed call, the node's number of calls at which one is timed again.
+    pub untimed_until: Cell<u64>,
     /// 0 for the root's frame, which no guard closes.
     token: Cell<u64>,
     /// The open calls that are nested in this one, if the token says that there are any.
@@ -99,6 +110,7 @@ impl Frame {
             node: Cell::new(node),
             stopwatch: Cell::new(&node.shared.self_time),
             start: Cell::new(0),
+            untimed_until: Cell::new(0),
             token: Cell::new(0),
             nested: Cell::new(0),
         }
@@ -129,13 +141,6 @@ impl Frame {
             self.nested.set(calls);
         }
     }
-
-    /// Opens a call within this frame's call, which takes no frame and reads no clock.
-    #[inline]
-    pub fn open_nested(&self) -> Guard {
-        self.set_nested(self.nested() + 1);
-        Guard::from_bits(self.token().map_or(0, |token| token.0.get() | Token::IS_NESTED))
-    }
 }
 
 /// Tells the compiler to keep a branch out of the straight line of the hot path.
@@ -164,7 +169,7 @@ pub struct Stack {
     last: Cell<*const Frame>,
     /// The token of the latest call, less its kind.
     serial: Cell<u64>,
-    /// From this serial number on, the hot path leaves the next call to the slow path.
+    /// From this serial number on, the next call takes the slow path, which checks the budget.
     next_check: Cell<u64>,
     /// A pointer and not a reference, so that Rust 1.89 takes a `Stack` as a constant.
     frames: Cell<*const [Frame]>,
@@ -232,6 +237,7 @@ impl Stack {
         let next = self.top.get().wrapping_add(1);
         // SAFETY: `top` is at most `last`, and `frames` has one more after that.
         let frame = unsafe { &*next };
+        // Serial numbers rise, so a frame that is newer than the top one was pushed by its call.
         if frame.token.get() <= self.top().token.get() {
             return unlikely(None);
         }
@@ -242,10 +248,10 @@ impl Stack {
         Some((checked, Guard::from_bits(token.0.get())))
     }
 
-    /// Whether the stack has room for that many more frames.
+    /// Whether a frame can be pushed.
     #[inline(always)]
-    pub fn has_room(&self, frames: usize) -> bool {
-        self.top.get().wrapping_add(frames) <= self.last.get()
+    pub fn has_room(&self, room: Room) -> bool {
+        self.top.get().wrapping_add(room as usize) <= self.last.get()
     }
 
     #[inline(always)]
@@ -257,10 +263,19 @@ impl Stack {
         self.next_check.set(self.serial.get() + calls * Token::SERIAL_STEP);
     }
 
-    /// Pushes a frame, unless that would leave fewer than `spare` free. The caller fills it in.
+    /// Opens a call within the top frame's call. It takes no frame and reads no clock.
+    #[inline]
+    pub fn open_nested(&self) -> Guard {
+        let frame = self.top();
+        self.serial.set(self.serial.get().wrapping_add(Token::SERIAL_STEP));
+        frame.set_nested(frame.nested() + 1);
+        Guard::from_bits(frame.token().map_or(0, |token| token.0.get() | Token::IS_NESTED))
+    }
+
+    /// Pushes a frame, if there is room. The caller fills it in.
     #[inline(always)]
-    pub fn push(&self, kind: CallKind, spare: usize) -> Option<(&'static Frame, Guard)> {
-        if !self.has_room(1 + spare) {
+    pub fn push(&self, kind: CallKind, room: Room) -> Option<(&'static Frame, Guard)> {
+        if !self.has_room(room) {
             return None;
         }
         let serial = self.serial.get().wrapping_add(Token::SERIAL_STEP);

@@ -21,6 +21,9 @@ static USED: [AtomicUsize; 2] = [const { AtomicUsize::new(0) }; 2];
 const SCOPES: usize = 0;
 const VALUES: usize = 1;
 
+/// How far the reserves of all trees together may go past `MAX_LIVE_NODES`.
+const LIVE_RESERVE: usize = MAX_LIVE_NODES / 4;
+
 /// The part of a tree that its reader uses.
 pub struct SharedTree {
     pub identity: Identity,
@@ -132,27 +135,32 @@ impl Tree {
     /// Takes room for a scope's or a context's node. Returns false if there is none.
     pub fn admit_scope(&self, node: &NewNode) -> bool {
         let (mut limit, cost) = (self.limit.get(), cost_of_name(node.name_bytes));
-        let is_admitted = if limit.has_common_room(node) && self.take_from_process(SCOPES, cost) {
+        let is_common =
+            limit.has_common_room(node) && self.take_from_process(SCOPES, cost, MAX_LIVE_NODES);
+        let is_admitted = if is_common {
             limit.admit(node)
         } else {
             self.is_full.set(true);
             limit.admit_to_reserve(node)
+                && self.take_from_process(SCOPES, cost, MAX_LIVE_NODES + LIVE_RESERVE)
         };
-        self.limit.set(limit);
+        if is_admitted {
+            self.limit.set(limit);
+        }
         is_admitted
     }
 
     /// Takes room for a gauge's or a counter's node. Returns false if there is none.
     pub fn admit_value(&self, name: &str) -> bool {
         let cost = cost_of_name(name.len());
-        let fits =
-            self.used[VALUES].get() + cost <= MAX_NODES && self.take_from_process(VALUES, cost);
+        let fits = self.used[VALUES].get() + cost <= MAX_NODES
+            && self.take_from_process(VALUES, cost, MAX_LIVE_NODES);
         self.is_full.set(self.is_full.get() || !fits);
         fits
     }
 
-    fn take_from_process(&self, limit: usize, cost: usize) -> bool {
-        let fits = USED[limit].fetch_add(cost, Relaxed) + cost <= MAX_LIVE_NODES;
+    fn take_from_process(&self, limit: usize, cost: usize, most: usize) -> bool {
+        let fits = USED[limit].fetch_add(cost, Relaxed) + cost <= most;
         if fits {
             self.used[limit].set(self.used[limit].get() + cost);
         } else {
