@@ -20,7 +20,7 @@ pub struct OpenCalls {
     /// The calls in each worker's newest report, with that report's number.
     workers: FxHashMap<WorkerId, (u64, Vec<(NodeId, u32)>)>,
     /// The calls left open by workers that are over.
-    left: FxHashMap<NodeId, u32>,
+    left: FxHashMap<NodeId, i64>,
 }
 
 impl OpenCalls {
@@ -57,7 +57,7 @@ impl OpenCalls {
     pub fn end(&mut self, worker: WorkerId) {
         for (id, calls) in self.workers.remove(&worker).unwrap_or_default().1 {
             let left = self.left.entry(id).or_default();
-            *left = left.saturating_add(calls);
+            *left = left.saturating_add(calls.into());
         }
     }
 
@@ -82,7 +82,7 @@ impl OpenCalls {
         let suspended =
             self.suspended.iter().filter_map(|(&id, &n)| Some((id, n.try_into().ok()?)));
         let workers = self.workers.values().flat_map(|(_, open)| open.iter().copied());
-        let left = self.left.iter().map(|(&id, &calls)| (id, calls));
+        let left = self.left.iter().map(|(&id, &calls)| (id, calls.try_into().unwrap_or(u32::MAX)));
         local.map(|&id| (id, 1)).chain(suspended).chain(workers).chain(left).collect()
     }
 }

@@ -4,6 +4,7 @@
 //! share of the time that has passed. While the balance is in debt and growing, the thread mutes
 //! some of its frequent scopes, those with the least self time in each call first.
 
+use std::cmp::Ordering;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::arena::Arena;
@@ -75,7 +76,7 @@ impl Budget {
             return None;
         }
         let chosen = choose(sum_by_scope(usage), excess.min(calls * MAX_SHARE_MUTED_AT_ONCE));
-        chosen.sort_unstable_by_key(|usage| usage.key);
+        sort(chosen, &|a, b| a.key.cmp(&b.key));
         let is_chosen =
             |node: &&ThreadNode| chosen.binary_search_by_key(&node.key(), |u| u.key).is_ok();
         for node in tree.nodes().filter(is_chosen) {
@@ -122,9 +123,14 @@ fn grow<T: Copy>(slice: &mut &'static mut [T], len: usize, fill: T, arena: &Aren
     Some(())
 }
 
+/// Sorts without allocating. One copy of the sort serves all callers, which keeps builds short.
+fn sort(usage: &mut [Usage], compare: &dyn Fn(&Usage, &Usage) -> Ordering) {
+    usage.sort_unstable_by(compare);
+}
+
 /// Adds up the nodes of each scope, in place.
 fn sum_by_scope(nodes: &mut [Usage]) -> &mut [Usage] {
-    nodes.sort_unstable_by_key(|usage| usage.key);
+    sort(nodes, &|a, b| a.key.cmp(&b.key));
     let mut len = 0;
     for index in 0..nodes.len() {
         let node = nodes[index];
@@ -148,7 +154,8 @@ fn choose(scopes: &mut [Usage], calls_to_save: f64) -> &mut [Usage] {
         (scopes.iter().map(|scope| scope.calls).sum::<u64>(), scopes.len() as u64);
     let is_rare =
         |scope: &Usage| scope.calls < 3 || scope.calls.saturating_mul(2 * len) < all_calls;
-    scopes.sort_unstable_by_key(|scope| (is_rare(scope), scope.self_time / scope.calls));
+    let rank = |scope: &Usage| (is_rare(scope), scope.self_time / scope.calls);
+    sort(scopes, &|a, b| rank(a).cmp(&rank(b)));
     let mut saved = 0;
     let is_needed = |scope: &&Usage| {
         saved += scope.calls;

@@ -8,6 +8,7 @@ use super::durations::{
     FIRST_SHORT, PAGE_BUCKETS, Page, Pages, SHORT_BUCKETS, ShortDurations, bounds,
 };
 use super::sparse_bytes::SparseBytes;
+use timertree_profile::collections::sort_by;
 
 /// The durations of some calls, in ticks.
 #[derive(Default)]
@@ -103,13 +104,15 @@ impl SeenDurations {
         new.seen.resize(len, 0);
         self.digits.expand_into(&mut new.seen);
         // Higher digits are read first: see `increment` in the writer.
-        new.pages.sort_unstable_by_key(|(_, page)| page.digit);
+        sort_by(&mut new.pages, &|a, b| a.1.digit.cmp(&b.1.digit));
         while let Some((offset, page)) = new.pages.pop() {
             new.compare(&page.counts, offset, (page.first, page.digit));
         }
         new.compare(&short.counts, 0, (FIRST_SHORT, 0));
 
-        new.changed.sort_unstable_by_key(|digit| digit.bucket);
+        if len > SHORT_BUCKETS {
+            sort_by(&mut new.changed, &|a, b| a.bucket.cmp(&b.bucket));
+        }
         for digits in new.changed.chunk_by(|a, b| a.bucket == b.bucket) {
             let bucket = digits[0].bucket;
             // A reading that raced with a carry is left for the next read.

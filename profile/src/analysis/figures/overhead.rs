@@ -51,10 +51,11 @@ impl Overhead {
             let all_outermost = stats.count.saturating_sub(stats.nested);
             let outermost =
                 if stats.is_sampled { stats.durations.samples() } else { all_outermost };
-            // A function that calls itself directly reads no clock for those calls. Only a node
-            // with children, or below recursion, can have nested calls of any other kind.
+            // A function that calls itself directly reads no clock for those calls, which then cost
+            // about half. Only a node with children, or below recursion, can have other nested calls.
             let is_in_cycle = has_repeats && (below_recursion[id] || node.children().len() > 0);
-            let nested = if is_in_cycle && !stats.is_sampled { stats.nested } else { 0 };
+            let nested =
+                if is_in_cycle && !stats.is_sampled { stats.nested } else { stats.nested / 2 };
             timed_calls[id] = outermost.saturating_add(nested);
             // An estimate repeats the timed calls' own half for every untimed call. Each function of
             // a cycle makes about as many nested calls as it gets, so both halves of those stay here.
@@ -74,7 +75,7 @@ impl Overhead {
         Some(Self { cost_of_a_call, timed_calls, halves_in_self_time: halves, halves_in_total })
     }
 
-    /// The calls of the node for which the clock was read.
+    /// The calls of the node for which the clock was read, and half of its direct calls of itself.
     pub fn timed_calls(&self, node: Node<'_>) -> u64 {
         self.timed_calls[node.id() as usize]
     }

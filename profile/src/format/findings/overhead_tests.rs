@@ -54,7 +54,7 @@ fn the_cost_is_summed_by_function_over_any_number_of_paths() {
 }
 
 #[test]
-fn only_calls_that_read_the_clock_cost_anything() {
+fn untimed_calls_cost_nothing_and_direct_recursion_costs_half() {
     let mut sampled = costing("25", run(1000, &[("add", 400, 0)]));
     let stats = sampled.stats_mut(1);
     (stats.count, stats.is_sampled) = (10_000_000, true);
@@ -66,7 +66,8 @@ fn only_calls_that_read_the_clock_cost_anything() {
         (profile.stats_mut(1).count, profile.stats_mut(1).nested) = (10_000_001, 10_000_000);
         profile
     };
-    assert_healthy(&with_nested(&[("fib", 900, 1), ("fib/log", 9, 1)]));
+    let direct = with_nested(&[("fib", 900, 1), ("fib/log", 9, 1)]).findings();
+    assert!(direct[0].to_string().starts_with("Timing itself costs about 125 ms"), "{direct:?}");
     let mutual = with_nested(&[("even", 900, 1), ("even/odd", 400, 1), ("even/odd/even", 9, 1)]);
     assert!(warnings(&mutual)[0].contains("about 250 ms"));
 }
