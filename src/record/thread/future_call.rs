@@ -54,15 +54,20 @@ impl FutureCall {
         let Closed { node, start, end, is_outermost } =
             hot::close(frames, CallKind::Poll, clock::ticks_of::<IS_COUNTER>);
         let ticks = forwards(end.wrapping_sub(start));
+        self.busy = self.busy.wrapping_add(ticks);
         if self.suspended_at.is_none() {
             if is_ready && is_outermost {
                 return count(node, ticks, ticks);
             }
             (self.is_nested, self.first_poll) = (!is_outermost, start);
-        }
-        self.busy = self.busy.wrapping_add(ticks);
-        if is_ready || !self.waits_at(node) {
+            self.jumps = clock::forward_jumps();
+            if is_ready || !self.suspend_with_spare(node) {
+                self.end_or_suspend(node, end, is_ready);
+            }
+        } else if !self.waits_at(node) {
             self.end_or_suspend(node, end, is_ready);
+        } else if is_ready {
+            self.end_where_waited(node, end);
         }
     }
 
@@ -87,31 +92,50 @@ impl FutureCall {
         both.is_some_and(|(at, here)| at.path.hash == here.hash)
     }
 
-    /// After a poll on `node`, the call either ends or waits there.
+    /// Begins to wait at the node with its spare path, which needs neither a clone nor a lock. Returns
+    /// false if there is none.
+    #[inline(always)]
+    fn suspend_with_spare(&mut self, node: &ThreadNode) -> bool {
+        let Some(spare) = node.cache.get().and_then(|cache| cache.spare_path.take()) else {
+            return false;
+        };
+        add_suspended(node, 1);
+        self.suspended_at.get_or_insert(spare);
+        true
+    }
+
+    /// Ends the call at the node that it has waited at.
+    #[inline(never)]
+    fn end_where_waited(&mut self, node: &ThreadNode, now: u64) {
+        add_suspended(node, -1);
+        self.end(node, now);
+        // The node is not used after the drop of a path, which may run a timed allocator.
+        let Some(waited) = self.suspended_at.take() else { return };
+        if let Some(cache) = node.cache.get().filter(|_| waited.path.capture.is_none()) {
+            drop(cache.spare_path.replace(Some(waited)));
+        }
+    }
+
+    /// After any poll on `node`, the call either ends or waits there.
     #[inline(never)]
     fn end_or_suspend(&mut self, node: &'static ThreadNode, now: u64, is_ready: bool) {
-        let is_same = self.waits_at(node);
+        if !is_ready && self.waits_at(node) {
+            return;
+        }
         local().pinned(|| {
-            match self.suspended_at.take() {
-                Some(waited) if is_same => {
-                    add_suspended(node, -1);
-                    node.cache.get().inspect(|cache| cache.spare_path.set(Some(waited.path)));
-                }
-                Some(waited) => self.leave(waited.path, node),
-                None => self.jumps = clock::forward_jumps(),
+            if let Some(waited) = self.suspended_at.take() {
+                self.leave(waited.path, node);
             }
-            if is_ready { self.end(node, now) } else { self.suspend(node) }
+            if is_ready {
+                self.end(node, now);
+            } else if !self.suspend_with_spare(node) {
+                add_suspended(node, 1);
+                self.suspended_at = Some(HeldPath::new(path_of(local(), node)));
+            }
         });
     }
 
-    #[inline(always)]
-    fn suspend(&mut self, node: &'static ThreadNode) {
-        add_suspended(node, 1);
-        let spare = node.cache.get().and_then(|cache| cache.spare_path.take());
-        self.suspended_at = Some(HeldPath::new(spare.unwrap_or_else(|| path_of(local(), node))));
-    }
-
-    /// Ceases to wait at `path`, for a poll on a node that is not known to have that path.
+    /// Ceases to wait at `path`, for a poll on a node that may have another path.
     #[inline(never)]
     fn leave(&self, path: Arc<CallPath>, polled: &'static ThreadNode) {
         let is_same = path_of(local(), polled).hash == path.hash;

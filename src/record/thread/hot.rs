@@ -40,10 +40,14 @@ pub fn open(
     let start = if kind == CallKind::Untimed { 0 } else { clock() };
     let (frame, guard) = stack.push(kind, room)?;
     frame.node.set(node);
+    match kind {
+        CallKind::Untimed => frame.untimed_until.set(shared.next_timed()),
+        CallKind::Sample => frame.untimed_until.set(0),
+        CallKind::Timed | CallKind::Poll => {}
+    }
     shared.open.store(shared.open.load(Relaxed).wrapping_add(1), Release);
     if kind == CallKind::Untimed {
         frame.stopwatch.set(callers);
-        frame.untimed_until.set(shared.next_timed());
     } else {
         frame.stopwatch.set(&shared.self_time);
         frame.start.set(start);
@@ -215,12 +219,11 @@ pub fn enter_sampled(site: &'static CallSite, one_in: u32) -> SampledGuard {
     let stack = &local().stack;
     let caller = stack.top_address();
     // In a loop, the frame of the previous untimed call is ready for this one.
-    let if_ready = |frame: &Frame, kind| {
+    let if_ready = |frame: &Frame| {
         let shared = &frame.node.get().shared;
         let is_ready = shared.key.id == { key_without_flags(site).id }
             && shared.calls.load(Relaxed) < frame.untimed_until.get()
-            && shared.open.load(Relaxed) == 0
-            && kind == CallKind::Untimed;
+            && shared.open.load(Relaxed) == 0;
         if is_ready { Some(shared) } else { unlikely(None) }
     };
     match stack.push_again(if_ready) {

@@ -16,6 +16,7 @@ use super::key::{Key, NodeKind, flags};
 use super::shared_ref::SharedRef;
 use crate::record::CallSite;
 use crate::record::call_path::CallPath;
+use crate::record::context::HeldPath;
 use crate::record::function_name::function_name;
 
 /// All that a usual call touches lies in the first two cache lines, but for one count of the histogram.
@@ -106,8 +107,9 @@ pub struct Value {
 #[derive(Default)]
 pub struct NodeCache {
     pub path: OnceCell<Arc<CallPath>>,
-    /// The `Arc` of the last future that ended here, so the next future skips a clone and a drop.
-    pub spare_path: Cell<Option<Arc<CallPath>>>,
+    /// The path of the last future that ended here, so the next future skips a clone and a drop. A
+    /// path within a capture is not kept, since it would keep the capture's slot claimed.
+    pub spare_path: Cell<Option<HeldPath>>,
     /// For the root or a context's node, how many scopes it has below it.
     pub group_size: Cell<usize>,
     /// A limit has refused the node a child, so later calls need not ask again.

@@ -96,7 +96,7 @@ pub struct Frame {
     pub stopwatch: Cell<&'static Stopwatch>,
     /// When the call began, unless it is untimed.
     pub start: Cell<u64>,
-    /// For an untimed call, the node's number of calls at which one is timed again.
+    /// Only for a sampled node: its number of calls at which one is timed again, or 0 in a timed call.
     pub untimed_until: Cell<u64>,
     /// 0 for the root's frame, which no guard closes.
     token: Cell<u64>,
@@ -230,10 +230,7 @@ impl Stack {
     /// Pushes the frame that was popped last once more, as it is, if the top frame's call opened it
     /// and `check` returns something.
     #[inline(always)]
-    pub fn push_again<T>(
-        &self,
-        check: impl FnOnce(&Frame, CallKind) -> Option<T>,
-    ) -> Option<(T, Guard)> {
+    pub fn push_again<T>(&self, check: impl FnOnce(&Frame) -> Option<T>) -> Option<(T, Guard)> {
         let next = self.top.get().wrapping_add(1);
         // SAFETY: `top` is at most `last`, and `frames` has one more after that.
         let frame = unsafe { &*next };
@@ -243,7 +240,7 @@ impl Stack {
         }
         let token = frame.token()?;
         // The frame has a token, so it was pushed before, and is not past `last`.
-        let checked = check(frame, token.kind())?;
+        let checked = check(frame)?;
         self.top.set(next);
         Some((checked, Guard::from_bits(token.0.get())))
     }
