@@ -41,14 +41,14 @@ pub struct Args {
     min_percent: Option<f64>,
     /// The order of rows [default: total, or self with --flat]
     #[arg(long, value_name = "KEY")]
-    sort: Option<Key>,
+    sort: Option<SortKey>,
     /// Show the file again whenever it is saved, until Ctrl-C
     #[arg(long)]
     watch: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Key {
+enum SortKey {
     Total,
     #[value(name = "self")]
     SelfTime,
@@ -66,12 +66,12 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 impl Args {
     fn options(&self) -> ViewOptions {
         let sort = self.sort.map(|key| match key {
-            Key::Total => Sort::Total,
-            Key::SelfTime => Sort::SelfTime,
-            Key::Calls => Sort::Calls,
-            Key::Mean => Sort::Mean,
-            Key::P95 => Sort::P95,
-            Key::Name => Sort::Name,
+            SortKey::Total => Sort::Total,
+            SortKey::SelfTime => Sort::SelfTime,
+            SortKey::Calls => Sort::Calls,
+            SortKey::Mean => Sort::Mean,
+            SortKey::P95 => Sort::P95,
+            SortKey::Name => Sort::Name,
         });
         ViewOptions {
             focus: self.focus.clone(),

@@ -7,7 +7,7 @@ use super::process_totals::ProcessTotals;
 use super::rate::{Mark, Rate};
 use super::routes::{Position, Routes};
 use crate::record::process;
-use crate::record::thread::{Calls, Change, Identity, Label, Reader};
+use crate::record::thread::{Calls, Identity, Label, NodeChange, Reader};
 use timertree_profile::data::histogram::Histogram;
 use timertree_profile::data::metrics::Metric;
 use timertree_profile::data::shares::{State, Worker, WorkerId};
@@ -89,13 +89,13 @@ impl ThreadSource {
         reader.changes(calls, |tree, index, change| {
             let route = routes.get(tree, index, thread, to.totals);
             let calls = match change {
-                Change::Calls(calls) => calls,
-                Change::Gauge(name, gauge) => {
+                NodeChange::Calls(calls) => calls,
+                NodeChange::Gauge(name, gauge) => {
                     return to
                         .totals
                         .add(route.capture, |totals, _| totals.add_gauge(name, &gauge));
                 }
-                Change::Counter { name, sum, updates } => {
+                NodeChange::Counter { name, sum, updates } => {
                     return to
                         .totals
                         .add(route.capture, |totals, _| totals.add_counter(name, sum, updates));

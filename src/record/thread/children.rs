@@ -38,7 +38,7 @@ pub struct Children {
     inline: [Slot; FIRST_SIZE],
     /// The first slot. Old tables stay in the arena, so no pointer to one ever dangles.
     first: Cell<NonNull<Slot>>,
-    layout: Cell<Layout>,
+    layout: Cell<TableLayout>,
     /// The number of entries, in three bytes so that a node's most used fields stay close together.
     len: Cell<[u8; 3]>,
 }
@@ -46,12 +46,12 @@ pub struct Children {
 /// Which bits of a hash index the table.
 #[derive(Clone, Copy)]
 #[repr(C, packed)]
-struct Layout {
+struct TableLayout {
     mask: u32,
     shift: u8,
 }
 
-impl Layout {
+impl TableLayout {
     const fn new(size: usize, shift: u8) -> Self {
         Self { mask: size as u32 - 1, shift }
     }
@@ -79,7 +79,7 @@ impl Children {
         Self {
             inline: [empty(), empty(), empty(), empty()],
             first: Cell::new(NonNull::from_ref(&NO_SLOTS.0).cast()),
-            layout: Cell::new(Layout::new(1, 0)),
+            layout: Cell::new(TableLayout::new(1, 0)),
             len: Cell::new([0; 3]),
         }
     }
@@ -147,7 +147,7 @@ impl Children {
         nodes: impl Iterator<Item = &'static ThreadNode>,
     ) {
         self.first.set(NonNull::from_ref(slots).cast());
-        self.layout.set(Layout::new(slots.len(), shift));
+        self.layout.set(TableLayout::new(slots.len(), shift));
         nodes.for_each(|node| self.put(node));
     }
 
@@ -160,7 +160,7 @@ impl Children {
         let sizes = std::iter::successors(Some(old.len()), |size| Some(size * 2));
         let layout = sizes
             .take_while(|&size| size < 2 * nodes.len() * MAX_SPARSENESS)
-            .flat_map(|size| (2..36).map(move |shift| Layout::new(size, shift)))
+            .flat_map(|size| (2..36).map(move |shift| TableLayout::new(size, shift)))
             .find(|layout| layout.is_collision_free(nodes))?;
         let slots = if layout.size() == old.len() { old } else { new_slots(layout.size(), arena)? };
         slots.iter().for_each(|slot| slot.set(no_node()));

@@ -41,7 +41,7 @@ pub(super) use hot::{SampledGuard, enter_literal, enter_sampled, enter_site, exi
 pub(super) use identity::Identity;
 pub use key::flags;
 pub(super) use local::{forget_all, identity};
-pub(super) use reader::{Calls, Change, Label, Reader, TreeView};
+pub(super) use reader::{Calls, Label, NodeChange, Reader, TreeView};
 pub(super) use renew::allow_new_trees;
 pub(super) use shared_ref::SharedRef;
 pub(super) use slow::enter_text;

@@ -31,7 +31,7 @@ pub enum Label<'a> {
 }
 
 /// What a node recorded since it was last read.
-pub enum Change<'a> {
+pub enum NodeChange<'a> {
     Calls(&'a mut Calls),
     Gauge(&'a str, Gauge),
     Counter { name: &'a str, sum: u64, updates: u64 },
@@ -211,7 +211,7 @@ impl Reader {
     pub fn changes(
         &mut self,
         calls: &mut Calls,
-        mut each: impl FnMut(TreeView<'_>, usize, Change<'_>),
+        mut each: impl FnMut(TreeView<'_>, usize, NodeChange<'_>),
     ) {
         let nodes = &self.tree.shared().nodes;
         for (index, (pass, seen)) in self.scanned.iter().zip(&mut self.seen).enumerate().skip(1) {
@@ -223,7 +223,7 @@ impl Reader {
                 _ if node.key.kind() == NodeKind::Capture => None,
                 _ => {
                     seen.calls(node, pass, &mut *calls);
-                    Some(&mut *calls).filter(|calls| !calls.is_empty()).map(Change::Calls)
+                    Some(&mut *calls).filter(|calls| !calls.is_empty()).map(NodeChange::Calls)
                 }
             };
             if let Some(change) = change {
@@ -271,18 +271,23 @@ impl Seen {
         self.durations.read(&node.durations, node.pages.get(), timed_calls, &mut calls.durations);
     }
 
-    fn value<'a>(&mut self, node: &'a SharedNode, value: &Value, calls: u64) -> Option<Change<'a>> {
+    fn value<'a>(
+        &mut self,
+        node: &'a SharedNode,
+        value: &Value,
+        calls: u64,
+    ) -> Option<NodeChange<'a>> {
         let updates = Some(growth(&mut self.calls, calls)).filter(|&updates| updates > 0)?;
         let (name, now) = (node.name.text(), value.value.load(Acquire));
         let seen = &mut self.extra.get_or_insert_default().value;
         if node.key.kind() == NodeKind::Counter {
-            return Some(Change::Counter { name, sum: growth(seen, now), updates });
+            return Some(NodeChange::Counter { name, sum: growth(seen, now), updates });
         }
         // A later value of this thread wins, whatever the wall clock does.
         *seen = value.set_at.load(Acquire).max(seen.saturating_add(1));
         let (min, max) = take_extremes(value.extremes.each_ref());
         let extremes = [min.min(now), max.max(now)].map(from_ordered);
-        Some(Change::Gauge(name, Gauge::new(from_ordered(now), extremes, updates, *seen)))
+        Some(NodeChange::Gauge(name, Gauge::new(from_ordered(now), extremes, updates, *seen)))
     }
 }
 
