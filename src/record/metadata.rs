@@ -39,18 +39,19 @@ impl Entries {
             return packed.clone();
         }
         if self.own.is_empty() {
-            let of_a_thousand_calls = to_nanos((thread::ticks_per_call() * 1000.0) as u64);
-            self.own = own_entries(of_a_thousand_calls.saturating_add(500) / 1000);
+            self.own = own_entries();
         }
+        let of_a_thousand_calls = to_nanos((thread::measure_ticks_per_call() * 1000.0) as u64);
+        let cost = (of_a_thousand_calls.saturating_add(500) / 1000).to_string();
         let [start, end] = seconds.map(|seconds| seconds.to_string());
         let own = self.own.iter().map(|(key, value)| (*key, value));
-        let times = [(key::START_TIME, &start), (key::END_TIME, &end)];
+        let times = [(key::START_TIME, &start), (key::END_TIME, &end), (key::TIMER_COST, &cost)];
         let user = self.user.iter().map(|(key, value)| (key.as_str(), value));
         self.packed.insert((seconds, own.chain(times).chain(user).collect())).1.clone()
     }
 }
 
-fn own_entries(cost: u64) -> Vec<(&'static str, String)> {
+fn own_entries() -> Vec<(&'static str, String)> {
     let program = std::env::current_exe().ok();
     let program = program.and_then(|path| Some(path.file_name()?.to_string_lossy().into_owned()));
     let entries = [
@@ -58,7 +59,6 @@ fn own_entries(cost: u64) -> Vec<(&'static str, String)> {
         (key::PROGRAM, program),
         (key::BUILD, Some(if cfg!(debug_assertions) { "debug" } else { "release" }.into())),
         (key::CLOCK, Some(clock::name().into())),
-        (key::TIMER_COST, Some(cost.to_string())),
         (key::MUTED, Some(muting::patterns().into()).filter(|text: &String| !text.is_empty())),
     ];
     entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()

@@ -12,18 +12,27 @@ use super::stack::{CallKind, Stack};
 use super::tree::Tree;
 use crate::sys::clock;
 
-const BATCHES: u64 = 4;
-/// Enough that a batch lasts dozens of ticks, even of a counter that runs at 24 MHz.
-const CALLS: u64 = 128;
+const BATCHES: u64 = 512 / CALLS;
+/// Enough that a batch lasts dozens of ticks. Other processors' counters may run at only 24 MHz.
+const CALLS: u64 = if cfg!(target_arch = "x86_64") { 32 } else { 128 };
 
-/// The ticks that a call adds. They are measured once, which takes about 20 µs.
+/// The fewest ticks that a batch has taken so far.
+static QUICKEST: AtomicU64 = AtomicU64::new(u64::MAX);
+
+/// The ticks that a call adds.
 pub fn ticks_per_call() -> f64 {
-    const UNKNOWN: u64 = u64::MAX;
-    static BATCH: AtomicU64 = AtomicU64::new(UNKNOWN);
-    if BATCH.load(Relaxed) == UNKNOWN {
-        BATCH.store(quickest_batch().unwrap_or(0), Relaxed);
+    match QUICKEST.load(Relaxed) {
+        u64::MAX => measure_ticks_per_call(),
+        ticks => ticks as f64 / CALLS as f64,
     }
-    BATCH.load(Relaxed) as f64 / CALLS as f64
+}
+
+/// The same after one more try, which takes about 20 µs. A busy processor can spoil any single try.
+pub fn measure_ticks_per_call() -> f64 {
+    let ticks = quickest_batch().unwrap_or(u64::MAX);
+    let quickest =
+        Some(QUICKEST.fetch_min(ticks, Relaxed).min(ticks)).filter(|&ticks| ticks < u64::MAX);
+    quickest.unwrap_or(0) as f64 / CALLS as f64
 }
 
 /// Runs the hot path on a tree that no reader sees.
