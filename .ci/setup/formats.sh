@@ -1,5 +1,5 @@
 # Installs what the tests in cli/tests/command need beyond Rust: Go for its pprof, Python, and
-# `script` for a terminal; and a C++ compiler for the fuzz targets.
+# `script` for a terminal; and a C++ compiler for the fuzz targets and the benchmarks.
 # Source it from the top of the checkout; it is safe to repeat.
 
 source .ci/install.sh
