@@ -1,4 +1,4 @@
-//! Measures timertree against the bare clock, its peers and its own targets.
+//! Measures timertree against the bare clock and its peers, and on real programs.
 //!
 //! With no arguments it runs every section; otherwise those that are named. Each measurement is a
 //! fresh process of this program. `--no-default-features` leaves out the peers, and `settings.rs`

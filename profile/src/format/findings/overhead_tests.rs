@@ -66,8 +66,8 @@ fn untimed_calls_cost_nothing_and_direct_recursion_costs_half() {
         (profile.stats_mut(1).count, profile.stats_mut(1).nested) = (10_000_001, 10_000_000);
         profile
     };
-    let direct = with_nested(&[("fib", 900, 1), ("fib/log", 9, 1)]).findings();
-    assert!(direct[0].to_string().starts_with("Timing itself costs about 125 ms"), "{direct:?}");
+    let direct = with_nested(&[("fib", 900, 1), ("fib/log", 9, 1)]);
+    assert!(warnings(&direct)[0].contains("about 125 ms"));
     let mutual = with_nested(&[("even", 900, 1), ("even/odd", 400, 1), ("even/odd/even", 9, 1)]);
     assert!(warnings(&mutual)[0].contains("about 250 ms"));
 }
