@@ -45,9 +45,9 @@ impl Entries {
         let cost = (of_a_thousand_calls.saturating_add(500) / 1000).to_string();
         let [start, end] = seconds.map(|seconds| seconds.to_string());
         let own = self.own.iter().map(|(key, value)| (*key, value));
-        let times = [(key::START_TIME, &start), (key::END_TIME, &end), (key::TIMER_COST, &cost)];
+        let changing = [(key::START_TIME, &start), (key::END_TIME, &end), (key::TIMER_COST, &cost)];
         let user = self.user.iter().map(|(key, value)| (key.as_str(), value));
-        self.packed.insert((seconds, own.chain(times).chain(user).collect())).1.clone()
+        self.packed.insert((seconds, own.chain(changing).chain(user).collect())).1.clone()
     }
 }
 

@@ -106,21 +106,21 @@ pub(super) fn patterns() -> &'static str {
 #[inline]
 pub(super) fn is_named(name: &str, is_function: bool) -> bool {
     #[inline(never)]
-    fn is_named(name: &str, is_function: bool) -> bool {
+    fn matches_a_pattern(name: &str, is_function: bool) -> bool {
         if !is_function {
             return any_matches(patterns(), name);
         }
         let path = Buffer::<MAX_NAME_BYTES>::of(function_name(name).flat_map(str::chars));
         path.is_some_and(|path| any_matches(patterns(), path.text()))
     }
-    PATTERNS.get().is_some() && is_named(name, is_function)
+    PATTERNS.get().is_some() && matches_a_pattern(name, is_function)
 }
 
 /// A pattern matches the whole name or a `::` suffix of it, with or without generics and traits.
 fn any_matches(patterns: &str, name: &str) -> bool {
     let matches = |name: &str| {
-        let suffixes = name.match_indices("::").map(|(at, _)| &name[at + 2..]).chain([name]);
-        suffixes.into_iter().any(|suffix| split(patterns).any(|pattern| is_match(pattern, suffix)))
+        let mut suffixes = name.match_indices("::").map(|(at, _)| &name[at + 2..]).chain([name]);
+        suffixes.any(|suffix| split(patterns).any(|pattern| is_match(pattern, suffix)))
     };
     let plain = || Buffer::<MAX_NAME_BYTES>::of(plain_path_chars(name));
     matches(name) || name.contains('<') && plain().is_some_and(|plain| matches(plain.text()))

@@ -13,7 +13,7 @@ use super::request::{Request, RequestKind};
 use super::settings::SettingsMessage;
 use crate::ipc::WorkerConfig;
 use crate::ipc::wire::ProtocolError;
-use crate::record::store;
+use crate::record::incidents;
 use crate::sys::socket::{self, Socket};
 use timertree_profile::data::incidents::Incident;
 
@@ -175,7 +175,7 @@ impl Collector {
     fn remove(&mut self, key: usize, reason: Disconnect) {
         let Some(connection) = self.connections.remove(&key) else { return };
         if let Disconnect::Error(error) = reason {
-            store::note(Incident::DroppedConnections);
+            incidents::note(Incident::DroppedConnections);
             self.dropped += 1;
             if self.dropped <= MAX_WARNINGS {
                 crate::warn(format_args!("dropped a connection that {error}"));

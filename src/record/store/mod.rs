@@ -18,7 +18,6 @@ use std::sync::Weak;
 pub(super) use captures::{Capture, SlotClaim, claim_slot};
 pub(crate) use workers::{absorb, expect_worker, merge, note_reported};
 
-pub(crate) use super::incidents::note;
 use super::thread::{self, Calls, Reader};
 use super::{IS_BUILT_IN, incidents, metadata, process};
 use crate::mutex::Mutex;

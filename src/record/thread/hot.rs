@@ -126,10 +126,6 @@ pub fn open_if_known(
     open(stack, node, kind, Room::LeaveLastFrame, clock)
 }
 
-const fn kind_of(is_future: bool) -> CallKind {
-    if is_future { CallKind::Poll } else { CallKind::Timed }
-}
-
 /// A site's address alone tells it from every other key, so its flags need not be loaded.
 #[inline(always)]
 fn key_without_flags(site: &'static CallSite) -> Key {
@@ -152,7 +148,7 @@ extern "C" fn open_site<const IS_FUTURE: bool, const IS_COUNTER: bool>(
     }
     let key = key_without_flags(site);
     let is_wanted = |node: &ThreadNode| node.key().id == { key.id };
-    let call = (key.hash(), kind_of(IS_FUTURE));
+    let call = (key.hash(), CallKind::unsampled(IS_FUTURE));
     open_if_known(&local().stack, call, is_wanted, clock::ticks_of::<IS_COUNTER>)
         .unwrap_or_else(|| slow::enter_site(site, 1))
 }
@@ -179,7 +175,7 @@ extern "C" fn open_literal<const IS_FUTURE: bool, const IS_COUNTER: bool>(
     }
     let key = Key { tag, ..Key::of_literal(name, 0) };
     let is_wanted = |node: &ThreadNode| node.key() == key && !node.shared.is_muted.load(Relaxed);
-    let call = (key.hash(), kind_of(IS_FUTURE));
+    let call = (key.hash(), CallKind::unsampled(IS_FUTURE));
     open_if_known(&local().stack, call, is_wanted, clock::ticks_of::<IS_COUNTER>)
         .unwrap_or_else(|| slow::enter_literal(name, key.flags()))
 }

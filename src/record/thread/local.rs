@@ -24,7 +24,7 @@ pub struct Local {
     /// How many functions further up the call stack hold nodes while they use the global allocator.
     pins: Cell<u32>,
     registrations: Cell<u8>,
-    /// Set while the thread is registered or its tree is handed over. Timed code is not recorded then.
+    /// Set while the tree is being made or handed over. Timed code is not recorded then.
     is_busy: Cell<bool>,
     /// Kept from the first tree, because `std` forgets a thread's name as it ends.
     identity: Cell<Option<Identity>>,

@@ -45,9 +45,6 @@ fn new_scope(tree: &Tree, caller: &'static ThreadNode, key: Key, name: Name<'_>)
     if muting::is_named(text, key.has(flags::FUNCTION)) {
         return remember_muted(tree, caller, key, name);
     }
-    if caller.key().kind() == NodeKind::Overflow {
-        return Some(Found::Caller(caller));
-    }
     let repeated = repeated_ancestor(tree, caller, key, name.to_compare(key));
     if let Some(ancestor) = repeated.filter(|_| tree.repeats.get() >= MAX_UNFOLDED_REPEATS) {
         caller.children.insert(ancestor, &tree.arena)?;
@@ -71,7 +68,6 @@ fn remember_muted(
 ) -> Option<Found> {
     match name {
         Name::Site(site) => site.mute(),
-        Name::Text(_) if caller.key().kind() == NodeKind::Overflow => {}
         // Names that are made at run time may be endless, so they get no node.
         Name::Text(_) if key.kind() == NodeKind::Text => {}
         Name::Text(_) => {
@@ -94,14 +90,17 @@ fn repeated_ancestor(
         .find(|node| node.matches(key, text))
 }
 
+/// Returns `None` if the caller may have no more children, or the system has no memory left.
 fn add_within_limits(
     tree: &Tree,
     caller: &'static ThreadNode,
     key: Key,
     name: Name<'_>,
 ) -> Option<&'static ThreadNode> {
-    let cache = caller.cache.get();
-    cache.is_none_or(|cache| !cache.is_full.get()).then_some(())?;
+    let is_full = caller.cache.get().is_some_and(|cache| cache.is_full.get());
+    if is_full || caller.key().kind() == NodeKind::Overflow {
+        return None;
+    }
     let is_group =
         |node: &&ThreadNode| matches!(node.key().kind(), NodeKind::Root | NodeKind::Context);
     let group = tree.upwards(caller).find(is_group)?;

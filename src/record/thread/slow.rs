@@ -12,7 +12,7 @@ use super::node::{Extra, Name, ThreadNode};
 use super::stack::{CallKind, Guard, Room, Stack, Token};
 use super::{budget, renew};
 use crate::record::process::may_record;
-use crate::record::{CallSite, MAX_OPEN_CALLS, incidents};
+use crate::record::{CallSite, incidents};
 use crate::sys::clock;
 use timertree_profile::data::incidents::Incident;
 use timertree_profile::data::mix;
@@ -86,7 +86,7 @@ fn find_and_open(local: &Local, key: Key, name: Name<'_>, one_in: u32) -> Option
         budget::check(tree, &local.stack);
     }
     let caller = local.stack.top().node.get();
-    let found = if local.stack.open_frames().len() + 1 < MAX_OPEN_CALLS {
+    let found = if local.stack.is_below_limit() {
         lookup::scope(tree, caller, key, name)?
     } else {
         lookup::overflow(tree, caller, key.flags())?
@@ -102,7 +102,7 @@ fn kind_for(local: &Local, node: &ThreadNode, one_in: u32) -> CallKind {
 /// How a call is timed, unless its node is sampled.
 #[inline(always)]
 pub fn kind_of(node: &ThreadNode) -> CallKind {
-    if node.key().has(flags::FUTURE) { CallKind::Poll } else { CallKind::Timed }
+    CallKind::unsampled(node.key().has(flags::FUTURE))
 }
 
 #[inline]
@@ -117,9 +117,7 @@ pub fn open(
     match found {
         Found::Caller(_) => Some(stack.open_nested()),
         Found::Callee(node) => {
-            if !stack.has_room(Room::LeaveLastFrame)
-                && stack.open_frames().len() + 1 < MAX_OPEN_CALLS
-            {
+            if !stack.has_room(Room::LeaveLastFrame) && stack.is_below_limit() {
                 stack.move_to(&local.tree()?.arena)?;
             }
             hot::open(stack, node, kind(node), Room::UseLastFrame, clock::ticks)
@@ -168,8 +166,7 @@ pub fn forwards(ticks: u64) -> u64 {
 #[inline(never)]
 pub extern "C" fn exit(token: Token) {
     let stack = &local().stack;
-    if let Some(frames) = stack.pop(token, None) {
-        hot::close(frames, token.kind(), clock::ticks);
+    if close_if_innermost(stack, token) {
         return;
     }
     match unwind_to(stack, token) {
@@ -207,10 +204,17 @@ pub fn close_above(stack: &Stack, depth: usize) {
 }
 
 fn close_innermost(stack: &Stack) {
-    let token = stack.top().token();
-    if let Some((token, frames)) = token.zip(token.and_then(|token| stack.pop(token, None))) {
-        hot::close(frames, token.kind(), clock::ticks);
+    if let Some(token) = stack.top().token() {
+        close_if_innermost(stack, token);
     }
+}
+
+/// Returns whether the token's call was the innermost one, and is now closed.
+#[inline(always)]
+fn close_if_innermost(stack: &Stack, token: Token) -> bool {
+    let Some(frames) = stack.pop(token, None) else { return false };
+    hot::close(frames, token.kind(), clock::ticks);
+    true
 }
 
 #[inline]

@@ -26,6 +26,14 @@ pub enum CallKind {
     Poll,
 }
 
+impl CallKind {
+    /// The kind of every call of a node that is not sampled.
+    #[inline(always)]
+    pub const fn unsampled(is_future: bool) -> Self {
+        if is_future { Self::Poll } else { Self::Timed }
+    }
+}
+
 /// Whether a push may take the stack's last frame. That frame is kept for the slow path, which grows
 /// the stack or opens an overflow node there.
 #[derive(Clone, Copy)]
@@ -243,6 +251,12 @@ impl Stack {
         let checked = check(frame)?;
         self.top.set(next);
         Some((checked, Guard::from_bits(token.0.get())))
+    }
+
+    /// Whether the next frame would not be the last that the limit on open calls allows.
+    #[inline]
+    pub fn is_below_limit(&self) -> bool {
+        self.open_frames().len() + 1 < MAX_OPEN_CALLS
     }
 
     /// Whether a frame can be pushed.

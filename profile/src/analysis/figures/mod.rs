@@ -55,11 +55,12 @@ impl<'a> Figures<'a> {
             profile = estimates::bounded(Cow::Owned(recursion::folded(&profile)));
         }
         let busy = busy_times(&profile);
+        let below_recursion = recursion::below_recursion(&profile);
         Self {
             self_times: self_times(&profile, &busy),
             lanes: lane_tops(&profile),
-            lost_time_to_recursion: recursion::lost_time(&profile, &busy),
-            overhead: Overhead::of(&profile, has_repeats),
+            overhead: Overhead::of(&profile, has_repeats, &below_recursion),
+            lost_time_to_recursion: recursion::lost_time(&profile, &busy, below_recursion),
             is_folded,
             busy,
             profile,

@@ -38,12 +38,15 @@ impl Overhead {
     pub const FEWEST_CALLS: u64 = 1000;
 
     /// `has_repeats` says whether the recorded tree has any recursion through other functions.
-    pub(super) fn of(profile: &Profile, has_repeats: bool) -> Option<Self> {
+    pub(super) fn of(
+        profile: &Profile,
+        has_repeats: bool,
+        below_recursion: &[bool],
+    ) -> Option<Self> {
         let cost: f64 = profile.metadata(key::TIMER_COST)?.parse().ok()?;
         let cost_of_a_call = Some(cost).filter(|cost| cost.is_finite() && *cost > 0.0)?;
         let len = profile.nodes().len();
         let (mut timed_calls, mut halves) = (vec![0u64; len], vec![0u64; len]);
-        let below_recursion = super::recursion::below_recursion(profile);
         for node in profile.nodes() {
             let (Some(caller), id, stats) = (caller(node), node.id() as usize, node.stats()) else {
                 continue;

@@ -218,8 +218,8 @@ pub(super) fn below_recursion(profile: &Profile) -> Vec<bool> {
 ///
 /// A histogram holds the whole duration of each outermost call, so the histogram of such a node adds
 /// up to more than its total. The margin is twice the error that a histogram may have.
-pub(super) fn lost_time(profile: &Profile, busy: &[u64]) -> Vec<bool> {
-    let mut has_lost = below_recursion(profile);
+pub(super) fn lost_time(profile: &Profile, busy: &[u64], below_recursion: Vec<bool>) -> Vec<bool> {
+    let mut has_lost = below_recursion;
     for ((node, has_lost), &busy) in profile.nodes().zip(&mut has_lost).zip(busy) {
         let stats = node.stats();
         *has_lost = *has_lost
