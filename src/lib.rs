@@ -34,6 +34,7 @@
 //! | `ipc` (default) | Workers that report to their parent by themselves. |
 //! | `flamegraph` (default) | The `.svg` output, through inferno, whose licence is CDDL-1.0. |
 //! | `diff` (default) | `Diff`, which compares runs. |
+//! | `why` (default) | What happened when during a run, and the findings and predictions that need it. |
 //! | `pprof` | The `.pb.gz` output. |
 //! | `parking_lot_0_12` | [`TimedLock`] for the locks of parking_lot 0.12. |
 //! | `off` | Compiles all recording away. Only the final binary should set it. |
