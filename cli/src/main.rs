@@ -9,6 +9,7 @@ mod output;
 mod run;
 mod show;
 mod streams;
+mod why;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -24,6 +25,7 @@ type Outcome<T = ExitCode> = Result<T, Box<dyn std::error::Error>>;
 #[command(name = "timertree", version, max_term_width = 100)]
 #[command(after_help = "Examples:
   timertree show results/my-run
+  timertree why timers.json
   timertree export timers.json -o timers.svg
   timertree merge timers.rank*.json -o job.json
   timertree diff before.json after.json
@@ -36,6 +38,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Show(show::Args),
+    Why(why::Args),
     Export(export::Args),
     Merge(merge::Args),
     Diff(diff::Args),
@@ -53,6 +56,7 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Show(args) => show::run(&args),
+        Command::Why(args) => why::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Merge(args) => merge::run(&args),
         Command::Diff(args) => diff::run(&args),

@@ -3,6 +3,7 @@
 mod diff;
 mod findings;
 mod page;
+mod why;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -27,6 +27,8 @@ mod stacks;
 mod svg;
 mod table;
 pub mod units;
+#[cfg(feature = "why")]
+pub mod why;
 
 use std::fmt;
 use std::io::{self, Write};

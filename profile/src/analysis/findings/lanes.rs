@@ -24,7 +24,13 @@ pub(crate) struct Lane<'a> {
     pub total: u64,
 }
 
-impl Lane<'_> {
+impl<'a> Lane<'a> {
+    /// The lane in which `node` lies.
+    pub fn of(figures: &'a Figures<'_>, node: Node<'_>) -> Self {
+        let top = figures.lane(node);
+        Self { top, total: figures.busy(top) }
+    }
+
     /// How many workers share the lane's time, if the profile says.
     pub fn workers(&self) -> Option<u64> {
         match self.top.group() {

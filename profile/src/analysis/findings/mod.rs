@@ -15,7 +15,10 @@ pub(crate) use overhead::{BUDGET_PERCENT, TimingCost};
 pub(crate) use straggler::Straggler;
 pub(crate) use waiting::{Imbalance, Side};
 
+use std::cmp::Reverse;
+
 use super::figures::{Figures, Ratio};
+use crate::collections::sort_by_key;
 use crate::data::incidents::Incident;
 use crate::data::{Node, Profile};
 use lanes::Lanes;
@@ -136,17 +139,56 @@ impl<'a> Fact<'a> {
             Self::MoreGroups(_) | Self::Incident(..) => None,
         }
     }
+
+    /// The worker that the fact is about, if it is about one.
+    pub fn worker(&self) -> Option<&'a str> {
+        match self {
+            Self::Straggler(found) => Some(found.worker),
+            Self::LostWorkers { names, count: 1, .. } => names.first().copied(),
+            Self::RunningWorkers { names, .. } if names.len() == 1 => Some(names[0]),
+            _ => None,
+        }
+    }
+
+    /// About how many nanoseconds of the run it costs. This only orders the facts.
+    ///
+    /// Time that is summed over workers is divided by their number, so that all costs compare.
+    pub fn cost(&self, figures: &Figures<'_>) -> u64 {
+        let each = |time: u64, lane: Lane<'_>| time / lane.workers().unwrap_or(1);
+        match self {
+            Self::Straggler(found) => found.excess,
+            Self::IdleWorkers(both) | Self::IdleParent(both) => {
+                each(both.idle.time, both.idle.lane)
+            }
+            Self::Wait { lane, function, .. } => each(function.time, *lane),
+            Self::AsyncWait { total, run, .. } => *total.min(run),
+            Self::LongTail { node, slow, .. } => each(slow.part, Lane::of(figures, *node)),
+            Self::Overhead(cost) => {
+                cost.lanes.iter().map(|&(lane, time)| each(time, lane)).max().unwrap_or(0)
+            }
+            Self::SelfTime { .. }
+            | Self::LostWorkers { .. }
+            | Self::RunningWorkers { .. }
+            | Self::SilentWorkers { .. }
+            | Self::MoreGroups(_)
+            | Self::OpenScopes { .. }
+            | Self::Overflow { .. }
+            | Self::Incident(..) => 0,
+        }
+    }
 }
 
-/// Where the time is, then what is slow, then what the profile lacks.
+/// Where the time is, then what is slow with the most costly first, then what the profile lacks.
 pub(crate) fn facts<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
     let lanes = Lanes::of(figures);
     let mut facts = lanes.self_time();
+    let first_fault = facts.len();
     facts.extend(overhead::find(figures, &lanes));
     facts.extend(straggler::find(figures, &lanes));
     facts.extend(waiting::find(figures, &lanes));
     facts.extend(tails::find(figures, &lanes));
     facts.extend(health::find(figures));
+    sort_by_key(&mut facts[first_fault..], &|fact| Reverse(fact.cost(figures)));
     facts
 }
 

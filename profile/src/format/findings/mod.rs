@@ -42,6 +42,8 @@ pub struct Finding {
     pub(crate) kind: &'static str,
     /// The whole names from below the root to the node that the finding is about, if it is about one.
     pub(crate) path: Option<Vec<String>>,
+    /// The name of the worker that the finding is about, if it is about one.
+    pub(crate) worker: Option<String>,
 }
 
 impl Finding {
@@ -52,7 +54,20 @@ impl Finding {
         node: Option<Node<'_>>,
     ) -> Self {
         let path = node.map(|node| node.path().iter().map(|step| step.name().into()).collect());
-        Self { sentence, is_warning, kind, path }
+        Self { sentence, is_warning, kind, path, worker: None }
+    }
+
+    /// A word for this kind of finding, such as `straggler` or `drift`. Unlike the sentence, it stays
+    /// the same in later versions, though they may add kinds.
+    ///
+    /// ```
+    /// # use timertree_profile as timertree;
+    /// let profile = timertree::Profile::load("examples/timers.json")?;
+    /// assert_eq!(profile.findings()[0].kind(), "self_time");
+    /// # Ok::<(), timertree::Error>(())
+    /// ```
+    pub fn kind(&self) -> &str {
+        self.kind
     }
 
     /// Whether it points at a fault, and does not only say where the time went.
@@ -74,13 +89,14 @@ impl fmt::Debug for Finding {
             .field("is_warning", &self.is_warning)
             .field("kind", &self.kind)
             .field("path", &self.path)
+            .field("worker", &self.worker)
             .finish()
     }
 }
 
 impl Profile {
-    /// The sentences with which the table ends: where the self time is, and then any straggler,
-    /// idle side, large wait, long tail, high cost of timing, lost worker or limit reached.
+    /// The sentences with which the table ends: where the self time is, then what is slow, with
+    /// the most costly first, and then any lost worker or limit reached.
     ///
     /// ```
     /// # use timertree_profile as timertree;
@@ -95,8 +111,10 @@ impl Profile {
 
 /// The findings, for a view that has shortened the names already.
 pub(crate) fn findings(figures: &Figures<'_>, words: &Words<'_>) -> Vec<Finding> {
-    let finding =
-        |fact| Finding::new(sentence(words, &fact), fact.is_warning(), fact.kind(), fact.node());
+    let finding = |fact: Fact<'_>| Finding {
+        worker: fact.worker().map(Into::into),
+        ..Finding::new(sentence(words, &fact), fact.is_warning(), fact.kind(), fact.node())
+    };
     facts(figures).into_iter().map(finding).collect()
 }
 
