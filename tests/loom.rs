@@ -122,3 +122,21 @@ fn each_duration_is_reported_exactly_once() {
         });
     }
 }
+
+#[cfg(feature = "why")]
+#[test]
+fn the_longest_call_reaches_the_reader_whole_and_once() {
+    let call = |ticks| counters::EndedCall { ticks, end: ticks + 1, number: ticks + 2 };
+    model(move || {
+        let longest = Arc::new(counters::LongestCall::default());
+        let shared = longest.clone();
+        let writer = loom::thread::spawn(move || {
+            [10, 30, 20].into_iter().for_each(|ticks| shared.offer(ticks, || call(ticks)));
+        });
+        let mut taken = Vec::from_iter(longest.take());
+        writer.join().unwrap();
+        taken.extend(longest.take());
+        assert!(taken.iter().all(|&taken| taken == call(taken.ticks)), "a torn call: {taken:?}");
+        assert_eq!(taken.iter().filter(|call| call.ticks == 30).count(), 1, "{taken:?}");
+    });
+}

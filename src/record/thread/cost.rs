@@ -44,7 +44,7 @@ fn quickest_batch() -> Option<u64> {
     for ticks in [16, 4000] {
         node.durations.record(ticks, &node.pages, &tree.arena);
     }
-    stack.begin(root, &tree.arena)?;
+    stack.begin(root, &tree)?;
     stack.check_again_after(BATCHES * CALLS + 1);
     let batch = |_| {
         let start = clock::ticks();

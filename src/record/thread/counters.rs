@@ -86,6 +86,62 @@ impl Estimate {
     }
 }
 
+/// A call that has ended. Times are ticks.
+#[cfg(feature = "why")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EndedCall {
+    pub ticks: u64,
+    pub end: u64,
+    /// 1 for the node's first call.
+    pub number: u64,
+}
+
+/// The longest call that the reader has not taken yet.
+#[cfg(feature = "why")]
+#[derive(Default)]
+pub struct LongestCall {
+    /// Odd while the call's fields change.
+    version: AtomicU64,
+    /// The version that the reader took last. Only the reader writes this.
+    taken: AtomicU64,
+    ticks: AtomicU64,
+    end: AtomicU64,
+    number: AtomicU64,
+}
+
+#[cfg(feature = "why")]
+impl LongestCall {
+    /// Keeps a call of that many `ticks`, unless one that is as long still waits for the reader.
+    #[inline]
+    pub fn offer(&self, ticks: u64, call: impl FnOnce() -> EndedCall) {
+        let is_waiting = self.version.load(Relaxed) != self.taken.load(Acquire);
+        if is_waiting && ticks <= self.ticks.load(Relaxed) {
+            return;
+        }
+        let call = call();
+        bump(&self.version, 1);
+        self.ticks.store(call.ticks, Release);
+        self.end.store(call.end, Release);
+        self.number.store(call.number, Release);
+        bump(&self.version, 1);
+    }
+
+    /// `None` if there is no new call, or if the writer is changing it.
+    #[inline]
+    pub fn take(&self) -> Option<EndedCall> {
+        let version = self.version.load(Acquire);
+        if version == self.taken.load(Relaxed) || !version.is_multiple_of(2) {
+            return None;
+        }
+        let [ticks, end, number] = [&self.ticks, &self.end, &self.number].map(|n| n.load(Relaxed));
+        fence(Acquire);
+        (self.version.load(Relaxed) == version).then(|| {
+            self.taken.store(version, Release);
+            EndedCall { ticks, end, number }
+        })
+    }
+}
+
 /// The reader's note of a duration that it reported before the writer had counted it in a bucket.
 ///
 /// The writer keeps the bucket of a node's latest call aside, and counts it when the next call ends.

@@ -24,6 +24,13 @@ pub fn bounds(bucket: u16) -> (u64, u64) {
     log_linear_bounds(bucket.into(), STEP_BITS)
 }
 
+/// Whether the duration lies above all that are counted in the node itself.
+#[cfg(feature = "why")]
+#[inline]
+pub fn is_long(ticks: u64) -> bool {
+    ticks >= bounds(FIRST_SHORT + SHORT_BUCKETS as u16).0
+}
+
 /// The index in [`ShortDurations::counts`] of a duration that has one.
 #[inline(always)]
 fn short_index(ticks: u64) -> u8 {
@@ -55,6 +62,8 @@ pub struct Pages {
     min: AtomicU64,
     max: AtomicU64,
     newest: SharedRef<Page>,
+    #[cfg(feature = "why")]
+    pub longest_call: SharedRef<super::counters::LongestCall>,
 }
 
 /// One digit of the counts of neighbouring buckets.
@@ -162,10 +171,16 @@ pub fn take_extremes([min, max]: [&AtomicU64; 2]) -> (u64, u64) {
 }
 
 impl Pages {
-    fn get_or_add(pages: &SharedRef<Self>, arena: &Arena) -> Option<&'static Self> {
+    pub fn get_or_add(pages: &SharedRef<Self>, arena: &Arena) -> Option<&'static Self> {
         if pages.get().is_none() {
             let (min, max) = (AtomicU64::new(u64::MAX), AtomicU64::new(0));
-            pages.set(arena.store(Self { min, max, newest: SharedRef::none() })?);
+            pages.set(arena.store(Self {
+                min,
+                max,
+                newest: SharedRef::none(),
+                #[cfg(feature = "why")]
+                longest_call: SharedRef::none(),
+            })?);
         }
         pages.get()
     }

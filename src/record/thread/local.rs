@@ -80,7 +80,7 @@ impl Local {
         process::init();
         let tree = on_exit::<Self>().then(identity).and_then(Tree::new).and_then(|tree| {
             let root = tree.node(0)?;
-            self.stack.begin(root, &tree.arena)?;
+            self.stack.begin(root, &tree)?;
             root.shared.self_time.start(clock::ticks());
             OwnedTree::register(tree)
         });

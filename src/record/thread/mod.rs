@@ -20,12 +20,15 @@ mod hot;
 mod identity;
 mod key;
 mod local;
+#[cfg(feature = "why")]
+mod longest;
 mod lookup;
 mod node;
 mod node_list;
 mod reader;
 mod renew;
 mod seen_durations;
+mod shared_frames;
 mod shared_ref;
 mod slow;
 mod sparse_bytes;

@@ -9,8 +9,8 @@ use super::Identity;
 use super::durations::take_extremes;
 use super::key::{NodeKind, flags};
 use super::node::{Extra, SharedNode, Value};
-use super::node_list::NodeList;
 use super::seen_durations::{NewDurations, SeenDurations};
+use super::tree::SharedTree;
 use super::tree_handle::{ReadTree, TreeState};
 use super::values::from_ordered;
 use crate::Gauge;
@@ -116,12 +116,12 @@ pub struct Reader {
 
 /// Tells what the nodes of a tree stand for.
 #[derive(Clone, Copy)]
-pub struct TreeView<'a>(&'a NodeList);
+pub struct TreeView<'a>(&'a SharedTree);
 
 impl<'a> TreeView<'a> {
     /// The index of the node's parent, which is below its own but for the root, and its label.
     pub fn describe(self, index: usize) -> (usize, Label<'a>) {
-        let Some(node) = self.0.shared(index) else { return (0, Label::Root) };
+        let Some(node) = self.0.nodes.shared(index) else { return (0, Label::Root) };
         let label = match node.key.kind() {
             NodeKind::Root => Label::Root,
             NodeKind::Context => {
@@ -135,12 +135,27 @@ impl<'a> TreeView<'a> {
     }
 
     pub fn parent(self, index: usize) -> usize {
-        self.0.shared(index).map_or(0, |node| node.parent as usize)
+        self.0.nodes.shared(index).map_or(0, |node| node.parent as usize)
+    }
+
+    /// When the node's outermost open call began, in ticks, and which call it is, from 1.
+    ///
+    /// For a future this is its present poll. A sampled node's calls may have read no clock.
+    #[cfg(feature = "why")]
+    pub fn open_call(self, index: usize) -> Option<(u64, u64)> {
+        let node = self.0.nodes.shared(index).filter(|node| !node.key.has(flags::SAMPLED))?;
+        Some((self.0.frames.start_of(node)?, node.calls.load(Relaxed) + 1))
+    }
+
+    /// The node's longest call since this was last asked, unless that call was a short one.
+    #[cfg(feature = "why")]
+    pub fn take_longest_call(self, index: usize) -> Option<super::counters::EndedCall> {
+        super::longest::take(self.0.nodes.shared(index)?)
     }
 
     /// Whether a call of the node that is open, or has ended since the last read, may have taken so long.
     pub fn may_have_lasted(self, index: usize, ticks: u64) -> bool {
-        self.0.shared(index).is_some_and(|node| {
+        self.0.nodes.shared(index).is_some_and(|node| {
             let longest = node.pages.get().map_or(0, |pages| pages.longest());
             node.open.load(Relaxed) > 0 || node.key.has(flags::FUTURE) || longest >= ticks
         })
@@ -170,7 +185,8 @@ impl Reader {
     ///
     /// `repair` is given each growth of a node's self time, and may correct it.
     pub fn scan(&mut self, repair: impl Fn(TreeView<'_>, usize, i64) -> i64) {
-        let nodes = &self.tree.shared().nodes;
+        let tree = TreeView(self.tree.shared());
+        let nodes = &tree.0.nodes;
         let len = nodes.len();
         self.seen.resize_with(len, Seen::default);
         self.scanned.clear();
@@ -189,7 +205,7 @@ impl Reader {
             let ticks =
                 match self_time.wrapping_sub(std::mem::replace(&mut seen.self_time, self_time)) {
                     0 => 0,
-                    ticks => repair(TreeView(nodes), index, ticks),
+                    ticks => repair(tree, index, ticks),
                 };
             self.scanned.push(FirstPass {
                 ticks,
@@ -213,7 +229,8 @@ impl Reader {
         calls: &mut Calls,
         mut each: impl FnMut(TreeView<'_>, usize, NodeChange<'_>),
     ) {
-        let nodes = &self.tree.shared().nodes;
+        let tree = TreeView(self.tree.shared());
+        let nodes = &tree.0.nodes;
         for (index, (pass, seen)) in self.scanned.iter().zip(&mut self.seen).enumerate().skip(1) {
             let is_active = pass.has_changed || pass.is_open || pass.ticks != 0;
             let Some(node) = is_active.then(|| nodes.shared(index)).flatten() else { continue };
@@ -227,7 +244,7 @@ impl Reader {
                 }
             };
             if let Some(change) = change {
-                each(TreeView(nodes), index, change);
+                each(tree, index, change);
             }
         }
         if self.scanned.len() > MAX_KEPT_BUFFER {

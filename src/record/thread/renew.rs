@@ -62,12 +62,13 @@ fn move_open_calls(stack: &Stack, old: &Tree, new: &Tree) -> Option<()> {
             None => copy_below(new, copies[depth - 1], callee)?,
         };
     }
-    stack.move_to(&new.arena)?;
+    stack.move_to(new)?;
 
     let (now, mut stopwatch) = (clock::ticks(), &root.shared.self_time);
     stack.top().stopwatch.get().stop(now);
     for (frame, &mut copy) in stack.open_frames().iter().zip(copies) {
-        frame.node.replace(copy).shared.open.store(0, Release);
+        frame.node.get().shared.open.store(0, Release);
+        frame.node.set(copy);
         if let Some(token) = frame.token() {
             copy.shared.open.fetch_add(1, Release);
             if token.kind() != CallKind::Untimed {

@@ -118,7 +118,7 @@ pub fn open(
         Found::Caller(_) => Some(stack.open_nested()),
         Found::Callee(node) => {
             if !stack.has_room(Room::LeaveLastFrame) && stack.is_below_limit() {
-                stack.move_to(&local.tree()?.arena)?;
+                stack.move_to(local.tree()?)?;
             }
             hot::open(stack, node, kind(node), Room::UseLastFrame, clock::ticks)
         }
@@ -152,6 +152,8 @@ pub fn estimate_from(node: &ThreadNode, ticks: u64) {
 #[inline(never)]
 pub extern "C" fn record_duration(node: &ThreadNode, ticks: u64) {
     if let Some(tree) = local().tree() {
+        #[cfg(feature = "why")]
+        super::longest::note(&node.shared, forwards(ticks), &tree.arena);
         node.shared.durations.record(forwards(ticks), &node.shared.pages, &tree.arena);
     }
 }

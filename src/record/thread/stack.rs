@@ -6,9 +6,10 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::num::NonZeroU64;
 
-use super::arena::Arena;
 use super::counters::Stopwatch;
 use super::node::{ThreadNode, no_node};
+use super::shared_frames::{FrameNode, FrameStart};
+use super::tree::Tree;
 use crate::record::{IS_BUILT_IN, MAX_OPEN_CALLS};
 use crate::sys::opaque::opaque;
 
@@ -99,11 +100,11 @@ impl Guard {
 
 #[derive(Clone)]
 pub struct Frame {
-    pub node: Cell<&'static ThreadNode>,
+    pub node: FrameNode,
     /// What runs while this frame is on top: its node's self time, or for an untimed call its caller's.
     pub stopwatch: Cell<&'static Stopwatch>,
     /// When the call began, unless it is untimed.
-    pub start: Cell<u64>,
+    pub start: FrameStart,
     /// Only for a sampled node: its number of calls at which one is timed again, or 0 in a timed call.
     pub untimed_until: Cell<u64>,
     /// 0 for the root's frame, which no guard closes.
@@ -115,9 +116,9 @@ pub struct Frame {
 impl Frame {
     const fn of_root(node: &'static ThreadNode) -> Self {
         Self {
-            node: Cell::new(node),
+            node: FrameNode::new(node),
             stopwatch: Cell::new(&node.shared.self_time),
-            start: Cell::new(0),
+            start: FrameStart::new(0),
             untimed_until: Cell::new(0),
             token: Cell::new(0),
             nested: Cell::new(0),
@@ -201,17 +202,21 @@ impl Stack {
     }
 
     /// Starts afresh with a frame for `root`. Returns `None` if the system has no memory left.
-    pub fn begin(&self, root: &'static ThreadNode, arena: &Arena) -> Option<()> {
-        self.set_frames(arena.slice(FIRST_SIZE, |_| Frame::of_root(root))?, 1);
-        Some(())
+    pub fn begin(&self, root: &'static ThreadNode, tree: &Tree) -> Option<()> {
+        self.use_frames(tree, tree.arena.slice(FIRST_SIZE, |_| Frame::of_root(root))?, 1)
     }
 
-    /// Goes on with a copy of the open frames that lies in `arena`, with room for as many again.
-    pub fn move_to(&self, arena: &Arena) -> Option<()> {
+    /// Goes on with a copy of the open frames that lies in `tree`, with room for as many again.
+    pub fn move_to(&self, tree: &Tree) -> Option<()> {
         let open = self.open_frames();
         let size = (open.len() * 2).clamp(FIRST_SIZE, MAX_OPEN_CALLS) + 1;
         let copy = |index| open.get(index).cloned().unwrap_or(Frame::of_root(no_node()));
-        self.set_frames(arena.slice(size, copy)?, open.len());
+        self.use_frames(tree, tree.arena.slice(size, copy)?, open.len())
+    }
+
+    fn use_frames(&self, tree: &Tree, frames: &'static [Frame], open: usize) -> Option<()> {
+        tree.shared.frames.set(frames, &tree.arena)?;
+        self.set_frames(frames, open);
         Some(())
     }
 

@@ -11,6 +11,7 @@ use super::budget::Budget;
 use super::key::{Key, NodeKind};
 use super::node::{Extra, FutureCounters, Name, NodeCache, SharedNode, ThreadNode};
 use super::node_list::NodeList;
+use super::shared_frames::SharedFrames;
 use super::{Identity, renew};
 use crate::record::call_path::CallPath;
 use crate::record::{MAX_LIVE_NODES, MAX_NODES};
@@ -28,6 +29,7 @@ const LIVE_RESERVE: usize = MAX_LIVE_NODES / 4;
 pub struct SharedTree {
     pub identity: Identity,
     pub nodes: NodeList,
+    pub frames: SharedFrames,
     /// A `TreeState`.
     pub state: AtomicU8,
     /// The next tree on the way to the reader.
@@ -56,8 +58,9 @@ impl Tree {
     /// A tree of a root alone. Returns `None` if the system has no memory left.
     pub fn new(identity: Identity) -> Option<Self> {
         let (state, next_arrival) = (AtomicU8::default(), AtomicPtr::default());
+        let (nodes, frames) = (NodeList::default(), SharedFrames::none());
         let tree = Self {
-            shared: SharedTree { identity, nodes: NodeList::default(), state, next_arrival },
+            shared: SharedTree { identity, nodes, frames, state, next_arrival },
             arena: Arena::new(),
             repeats: Cell::new(0),
             has_contexts: Cell::new(false),
