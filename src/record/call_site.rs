@@ -25,8 +25,13 @@ static NEWEST: SharedRef<CallSite> = SharedRef::none();
 pub struct CallSite {
     state: AtomicU32,
     flags: u8,
-    name: fn() -> &'static str,
+    name: SiteName,
     older: SharedRef<CallSite>,
+}
+
+enum SiteName {
+    Compiled(fn() -> &'static str),
+    MadeAtRunTime(&'static str),
 }
 
 impl CallSite {
@@ -37,12 +42,28 @@ impl CallSite {
         while let [flag, rest @ ..] = flags {
             (all_flags, flags) = (all_flags | *flag, rest);
         }
-        Self { state: AtomicU32::new(0), flags: all_flags, name, older: SharedRef::none() }
+        Self::with_name(SiteName::Compiled(name), all_flags)
+    }
+
+    pub(super) const fn with_text(name: &'static str, flags: u8) -> Self {
+        Self::with_name(SiteName::MadeAtRunTime(name), flags)
+    }
+
+    /// A site that never records.
+    pub(super) const fn muted() -> Self {
+        Self { state: AtomicU32::new(MUTED), ..Self::with_text("", 0) }
+    }
+
+    const fn with_name(name: SiteName, flags: u8) -> Self {
+        Self { state: AtomicU32::new(0), flags, name, older: SharedRef::none() }
     }
 
     #[inline]
     pub(super) fn name(&self) -> &'static str {
-        (self.name)()
+        match self.name {
+            SiteName::Compiled(name) => name(),
+            SiteName::MadeAtRunTime(name) => name,
+        }
     }
 
     #[inline(always)]

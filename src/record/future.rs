@@ -75,6 +75,20 @@ enum Timer {
     Group(Context, Cow<'static, str>),
 }
 
+impl Timer {
+    /// In a debug build this stays a function, so that its locals are off the stack during the poll.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(debug_assertions, inline)]
+    fn enter(&self, flags: u8) -> Guard {
+        match self {
+            Self::Site(site) => thread::enter_site::<true>(site),
+            Self::Literal(name) => thread::enter_literal(name, flags | flags::FUTURE),
+            Self::Text(name) => thread::enter_text(name, flags),
+            Self::Group(context, group) => context.enter_group(group, flags),
+        }
+    }
+}
+
 impl<F> Timed<F> {
     #[inline]
     fn new(future: F, timer: Timer, flags: u8) -> Self {
@@ -129,12 +143,7 @@ impl<F: Future> Future for Timed<F> {
         if !IS_BUILT_IN {
             return this.future.poll(cx);
         }
-        let guard = match &*this.timer {
-            Timer::Site(site) => thread::enter_site::<true>(site),
-            Timer::Literal(name) => thread::enter_literal(name, flags::FUTURE),
-            Timer::Text(name) => thread::enter_text(name, flags::FUTURE),
-            Timer::Group(context, group) => context.enter_group(group, flags::FUTURE),
-        };
+        let guard = this.timer.enter(this.call.flags());
         let mut polling = Polling { call: this.call, guard, is_ready: false };
         let poll = this.future.poll(cx);
         polling.is_ready = poll.is_ready();

@@ -13,7 +13,9 @@ pub(crate) mod incidents;
 mod lock;
 pub(crate) mod metadata;
 mod muting;
+mod named_sites;
 mod process;
+mod resumable;
 mod scope;
 pub(crate) mod store;
 #[allow(unsafe_code)]
@@ -26,9 +28,11 @@ pub use context::{Context, context};
 pub use future::{Timed, TimedFuture, TypeOf, timed_future};
 pub use lock::TimedLock;
 pub(crate) use muting::{max_overhead_variable, set_max_overhead};
+pub use named_sites::{literal_site, named_site};
 pub use process::claim_root;
 pub(crate) use process::{is_enabled, process_id, set_enabled, set_job};
-pub use scope::{Scope, enter, enter_sampled, scope, wait};
+pub use resumable::{DetachedScope, Resumable};
+pub use scope::{Scope, enter, enter_literal, enter_sampled, scope, wait};
 pub use thread::flags;
 pub use values::{add_counter, set_gauge};
 

@@ -86,6 +86,12 @@ pub fn enter(site: &'static CallSite) -> Scope {
     Scope(thread::enter_site::<false>(site))
 }
 
+/// What `#[timed(generics)]` calls, with the name of a type in the function.
+#[inline(always)]
+pub fn enter_literal(name: &'static str, flags: u8) -> Scope {
+    Scope(thread::enter_literal(name, flags))
+}
+
 /// The guard of `#[timed(sample = N)]`.
 pub struct Sampled(SampledGuard);
 

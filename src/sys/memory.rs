@@ -1,4 +1,4 @@
-//! Hints about memory, which change nothing but speed.
+//! Hints about memory, and memory that comes straight from the system.
 
 /// Asks the processor to bring `value` into its cache, without waiting for it.
 #[inline(always)]
@@ -26,4 +26,25 @@ pub(crate) fn prefer_huge_pages(block: *mut u8, bytes: usize) {
         }
     }
     let _ = (block, bytes);
+}
+
+/// Keeps `make(text)` and a copy of the text for good, without the global allocator, which may be
+/// timed. Returns `None` if the system has no memory left.
+pub(crate) fn leak_with_text<T>(
+    text: &str,
+    make: impl FnOnce(&'static str) -> T,
+) -> Option<&'static T> {
+    use std::alloc::{GlobalAlloc, Layout, System};
+
+    let (layout, offset) = Layout::new::<T>().extend(Layout::for_value(text)).ok()?;
+    // SAFETY: the block is not empty, is checked for null, and is never freed. The value and the text
+    // lie apart within it, as the layout says, and each is written before it is read.
+    unsafe {
+        let block = std::ptr::NonNull::new((layout.size() > 0).then(|| System.alloc(layout))?)?;
+        let copy = block.add(offset).as_ptr();
+        copy.copy_from_nonoverlapping(text.as_ptr(), text.len());
+        let copy = str::from_utf8_unchecked(std::slice::from_raw_parts(copy, text.len()));
+        block.cast().write(make(copy));
+        Some(block.cast().as_ref())
+    }
 }

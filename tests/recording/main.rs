@@ -13,6 +13,7 @@ mod merging;
 mod ml_agents;
 mod muting;
 mod recursion;
+mod resuming;
 mod sampling;
 mod scopes;
 mod switch;

@@ -1,6 +1,10 @@
-//! One call of a future, across its polls and the threads that make them.
+//! One call that can be suspended and resumed, on any thread: a future's, a generator's or a span's.
+//!
+//! Each stretch in which the call runs is a *poll*, which has a frame of its own. The caller opens
+//! that frame with [`flags::FUTURE`], and closes it through [`FutureCall::end_poll`].
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::contexts::{self, path_of};
 use super::counters::bump;
@@ -19,6 +23,8 @@ pub struct FutureCall {
     flags: u8,
     /// Its time lies within another call of the same node.
     is_nested: bool,
+    /// For a block, how many polls have ended. It stops counting at 255.
+    polls: u8,
     first_poll: u64,
     /// The counter's forward jumps that were known at the first poll.
     jumps: u64,
@@ -30,14 +36,27 @@ pub struct FutureCall {
 impl FutureCall {
     #[inline]
     pub fn new(flags: u8) -> Self {
-        Self { flags, is_nested: false, first_poll: 0, jumps: 0, busy: 0, suspended_at: None }
+        Self {
+            flags,
+            is_nested: false,
+            polls: 0,
+            first_poll: 0,
+            jumps: 0,
+            busy: 0,
+            suspended_at: None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn flags(&self) -> u8 {
+        self.flags
     }
 
     #[inline(always)]
     pub fn end_poll(&mut self, guard: Guard, is_ready: bool) {
         match guard.token() {
             Some(token) => self.close_poll::<true>(token, is_ready),
-            None if is_ready && self.suspended_at.is_some() => self.end_where_suspended(),
+            None if is_ready && self.is_suspended() => self.end_where_suspended(),
             None => {}
         }
     }
@@ -59,11 +78,13 @@ impl FutureCall {
             if is_ready && is_outermost {
                 return count(node, ticks, ticks);
             }
-            (self.is_nested, self.first_poll) = (!is_outermost, start);
+            (self.is_nested, self.first_poll, self.polls) = (!is_outermost, start, 1);
             self.jumps = clock::forward_jumps();
             if is_ready || !self.suspend_with_spare(node) {
                 self.end_or_suspend(node, end, is_ready);
             }
+        } else if self.flags & flags::BLOCK != 0 {
+            self.end_poll_of_block(node, end, is_ready);
         } else if !self.waits_at(node) {
             self.end_or_suspend(node, end, is_ready);
         } else if is_ready {
@@ -76,6 +97,9 @@ impl FutureCall {
     fn end_poll_slowly(&mut self, token: Token, is_ready: bool) {
         match slow::unwind_to(&local().stack, token) {
             Some(Found::Callee(_)) => self.close_poll::<true>(token, is_ready),
+            Some(Found::Caller(node)) if self.flags & flags::BLOCK != 0 && self.is_suspended() => {
+                self.end_poll_of_block(node, clock::ticks(), is_ready);
+            }
             Some(Found::Caller(node)) => {
                 self.is_nested |= self.suspended_at.is_none();
                 self.end_or_suspend(node, clock::ticks(), is_ready);
@@ -83,6 +107,38 @@ impl FutureCall {
             None if is_ready => self.end_where_suspended(),
             None => {}
         }
+    }
+
+    /// A block that has begun to wait stays at that path, wherever it is resumed.
+    #[inline(always)]
+    fn end_poll_of_block(&mut self, node: &ThreadNode, now: u64, is_ready: bool) {
+        self.polls = self.polls.saturating_add(1);
+        if is_ready && self.waits_at(node) {
+            self.end_where_waited(node, now);
+        } else if is_ready {
+            self.end_where_suspended();
+        }
+    }
+
+    /// Ends a poll and the call. The time is kept, but the call is not counted.
+    #[inline(never)]
+    pub fn end_uncounted(&mut self, guard: Guard) {
+        let innermost = |token: &Token| {
+            matches!(slow::unwind_to(&local().stack, *token), Some(Found::Callee(_)))
+        };
+        if let Some(token) = guard.token().filter(innermost) {
+            slow::exit(token);
+        }
+        local().pinned(|| {
+            if let Some(node) = self.suspended_at.take().and_then(|at| self.node_for(at.path)) {
+                add_suspended(node, -1);
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn is_suspended(&self) -> bool {
+        self.suspended_at.is_some()
     }
 
     /// Whether the future is known to wait at the node's path.
@@ -154,6 +210,9 @@ impl FutureCall {
         if self.is_nested || !node.key().has(flags::FUTURE) {
             return bump(&node.shared.nested, 1);
         }
+        if let Some(futures) = node.shared.futures().filter(|_| self.polls > 1) {
+            futures.has_resumed.store(true, Relaxed);
+        }
         let elapsed = forwards(now.wrapping_sub(self.first_poll));
         let elapsed = clock::without_jump(elapsed, clock::forward_jumps().wrapping_sub(self.jumps));
         count(node, if self.flags & flags::WAIT != 0 { elapsed } else { self.busy }, elapsed);
@@ -168,6 +227,12 @@ impl FutureCall {
             }
         });
     }
+}
+
+/// A number that tells this thread from all others that are alive.
+#[inline(always)]
+pub fn thread_key() -> usize {
+    std::ptr::from_ref(local()).addr()
 }
 
 #[inline(always)]
@@ -190,7 +255,7 @@ fn count(node: &ThreadNode, duration: u64, elapsed: u64) {
 impl Drop for FutureCall {
     #[inline]
     fn drop(&mut self) {
-        if self.suspended_at.is_some() {
+        if self.is_suspended() {
             self.end_where_suspended();
         }
     }

@@ -13,6 +13,9 @@ pub mod flags {
     pub const FUTURE: u8 = 1 << 2;
     /// Only some calls read the clock.
     pub const SAMPLED: u8 = 1 << 3;
+    /// Goes with `FUTURE`, for a block of code that is only sometimes suspended. A call counts
+    /// where it began, and the node is marked as async only once a call has been resumed.
+    pub const BLOCK: u8 = 1 << 4;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +52,7 @@ impl Key {
 
     #[inline(always)]
     pub const fn new(id: u64, kind: NodeKind, flags: u8) -> Self {
-        Self { id, tag: (kind as u32) << 4 | (flags & 15) as u32 }
+        Self { id, tag: (kind as u32) << 8 | flags as u32 }
     }
 
     #[inline(always)]
@@ -60,7 +63,7 @@ impl Key {
     #[inline(always)]
     pub fn of_literal(name: &'static str, flags: u8) -> Self {
         let Self { id, tag } = Self::new(name.as_ptr().addr() as u64, NodeKind::Literal, flags);
-        Self { id, tag: tag | (name.len() as u32) << 8 }
+        Self { id, tag: tag | (name.len() as u32) << 12 }
     }
 
     pub fn of_text(name: &str, kind: NodeKind, flags: u8) -> Self {
@@ -71,7 +74,7 @@ impl Key {
     /// The bits just below bit 32 are the best mixed.
     #[inline(always)]
     pub fn hash(self) -> u64 {
-        self.id.wrapping_add((self.tag >> 8).into()).wrapping_mul(0x61c8_8647)
+        self.id.wrapping_add((self.tag >> 12).into()).wrapping_mul(0x61c8_8647)
     }
 
     #[inline]
@@ -79,7 +82,7 @@ impl Key {
         use NodeKind::*;
         const KINDS: &[NodeKind] =
             &[Site, Literal, Text, Overflow, Context, Capture, Root, Gauge, Counter];
-        KINDS.get(self.tag as usize >> 4 & 15).copied().unwrap_or(Root)
+        KINDS.get(self.tag as usize >> 8 & 15).copied().unwrap_or(Root)
     }
 
     /// Whether the node stands for a function or block of the user's.
@@ -90,7 +93,7 @@ impl Key {
 
     #[inline(always)]
     pub fn flags(self) -> u8 {
-        self.tag as u8 & 15
+        self.tag as u8
     }
 
     #[inline(always)]

@@ -92,6 +92,8 @@ pub struct FutureCounters {
     pub elapsed: AtomicU64,
     /// Calls that began to wait here, less those that ceased to. It wraps: a call may move on.
     pub suspended: AtomicU64,
+    /// For a node with [`flags::BLOCK`], whether a call that ended here had been resumed.
+    pub has_resumed: AtomicBool,
 }
 
 /// A counter's sum, or a gauge.

@@ -278,6 +278,9 @@ impl Seen {
             let seen = self.extra.get_or_insert_default();
             calls.elapsed = growth(&mut seen.value, futures.elapsed.load(Acquire));
             calls.suspended = growth(&mut seen.suspended, futures.suspended.load(Acquire)) as i64;
+            if node.key.has(flags::BLOCK) && !futures.has_resumed.load(Relaxed) {
+                calls.flags &= !flags::FUTURE;
+            }
         } else if let Some(Extra::Sampled { estimate, .. }) = node.extra {
             let seen = self.extra.get_or_insert_default();
             let estimated =

@@ -86,10 +86,17 @@ impl Guard {
     /// The guard of a call that is not recorded.
     pub const INERT: Self = Self::from_bits(0);
 
+    /// The inverse of [`Self::to_bits`]. Other numbers are harmless: at worst they close a call early.
     #[inline(always)]
-    const fn from_bits(bits: u64) -> Self {
+    pub const fn from_bits(bits: u64) -> Self {
         let token = if let Some(bits) = NonZeroU64::new(bits) { Some(Token(bits)) } else { None };
         Self { token, thread: PhantomData }
+    }
+
+    /// The guard as a number, which is 0 if it is inert. It means nothing on another thread.
+    #[inline(always)]
+    pub fn to_bits(self) -> u64 {
+        self.token().map_or(0, |token| token.0.get())
     }
 
     #[inline(always)]
