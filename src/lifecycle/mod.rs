@@ -5,6 +5,9 @@
 
 mod command;
 mod config;
+mod leftovers;
+mod names;
+mod other_writers;
 mod outputs;
 mod ranks;
 mod recording;
@@ -15,6 +18,8 @@ mod session;
 
 pub use command::TimedCommand;
 pub use config::Config;
+#[cfg(feature = "ipc")]
+pub(crate) use leftovers::sockets::folder_name as socket_folder_name;
 pub use recording::{Recording, start};
 #[cfg(feature = "ipc")]
 pub use run::run;

@@ -1,31 +1,55 @@
 //! The files that a recording writes.
+//!
+//! A JSON file is rewritten as the run goes on. Any other output is written at the end, and a pipe, a
+//! device or a descriptor is written only then.
 
-use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use super::leftovers;
+use super::names::{self, renamed};
+use super::other_writers::OtherWriters;
+use super::ranks;
+use crate::record::{self, store};
+use crate::sys::stream::Stream;
 use crate::{Error, Profile};
-use timertree_profile::format::Format;
+use timertree_profile::data::metadata::{RunState, key};
+use timertree_profile::format::destination::Destination;
+use timertree_profile::format::options::ViewOptions;
+use timertree_profile::format::{Format, atomic};
 
 const VARIABLE: &str = "TIMERTREE_OUT";
 
-/// Absolute paths, so that a later change of directory does not move them.
 #[derive(Clone, Default)]
-pub(super) struct Outputs(Vec<PathBuf>);
+pub(super) struct Outputs {
+    /// Absolute, so that a later change of directory does not move them.
+    paths: Vec<PathBuf>,
+    /// Those of the paths that had the placeholder `+rank`.
+    with_rank: Vec<PathBuf>,
+    /// While it is set, [`take_over`](Self::take_over) does nothing.
+    pub is_on_hold: bool,
+    other_writers: Arc<OtherWriters>,
+    must_remove_leftovers: Arc<AtomicBool>,
+}
 
 impl Outputs {
     /// The `paths` whose extension names a format, and an error that lists the other paths.
     pub fn new(paths: &[PathBuf]) -> (Self, Result<(), Error>) {
-        let (mut outputs, mut errors) = (Vec::new(), Vec::new());
-        for path in paths {
-            let absolute = std::path::absolute(path).unwrap_or_else(|_| path.clone());
-            match Format::of_path(path) {
-                Ok(_) if outputs.contains(&absolute) => {}
-                Ok(_) => outputs.push(absolute),
+        let (mut outputs, mut errors) = (Self::default(), Vec::new());
+        for names::Expanded { path, has_rank } in paths.iter().map(|path| names::expand(path)) {
+            let absolute = std::path::absolute(&path).unwrap_or_else(|_| path.clone());
+            match Format::of_path(&path) {
+                Ok(_) if outputs.paths.contains(&absolute) => {}
+                Ok(_) => {
+                    outputs.with_rank.extend(has_rank.then(|| absolute.clone()));
+                    outputs.paths.push(absolute);
+                }
                 Err(error) => errors.push(error),
             }
         }
-        (Self(outputs), Error::join(errors))
+        (outputs, Error::join(errors))
     }
 
     /// The outputs that `TIMERTREE_OUT` names, if it names any. A bad value gives a warning.
@@ -39,77 +63,126 @@ impl Outputs {
             None => (Self::default(), Err(Error::new("it is not UTF-8"))),
         };
         problem.map_err(|error| crate::warn(format_args!("ignoring {VARIABLE}: {error}"))).ok()?;
-        Some(outputs).filter(|outputs| !outputs.0.is_empty())
+        Some(outputs).filter(|outputs| !outputs.paths.is_empty())
     }
 
     /// The JSON file of a worker that cannot report: beside `output`, with `tag` in its name.
     pub fn beside(output: &Path, tag: &str) -> Self {
-        Self(vec![renamed(output, tag, Some(".json"))])
+        Self { paths: vec![renamed(output, tag, Some(".json"))], ..Self::default() }
     }
 
-    /// Puts `tag` before the extension of each output that `needs_it`.
-    pub fn tag(&mut self, tag: &str, needs_it: impl Fn(&Path) -> bool) {
-        for path in self.0.iter_mut().filter(|path| needs_it(path)) {
-            *path = renamed(path, tag, None);
+    /// Gives the files their final names, which no other process of the job writes. A file that
+    /// `needs_pid` gets this process's id in its name. It is not for a worker's outputs.
+    pub fn make_unique(&mut self, needs_pid: impl Fn(&Path) -> bool) {
+        ranks::set_metadata();
+        let [task, rank] = names::launcher_tags();
+        for path in self.paths.iter_mut().filter(|path| is_file(path)) {
+            let rank = rank.as_ref().filter(|_| !self.with_rank.contains(path));
+            for tag in task.iter().chain(rank) {
+                *path = renamed(path, tag, None);
+            }
+            if needs_pid(path) {
+                *path = renamed(path, &std::process::id().to_string(), None);
+            }
+            self.other_writers.remember(path);
         }
+        self.must_remove_leftovers.store(true, SeqCst);
     }
 
     pub fn paths(&self) -> &[PathBuf] {
-        &self.0
+        &self.paths
     }
 
-    pub fn json(&self) -> Self {
-        let is_json = |path: &&PathBuf| matches!(Format::of_path(path), Ok(Format::Json));
-        Self(self.0.iter().filter(is_json).cloned().collect())
+    fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.paths.iter().filter(|path| is_file(path))
     }
 
-    /// The first JSON output, or else the first of all.
+    fn json_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files().filter(|path| matches!(Format::of_path(path), Ok(Format::Json)))
+    }
+
+    pub fn needs_periodic_saves(&self) -> bool {
+        self.json_files().next().is_some()
+    }
+
+    /// The output beside which a worker's own file goes: the first JSON file, or else the first of
+    /// all that lies in an ordinary folder.
     pub fn main(&self) -> Option<PathBuf> {
-        self.json().0.first().or(self.0.first()).cloned()
+        let is_in_folder = |path: &&PathBuf| path.extension().is_some();
+        self.json_files().next().or_else(|| self.paths.iter().find(is_in_folder)).cloned()
+    }
+
+    /// Replaces the files of an earlier run, so that they are not taken for this run's if it is
+    /// killed. It is for the saver, as soon as that starts.
+    pub fn take_over(&self) {
+        if self.is_on_hold {
+            return;
+        }
+        let stale: Vec<_> = self.files().filter(|path| path.exists()).collect();
+        if !stale.is_empty() {
+            self.json_files().for_each(|path| self.other_writers.check_last_writer(path));
+            let profile = labelled(store::snapshot(), RunState::Running);
+            // The next save of each file reports its error.
+            stale.into_iter().for_each(|path| drop(self.write(path, &profile)));
+        }
+        self.remove_leftovers();
+    }
+
+    /// Rewrites the JSON files with all that was recorded so far.
+    pub fn save_periodic(&self) -> Result<(), Error> {
+        let profile = labelled(store::snapshot(), RunState::Running);
+        Error::join(self.json_files().filter_map(|path| self.write(path, &profile).err()))
     }
 
     /// Writes every output that can be written, and returns the errors of the others.
-    pub fn write(&self, profile: &Profile) -> Vec<Error> {
-        self.0.iter().filter_map(|path| profile.save(path).err()).collect()
+    pub fn save_last(&self, profile: &mut Profile, state: RunState) -> Vec<Error> {
+        *profile = labelled(std::mem::take(profile), state);
+        let errors = self.paths.iter().filter_map(|path| self.write(path, profile).err()).collect();
+        self.remove_leftovers();
+        errors
     }
+
+    fn write(&self, path: &Path, profile: &Profile) -> Result<(), Error> {
+        let stream = match Destination::of(path) {
+            Ok(Destination::Descriptor(descriptor)) => Stream::of_descriptor(descriptor),
+            Ok(Destination::Stream) => Stream::open(path),
+            Ok(Destination::File(_)) | Err(_) => {
+                self.other_writers.check_unchanged(path);
+                // Where locks do not reach other hosts, one of them may have removed our draft.
+                profile.save(path).or_else(|_| profile.save(path))?;
+                self.other_writers.remember(path);
+                return Ok(());
+            }
+        };
+        let format = Format::of_path(path)?;
+        let fill = &mut |out: &mut dyn Write| format.write(profile, &ViewOptions::default(), out);
+        stream
+            .and_then(|mut stream| atomic::buffered(&mut stream, fill))
+            .map_err(|error| atomic::cannot_write(path, &error))
+    }
+
+    fn remove_leftovers(&self) {
+        if self.must_remove_leftovers.swap(false, SeqCst) {
+            leftovers::remove(&self.paths);
+        }
+    }
+}
+
+fn is_file(path: &Path) -> bool {
+    !matches!(Destination::of(path), Ok(Destination::Descriptor(_) | Destination::Stream))
+}
+
+/// Says in the profile which run it is of, and how far that run has come.
+fn labelled(mut profile: Profile, state: RunState) -> Profile {
+    profile.metadata = profile.metadata.with(&[
+        (key::RECORDING_ID, &format!("{:016x}", record::process_id())),
+        (key::RECORDING_PID, &std::process::id().to_string()),
+        (key::RECORDING_STATE, state.name()),
+    ]);
+    profile
 }
 
 pub(super) fn print_table(profile: &Profile) {
-    let table = profile.to_string();
-    let _ = writeln!(std::io::stderr().lock(), "{}", table.trim_end());
-}
-
-/// `text` as a part of a file's name.
-pub(super) fn file_safe(text: &str) -> String {
-    let safe = |c: char| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' };
-    text.chars().map(safe).collect()
-}
-
-/// `timers.json` becomes `timers.<tag>.json`, or gets another extension.
-fn renamed(path: &Path, tag: &str, new_extension: Option<&str>) -> PathBuf {
-    let mut stem = PathBuf::from(path.file_name().unwrap_or_default());
-    let mut extension = OsString::new();
-    let is_double = stem.extension().is_some_and(|last| last.eq_ignore_ascii_case("gz"));
-    for _ in 0..=usize::from(is_double) {
-        let last = stem.extension().unwrap_or_default();
-        extension = [".".as_ref(), last, &extension].into_iter().collect();
-        stem.set_extension("");
-    }
-    let extension = new_extension.map_or(extension, OsString::from);
-    let parts = [stem.as_os_str(), ".".as_ref(), tag.as_ref(), &extension];
-    path.with_file_name(parts.into_iter().collect::<OsString>())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_tag_goes_before_the_whole_extension() {
-        let name = |path, extension| renamed(Path::new(path), "rank3", extension);
-        assert_eq!(name("runs/v1.2.json", None), Path::new("runs/v1.2.rank3.json"));
-        assert_eq!(name("runs/t.pb.gz", None), Path::new("runs/t.rank3.pb.gz"));
-        assert_eq!(name("runs/t.svg", Some(".json")), Path::new("runs/t.rank3.json"));
-        assert_eq!(file_safe("../a b#1"), "---a-b-1");
-    }
+    let table = format!("{}\n", profile.to_string().trim_end());
+    let _ = Stream::stderr().write_all(table.as_bytes());
 }

@@ -25,7 +25,7 @@ pub fn run(mut command: Command, outputs: Vec<PathBuf>) -> Result<i32, Error> {
     let program = PathBuf::from(command.get_program());
     let failure = |error| Error::new(format_args!("cannot run {}: {error}", program.display()));
     let running = Arc::new(Mutex::new(None));
-    let watcher = SignalWatcher::new(signals::PASSED_ON, {
+    let watcher = SignalWatcher::new(signals::PASSED_ON, signals::OnRepeat::CallAgain, {
         let running = Arc::clone(&running);
         move |caught| {
             if let Some(child) = running.lock().filter(|_| !caught.is_from_keyboard) {
@@ -38,12 +38,14 @@ pub fn run(mut command: Command, outputs: Vec<PathBuf>) -> Result<i32, Error> {
     let mut child_id = running.lock();
     let _watcher = watcher.map_err(failure)?;
     session::begin(Config { outputs, ..Config::default() }, SessionKind::Wrapper, Err)?;
+    signals::keep_status_of(&mut command);
     let mut child = command.timed_worker(group(&program)).spawn().map_err(|error| {
         session::abandon();
         failure(error)
     })?;
     *child_id = Some(child.id());
     drop(child_id);
+    session::take_over_outputs();
 
     let status = child.wait();
     *running.lock() = None;

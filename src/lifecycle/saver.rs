@@ -7,10 +7,9 @@ use std::time::{Duration, Instant};
 
 use super::outputs::Outputs;
 use crate::Error;
-use crate::record::store;
 use crate::sys::signals::spawn_background;
 
-/// The first save comes early, so that an earlier run's file is not taken for this run's.
+/// The first save comes early, so that a run that is soon killed leaves a file.
 const FIRST_SAVE: Duration = Duration::from_millis(250);
 
 /// The saver has no thread or loop: its owner calls `step`.
@@ -18,17 +17,21 @@ struct Saver {
     outputs: Outputs,
     every: Duration,
     due: Instant,
+    has_begun: bool,
     has_warned: bool,
 }
 
 impl Saver {
     /// Saves if a save is due. Returns when the next save is due.
     fn step(&mut self) -> Instant {
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.outputs.take_over();
+        }
         let began = Instant::now();
         if began < self.due {
             return self.due;
         }
-        if let Err(error) = Error::join(self.outputs.write(&store::snapshot()))
+        if let Err(error) = self.outputs.save_periodic()
             && !std::mem::replace(&mut self.has_warned, true)
         {
             crate::warn(format_args!("{error}"));
@@ -47,8 +50,9 @@ impl SaverThread {
     /// Without a JSON output, no thread is started.
     pub fn start(outputs: &Outputs, every: Duration) -> Result<Self, Error> {
         let due = Instant::now() + every.min(FIRST_SAVE);
-        let mut saver = Saver { outputs: outputs.json(), every, due, has_warned: false };
-        if saver.outputs.paths().is_empty() {
+        let mut saver =
+            Saver { outputs: outputs.clone(), every, due, has_begun: false, has_warned: false };
+        if !outputs.needs_periodic_saves() {
             return Ok(Self::default());
         }
         let stop = Arc::new(AtomicBool::new(false));

@@ -8,7 +8,8 @@ use std::time::Duration;
 use crate::mutex::Mutex;
 
 use super::config::{Config, LONGEST, SHORTEST};
-use super::outputs::{Outputs, file_safe, print_table};
+use super::names::{file_safe, host};
+use super::outputs::{Outputs, print_table};
 use super::ranks::Rank;
 use super::saver::SaverThread;
 use crate::ipc::{self, GracePeriod, Handshake, ReporterThread, WorkerConfig};
@@ -16,7 +17,7 @@ use crate::record::{self, store};
 use crate::sys::fork::PerProcess;
 use crate::sys::signals::{self, SignalWatcher};
 use crate::{Error, Profile};
-use timertree_profile::data::metadata::key;
+use timertree_profile::data::metadata::RunState;
 
 const DEADLINE_VARIABLE: &str = "TIMERTREE_DEADLINE_MS";
 
@@ -85,12 +86,14 @@ pub(super) fn begin<E>(
             None => problem.or_else(&on_problem)?,
         }
         make_outputs_unique(&mut outputs, handshake.is_err());
+        outputs.is_on_hold = kind == SessionKind::Wrapper;
     }
     let handshake = handshake.unwrap_or_else(|error| {
         crate::warn(format_args!("{error}"));
         None
     });
     let worker_config = worker_config(&config, &outputs, handshake.as_ref().map(Handshake::config));
+    crate::sys::stream::set_deadline(worker_config.deadline);
 
     let mut saver = SaverThread::default();
     if !is_worker {
@@ -117,13 +120,6 @@ pub(super) fn begin<E>(
 
 /// Renames the outputs that another process of the job may write too.
 fn make_outputs_unique(outputs: &mut Outputs, may_have_parent: bool) {
-    if let Some(Rank { rank, size }) = Rank::from_environment() {
-        record::metadata::set(key::RANK, &rank.to_string());
-        record::metadata::set(key::RANKS, &size.to_string());
-        if size > 1 {
-            outputs.tag(&format!("rank{rank}.{}", host()), |_| true);
-        }
-    }
     let is_taken = |path: &std::path::Path| {
         SESSION.inherited().any(|forked_from| {
             forked_from.try_lock().is_none_or(|session| {
@@ -131,11 +127,7 @@ fn make_outputs_unique(outputs: &mut Outputs, may_have_parent: bool) {
             })
         })
     };
-    outputs.tag(&std::process::id().to_string(), |path| may_have_parent || is_taken(path));
-}
-
-fn host() -> String {
-    file_safe(&crate::sys::host::name().unwrap_or_default())
+    outputs.make_unique(|path| may_have_parent || is_taken(path));
 }
 
 /// The settings of this process and its workers. A parent's settings override the process's own.
@@ -188,7 +180,7 @@ fn deadline_from_environment() -> Option<Duration> {
 }
 
 fn watch_signals() -> Result<SignalWatcher, Error> {
-    let watcher = SignalWatcher::new(signals::ENDING, |caught| {
+    let watcher = SignalWatcher::new(signals::ENDING, signals::OnRepeat::Die, |caught| {
         end_and_warn(Ending::Signal);
         signals::die_by(caught.signal);
     });
@@ -237,6 +229,15 @@ pub(super) fn end_and_warn(ending: Ending) {
     }
 }
 
+/// Replaces the files of an earlier run, once a wrapper knows that its command has started.
+#[cfg(feature = "ipc")]
+pub(super) fn take_over_outputs() {
+    if let Some(Session { outputs, .. }) = SESSION.get().lock().as_mut() {
+        outputs.is_on_hold = false;
+        outputs.take_over();
+    }
+}
+
 /// Ends the session without writing anything.
 #[cfg(feature = "ipc")]
 pub(super) fn abandon() {
@@ -277,8 +278,10 @@ impl Session {
         if has_reported {
             return Ok(None);
         }
-        let profile = store::snapshot();
-        let errors = self.outputs.write(&profile);
+        let mut profile = store::snapshot();
+        let is_interrupted = ending == Ending::Signal || std::thread::panicking();
+        let state = if is_interrupted { RunState::Interrupted } else { RunState::Finished };
+        let errors = self.outputs.save_last(&mut profile, state);
         let is_unsaved = errors.len() == self.outputs.paths().len();
         if is_unsaved && (ending != Ending::Finish || is_worker || !errors.is_empty()) {
             print_table(&profile);

@@ -2,11 +2,11 @@
 //!
 //! Nothing here allocates, because a scope may be entered from inside the global allocator.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::function_name::function_name;
 use super::{IS_BUILT_IN, process};
+use crate::sys::once::Once;
 use crate::worker_env::{self, MAX_OVERHEAD, MUTE};
 use timertree_profile::data::find::plain_path_chars;
 use timertree_profile::format::units::parse_percent;
@@ -15,7 +15,7 @@ const MAX_PATTERN_BYTES: usize = worker_env::MAX_INHERITED;
 /// A function whose path is longer matches no pattern.
 const MAX_NAME_BYTES: usize = 1024;
 
-static PATTERNS: OnceLock<Buffer<MAX_PATTERN_BYTES>> = OnceLock::new();
+static PATTERNS: Once<Buffer<MAX_PATTERN_BYTES>> = Once::new();
 
 /// The bits of the budget as a percentage. They are those of a NaN if there is no budget.
 static PERCENT: AtomicU64 = AtomicU64::new(f64::NAN.to_bits());

@@ -2,13 +2,13 @@
 //!
 //! All of it is set up without allocating, and a forked child starts it afresh.
 
-use std::sync::Once;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::{IS_BUILT_IN, call_site, incidents, muting, thread};
 use crate::sys::clock::{self, Reading};
-use crate::sys::{env, fork};
+use crate::sys::once::Once;
+use crate::sys::{env, fork, load};
 use timertree_profile::data::mix;
 
 const SWITCH: &std::ffi::CStr = c"TIMERTREE";
@@ -32,9 +32,10 @@ pub(super) struct Birth {
 }
 
 pub(super) fn init() {
-    static ONCE: Once = Once::new();
+    static ONCE: Once<()> = Once::new();
     let mut is_first = false;
-    ONCE.call_once(|| {
+    ONCE.get_or_init(|| {
+        load::on_load();
         let earlier = clock::choose();
         let is_off = env::with_variable(SWITCH, |value| value.eq_ignore_ascii_case(b"off"));
         ENABLED.store(!is_off, Relaxed);
@@ -45,7 +46,7 @@ pub(super) fn init() {
         begin();
         is_first = true;
     });
-    // Warnings come after the `Once`, because a thread that holds standard error may be waiting for it.
+    // Warnings come after the `Once`, so that no thread waits while standard error is slow.
     if is_first {
         env::with_variable(SWITCH, check_switch);
         muting::check_variables();

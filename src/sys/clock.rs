@@ -116,7 +116,7 @@ fn system_nanos() -> u64 {
 #[inline]
 fn system_nanos() -> u64 {
     use std::time::Instant;
-    static EPOCH: std::sync::OnceLock<Instant> = std::sync::OnceLock::new();
+    static EPOCH: super::once::Once<Instant> = super::once::Once::new();
     EPOCH.get_or_init(Instant::now).elapsed().as_nanos() as u64
 }
 

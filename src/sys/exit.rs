@@ -13,3 +13,19 @@ pub(crate) fn at_exit(hook: extern "C" fn()) {
     // SAFETY: the C library only stores the pointer, and a function lives as long as its program.
     unsafe { atexit(hook) };
 }
+
+/// Ends the process, and runs no hook.
+#[cfg(not(unix))]
+pub(crate) fn at_once(code: i32) -> ! {
+    #[cfg(windows)]
+    {
+        #[link(name = "kernel32")]
+        unsafe extern "system" {
+            safe fn GetCurrentProcess() -> isize;
+            fn TerminateProcess(process: isize, code: u32) -> i32;
+        }
+        // SAFETY: the handle is the one that always stands for this process.
+        unsafe { TerminateProcess(GetCurrentProcess(), code as u32) };
+    }
+    std::process::exit(code)
+}

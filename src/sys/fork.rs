@@ -3,17 +3,41 @@
 use std::marker::PhantomData;
 use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
+use std::sync::atomic::{AtomicPtr, AtomicU32};
 
-/// Runs `handler` in every forked child. The handler may only do what a signal handler may.
-pub(crate) fn on_fork_in_child(handler: extern "C" fn()) {
+/// How many forks lie between this process and the one that loaded the program.
+static FORKS: AtomicU32 = AtomicU32::new(0);
+
+/// The functions that were given to [`on_fork_in_child`], in that order.
+static HANDLERS: [AtomicPtr<()>; 16] = [const { AtomicPtr::new(ptr::null_mut()) }; _];
+
+/// Gives the C library our one handler. This is done at load, because a `fork` that is under way
+/// skips a handler that another thread adds meanwhile.
+pub(super) fn watch() {
     #[cfg(all(unix, not(miri)))]
-    // SAFETY: the handler is a plain function that takes no arguments.
-    unsafe {
-        libc::pthread_atfork(None, None, Some(handler));
+    {
+        extern "C" fn in_child() {
+            FORKS.fetch_add(1, Relaxed);
+            for handler in HANDLERS.iter().map(|slot| slot.load(Acquire)) {
+                // SAFETY: a slot holds null, which is `None`, or a function of this type.
+                let handler: Option<extern "C" fn()> = unsafe { std::mem::transmute(handler) };
+                handler.inspect(|handler| handler());
+            }
+        }
+        // SAFETY: the handler is a plain function that takes no arguments.
+        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
     }
-    #[cfg(not(all(unix, not(miri))))]
-    let _ = handler;
+}
+
+/// Runs `handler` in every forked child, once however often it is given. The handler may only do
+/// what a signal handler may.
+pub(crate) fn on_fork_in_child(handler: extern "C" fn()) {
+    let handler = handler as *mut ();
+    let is_stored = HANDLERS.iter().any(|slot| {
+        let stored = slot.compare_exchange(ptr::null_mut(), handler, AcqRel, Acquire);
+        stored.is_ok() || stored == Err(handler)
+    });
+    debug_assert!(is_stored, "there are more handlers than slots");
 }
 
 /// Tells a process from those that it was forked from.
@@ -28,14 +52,6 @@ struct ProcessKey {
 
 impl ProcessKey {
     fn current(checks_pid: bool) -> Self {
-        static FORKS: AtomicU32 = AtomicU32::new(0);
-        static IS_COUNTING: AtomicBool = AtomicBool::new(false);
-        extern "C" fn count_fork() {
-            FORKS.fetch_add(1, Relaxed);
-        }
-        if !IS_COUNTING.load(Relaxed) && !IS_COUNTING.swap(true, Relaxed) {
-            on_fork_in_child(count_fork);
-        }
         Self { pid: if checks_pid { std::process::id() } else { 0 }, forks: FORKS.load(Relaxed) }
     }
 }

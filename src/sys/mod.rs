@@ -9,10 +9,14 @@ pub(crate) mod env;
 pub(crate) mod exit;
 pub(crate) mod fork;
 pub(crate) mod host;
+pub(crate) mod load;
 pub(crate) mod memory;
+pub(crate) mod once;
 pub(crate) mod opaque;
+pub(crate) mod process;
 #[cfg_attr(not(feature = "ipc"), allow(dead_code, unused_imports, reason = "`run` needs the rest"))]
 pub(crate) mod signals;
 #[cfg(feature = "ipc")]
 pub(crate) mod socket;
+pub(crate) mod stream;
 pub(crate) mod thread;

@@ -24,7 +24,7 @@ pub(crate) fn on_exit<H: ExitHook>() -> bool {
     extern "C" fn run<H: ExitHook>(_: *mut libc::c_void) {
         H::run();
     }
-    static KEY: std::sync::OnceLock<Option<libc::pthread_key_t>> = std::sync::OnceLock::new();
+    static KEY: super::once::Once<Option<libc::pthread_key_t>> = super::once::Once::new();
     let key = KEY.get_or_init(|| {
         let mut key = 0;
         // SAFETY: `key` is valid to write, and the destructor ignores its argument.

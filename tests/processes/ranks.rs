@@ -37,7 +37,7 @@ fn each_launchers_variables_give_each_rank_its_own_file() {
     for (rank, size) in [
         ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
         ("PMI_RANK", "PMI_SIZE"),
-        ("SLURM_PROCID", "SLURM_NTASKS"),
+        ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
         ("RANK", "WORLD_SIZE"),
     ] {
         let job = Job::new();
@@ -51,7 +51,7 @@ fn each_launchers_variables_give_each_rank_its_own_file() {
 #[test]
 fn the_only_rank_keeps_the_plain_name() {
     let job = Job::new();
-    job.actor(&[("SLURM_PROCID", "0"), ("SLURM_NTASKS", "1")]).started(setup()).finish();
+    job.actor(&[("SLURM_PROCID", "0"), ("SLURM_STEP_NUM_TASKS", "1")]).started(setup()).finish();
     assert_eq!(job.load("timers.json").metadata("ranks"), Some("1"));
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Borrow;
 
-use super::metadata::{Metadata, key};
+use super::metadata::{Metadata, RunState, key};
 use super::path_table::{PathTable, Target};
 use super::shares::{State, Worker, worker_name};
 use super::stats::GroupKind;
@@ -71,6 +71,7 @@ impl Combiner {
 }
 
 /// The entries that both have, with the earlier start, the later end and the higher timer cost.
+/// If either run is unfinished, so is the whole.
 fn common(a: &Metadata, b: &Metadata) -> Metadata {
     let number = |text: &&str| text.parse::<f64>().unwrap_or(0.0);
     let by_number = |a: &&str, b: &&str| number(a).total_cmp(&number(b));
@@ -87,6 +88,10 @@ fn common(a: &Metadata, b: &Metadata) -> Metadata {
             _ if a == b => agreed.push((key, a)),
             _ => {}
         }
+    }
+    let states = [a.run_state(), b.run_state()].into_iter().flatten();
+    if let Some(state) = states.min().filter(|&state| state != RunState::Finished) {
+        agreed.push((key::RECORDING_STATE, state.name()));
     }
     Metadata::packed(agreed)
 }

@@ -21,6 +21,34 @@ pub mod key {
     /// The rank and the number of ranks under MPI, Slurm or torchrun.
     pub const RANK: &str = "rank";
     pub const RANKS: &str = "ranks";
+    /// The index in a Slurm job array.
+    pub const ARRAY_TASK: &str = "array_task";
+    /// Only in what a recording writes: a random name of the run, its process, and a
+    /// [`RunState`](super::RunState).
+    pub const RECORDING_ID: &str = "recording_id";
+    pub const RECORDING_PID: &str = "recording_pid";
+    pub const RECORDING_STATE: &str = "recording_state";
+}
+
+/// How far a run had come when its recording wrote a profile. The later variants are further.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RunState {
+    /// A periodic save. The run goes on, or was killed since.
+    Running,
+    /// The last save of a run that a signal or a panic ended.
+    Interrupted,
+    Finished,
+}
+
+impl RunState {
+    /// The value of [`key::RECORDING_STATE`].
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Interrupted => "interrupted",
+            Self::Finished => "finished",
+        }
+    }
 }
 
 /// Keys are unique and in rising order.
@@ -58,6 +86,20 @@ impl Metadata {
 
     pub fn get(&self, key: &str) -> Option<&str> {
         self.iter().find(|pair| pair.0 == key).map(|pair| pair.1)
+    }
+
+    /// `None` for a profile that does not say: a snapshot, an older file, or another tool's.
+    pub fn run_state(&self) -> Option<RunState> {
+        let name = self.get(key::RECORDING_STATE)?;
+        let all = [RunState::Running, RunState::Interrupted, RunState::Finished];
+        all.into_iter().find(|state| state.name() == name)
+    }
+
+    /// These entries, with `more` added or put in their place.
+    pub fn with(&self, more: &[(&str, &str)]) -> Self {
+        let mut pairs: Vec<_> = self.iter().collect();
+        pairs.extend_from_slice(more);
+        Self::packed(pairs)
     }
 }
 

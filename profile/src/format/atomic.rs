@@ -1,102 +1,145 @@
 //! Writing a file so that a reader sees the old one or the whole new one.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Write};
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::io::{self, BufWriter, ErrorKind, Seek, Write};
+use std::path::Path;
+use std::time::Duration;
 
+use super::destination::Destination;
+use super::draft::Draft;
+use super::version::FileVersion;
 use crate::Error;
 
 /// Makes `path` hold what `fill` writes, and creates missing folders. If anything fails, the old
 /// file stays and no other is left behind.
 ///
-/// A symbolic link stays, and its target is replaced. A pipe or a device is written in place.
+/// A symbolic link stays, and its target is replaced. A pipe, a device or a descriptor such as
+/// `/dev/stdout` is added to. A file that can be written but not replaced, such as a mounted one, is
+/// overwritten once its new contents are complete.
 pub fn write_file(
     path: &Path,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), Error> {
-    replace(path, fill)
-        .map_err(|error| Error::new(format_args!("cannot write {}: {error}", path.display())))
+    let mut fill = Some(fill);
+    write(path, &mut |out| fill.take().map_or(Ok(()), |fill| fill(out)))
+        .map_err(|error| cannot_write(path, &error))
 }
 
-fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
+/// The error for any output that cannot be written.
+pub fn cannot_write(path: &Path, cause: &io::Error) -> Error {
+    Error::new(format_args!("cannot write {}: {cause}", path.display()))
+}
+
+/// It is called at most once.
+type Fill<'a> = &'a mut dyn FnMut(&mut dyn Write) -> io::Result<()>;
+
+fn write(path: &Path, fill: Fill<'_>) -> io::Result<()> {
+    match Destination::of(path)? {
+        // A file that is opened anew has a position of its own, so later output would overwrite ours.
+        Destination::Descriptor(1) => buffered(&mut io::stdout(), fill),
+        Destination::Descriptor(2) => buffered(&mut io::stderr(), fill),
+        Destination::Descriptor(_) | Destination::Stream => {
+            buffered(&mut File::options().append(true).open(path)?, fill)
+        }
+        Destination::File(target) => {
+            replace(&target, fill)?;
+            FileVersion::of(&target).inspect(|version| version.note_as_own());
+            Ok(())
+        }
+    }
+}
+
+fn replace(target: &Path, fill: Fill<'_>) -> io::Result<()> {
+    let old = fs::metadata(target).ok();
     match &old {
         Some(old) if old.is_dir() => return Err(io::Error::other("it is a folder")),
-        Some(old) if !old.is_file() => return buffered(&File::create(path)?, fill),
         Some(old) if old.permissions().readonly() => {
             return Err(io::Error::other("it is read-only"));
         }
         _ => {}
     }
-    let target = follow_links(path)?;
     let folder = target.parent().unwrap_or(Path::new(""));
     fs::create_dir_all(folder).map_err(|error| match error.kind() {
         ErrorKind::AlreadyExists => io::Error::other(format!("{} is no folder", folder.display())),
         _ => error,
     })?;
-    let (mut draft, file) = Draft::create(folder)?;
-    if let Some(old) = old {
+    let mut draft = match Draft::create(folder) {
+        Err(error) if old.is_some() && is_refusal(&error) => {
+            let mut contents = Vec::new();
+            fill(&mut contents)?;
+            return overwrite(target, &mut &contents[..]);
+        }
+        draft => draft?,
+    };
+    if let Some(old) = &old {
         // Some file systems have no permissions to set, and that is no reason to lose a profile.
-        let _ = file.set_permissions(old.permissions());
+        let _ = draft.file.set_permissions(old.permissions());
     }
-    buffered(&file, fill)?;
-    // A network file system may only now report that it is full.
-    match file.sync_data() {
-        Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::InvalidInput) => {}
-        synced => synced?,
+    buffered(&mut draft.file, fill)?;
+    sync(&draft.file)?;
+    match retrying(&mut || draft.rename(target)) {
+        Err(error) if old.is_some() && is_refusal(&error) => {
+            draft.file.rewind()?;
+            overwrite(target, &mut draft.file)
+        }
+        renamed => renamed,
     }
-    drop(file);
-    fs::rename(&draft.path, &target)?;
-    draft.is_renamed = true;
-    Ok(())
 }
 
-fn buffered(file: &File, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, file);
-    fill(&mut out)?;
-    out.flush()
+/// Whether the error forbids only a change to the folder, so that the file may still take a write.
+fn is_refusal(error: &io::Error) -> bool {
+    use ErrorKind::{CrossesDevices, PermissionDenied, ReadOnlyFilesystem, ResourceBusy};
+    matches!(error.kind(), CrossesDevices | PermissionDenied | ReadOnlyFilesystem | ResourceBusy)
+        || is_open_elsewhere(error)
 }
 
-/// Where a chain of links ends, also if nothing is there yet.
-fn follow_links(path: &Path) -> io::Result<PathBuf> {
-    const MAX_LINKS: usize = 40;
-    let mut path = path.to_owned();
-    for _ in 0..MAX_LINKS {
-        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
-        path.pop();
-        path.push(target);
-    }
-    Err(io::Error::other("its symbolic links form a loop"))
+/// On Windows, a file that another program has open may be neither replaced nor written.
+fn is_open_elsewhere(error: &io::Error) -> bool {
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
+    cfg!(windows) && matches!(error.raw_os_error(), Some(ACCESS_DENIED | SHARING_VIOLATION))
 }
 
-/// A temporary file, which goes away unless it was renamed.
-struct Draft {
-    path: PathBuf,
-    is_renamed: bool,
-}
-
-impl Draft {
-    fn create(folder: &Path) -> io::Result<(Self, File)> {
-        static SERIAL: AtomicU64 = AtomicU64::new(0);
-        loop {
-            let serial = SERIAL.fetch_add(1, Ordering::Relaxed);
-            let path = folder.join(format!(".timertree-{}-{serial}.tmp", std::process::id()));
-            match File::create_new(&path) {
-                // Another host or container may have a process with the same id.
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
-                file => return file.map(|file| (Self { path, is_renamed: false }, file)),
+/// Tries for about a second, while a reader or a virus scanner has the file open.
+fn retrying(attempt: &mut dyn FnMut() -> io::Result<()>) -> io::Result<()> {
+    for doublings in 0..10 {
+        match attempt() {
+            Err(error) if is_open_elsewhere(&error) => {
+                std::thread::sleep(Duration::from_millis(1 << doublings));
             }
+            result => return result,
         }
+    }
+    attempt()
+}
+
+fn overwrite(target: &Path, contents: &mut dyn io::Read) -> io::Result<()> {
+    let mut file = File::options().write(true).open(target)?;
+    // A kill or a full disk then leaves a file that is plainly cut short, not a mix of two.
+    file.set_len(0)?;
+    let mut block = vec![0; 1 << 16];
+    while let len @ 1.. = contents.read(&mut block)? {
+        file.write_all(&block[..len])?;
+    }
+    sync(&file)
+}
+
+/// A network file system may only now report that it is full.
+fn sync(file: &File) -> io::Result<()> {
+    match file.sync_data() {
+        Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::InvalidInput) => {
+            Ok(())
+        }
+        synced => synced,
     }
 }
 
-impl Drop for Draft {
-    fn drop(&mut self) {
-        if !self.is_renamed {
-            let _ = fs::remove_file(&self.path);
-        }
-    }
+/// Gives `fill` a buffer in front of `out`. After an error, nothing more is written.
+pub fn buffered(out: &mut dyn Write, fill: Fill<'_>) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    let result = fill(&mut out).and_then(|()| out.flush());
+    drop(out.into_parts());
+    result
 }
 
 #[cfg(test)]

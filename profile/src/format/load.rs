@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::json;
+use crate::data::metadata::Metadata;
 use crate::{Error, Profile};
 
 const MAX_BYTES: u64 = 1 << 30;
@@ -70,4 +71,19 @@ fn read_into(mut bytes: Vec<u8>, input: impl Read, name: &dyn Display) -> Result
 
 fn cannot_read(name: &dyn Display, cause: impl Display) -> Error {
     Error::new(format_args!("cannot read {name}: {cause}"))
+}
+
+/// The metadata of a JSON file that timertree wrote. It does not read the tree, however large.
+pub fn read_metadata(path: &Path) -> Option<Metadata> {
+    const MAX_HEAD_BYTES: u64 = 1 << 22;
+    let mut file = std::io::BufReader::new(File::open(path).ok()?.take(MAX_HEAD_BYTES));
+    let (mut head, mut line_start) = (Vec::new(), 0);
+    while std::io::BufRead::read_until(&mut file, b'\n', &mut head).ok()? > 0 {
+        if head[line_start..] == *b"  \"children\": {\n" {
+            head.extend(b"}}");
+            break;
+        }
+        line_start = head.len();
+    }
+    read_json(&head[..], "").ok().map(|profile| profile.metadata)
 }

@@ -10,8 +10,10 @@
 mod agreement;
 pub mod atomic;
 mod csv;
+pub mod destination;
 #[cfg(feature = "diff")]
 pub mod diff;
+pub mod draft;
 pub(crate) mod findings;
 mod folded;
 mod html;
@@ -27,6 +29,7 @@ mod stacks;
 mod svg;
 mod table;
 pub mod units;
+pub mod version;
 #[cfg(feature = "why")]
 pub mod why;
 
@@ -106,7 +109,8 @@ impl Format {
         self == Self::Pprof
     }
 
-    /// The format that the extension of `path` stands for, if this build can write it.
+    /// The format that the extension of `path` stands for, if this build can write it. A
+    /// descriptor such as `/dev/stdout` stands for JSON.
     pub fn of_path(path: &Path) -> Result<Self, Error> {
         let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
         let cause = match Self::ALL.iter().find(|info| name.ends_with(info.extension)) {
@@ -116,6 +120,7 @@ impl Format {
                     format!("{} needs timertree's `{feature}` feature", info.extension)
                 }
             },
+            None if destination::descriptor_named(path).is_some() => return Ok(Self::Json),
             None => "the extension is unknown".into(),
         };
         let usable = Self::ALL.iter().filter(|info| info.missing_feature.is_none());

@@ -6,12 +6,11 @@ use std::{fs, io};
 
 use polling::Poller;
 
-use crate::record;
 use crate::sys::socket::{self, Socket};
 
 /// The possible paths of the socket, best first: short enough, and in a folder that takes files.
 fn candidates() -> impl Iterator<Item = String> {
-    let name = format!("timertree-{:016x}", record::process_id());
+    let name = crate::lifecycle::socket_folder_name();
     socket::temp_folders().into_iter().filter_map(move |folder| {
         let folder = std::path::absolute(folder).ok()?;
         let path = folder.join(&name).join("socket").into_os_string().into_string().ok()?;

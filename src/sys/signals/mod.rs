@@ -9,13 +9,26 @@ mod os;
 use std::io;
 use std::thread::JoinHandle;
 
-pub(crate) use os::{SignalWatcher, die_by, ending_signal, pass_on};
+pub(crate) use os::{SignalWatcher, die_by, ending_signal, keep_status_of, pass_on};
 
 /// What ends a recording with `finish_on_signal`: Ctrl-C and SIGTERM.
 pub(crate) const ENDING: &[i32] = &[2, 15];
 
 /// What a wrapper passes on to its command: SIGHUP and SIGQUIT as well.
 pub(crate) const PASSED_ON: &[i32] = &[1, 2, 3, 15];
+
+/// What a [`SignalWatcher`] does with a signal after the first.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OnRepeat {
+    CallAgain,
+    /// The process ends at once, for a user who will not wait for the callback.
+    Die,
+}
+
+/// Signals this close together are one request. `timeout` and `timertree run` send a signal on to a
+/// command that may have got it through its process group as well.
+#[cfg(unix)]
+const SAME_REQUEST_MS: u64 = 100;
 
 /// A signal that a [`SignalWatcher`] caught.
 #[derive(Clone, Copy)]

@@ -1,31 +1,36 @@
-//! The handler writes one byte to a pipe, and a thread does the rest.
+//! The handler notes the signal and wakes a thread, which does the rest.
+//!
+//! It uses no descriptor, since a program may close all of its own and open others in their place.
 
 use std::ffi::{c_int, c_void};
-use std::io::{self, PipeWriter, Read};
-use std::os::fd::AsRawFd;
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicI32, AtomicU32};
-use std::{mem, ptr};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
+use std::thread::Thread;
+use std::{io, mem, ptr};
 
 use crate::mutex::Mutex;
 
-use super::CaughtSignal;
+use super::{CaughtSignal, OnRepeat, SAME_REQUEST_MS};
 use crate::sys::fork::PerProcess;
 
-/// The process whose thread reads the pipe, the pipe's write end, and the first signal caught.
+/// The thread that the handler wakes, which is never freed, and the process that it runs in.
+static THREAD: AtomicPtr<Thread> = AtomicPtr::new(ptr::null_mut());
 static OWNER: AtomicU32 = AtomicU32::new(0);
-static PIPE: AtomicI32 = AtomicI32::new(-1);
-static FIRST: AtomicI32 = AtomicI32::new(0);
 
-const FROM_KEYBOARD: u8 = 0x80;
+/// A bit for each signal that the thread has yet to see: its number, plus 32 if a key sent it.
+static PENDING: AtomicU64 = AtomicU64::new(0);
+const FROM_KEYBOARD: u32 = 32;
+
+/// The first signal that was caught in the lowest byte, and above that its time in milliseconds.
+static FIRST: AtomicU64 = AtomicU64::new(0);
+static DIES_ON_REPEAT: AtomicBool = AtomicBool::new(false);
 
 #[derive(Default)]
 struct Listener {
-    /// Never closed, since a handler may be about to write to it.
-    pipe: Option<PipeWriter>,
+    has_thread: bool,
     callback: Option<Arc<dyn Fn(CaughtSignal) + Send + Sync>>,
 }
 
@@ -41,17 +46,22 @@ impl SignalWatcher {
     /// that the process ignores, as under `nohup`.
     pub fn new(
         signals: &[i32],
+        on_repeat: OnRepeat,
         callback: impl Fn(CaughtSignal) + Send + Sync + 'static,
     ) -> io::Result<Self> {
         let mut listener = LISTENER.get().lock();
-        if listener.pipe.is_none() {
-            listener.pipe = Some(listen()?);
+        if !listener.has_thread {
+            start_thread()?;
+            listener.has_thread = true;
         }
         listener.callback = Some(Arc::new(callback));
         FIRST.store(0, SeqCst);
+        DIES_ON_REPEAT.store(on_repeat == OnRepeat::Die, SeqCst);
 
-        // SAFETY: all zeros is a valid `sigaction`, with no signal masked.
+        // SAFETY: all zeros is a valid `sigaction`.
         let mut ours: libc::sigaction = unsafe { mem::zeroed() };
+        // SAFETY: the set is valid to write. With all masked, no handler interrupts another.
+        unsafe { libc::sigfillset(&mut ours.sa_mask) };
         ours.sa_sigaction = handler as *const () as usize;
         ours.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
         let watched =
@@ -64,7 +74,7 @@ impl SignalWatcher {
     /// Puts the earlier handlers back, and returns the first signal that was caught.
     pub fn end(self) -> Option<i32> {
         drop(self);
-        Some(FIRST.load(SeqCst)).filter(|&signal| signal != 0)
+        Some(i32::from(FIRST.load(SeqCst) as u8)).filter(|&signal| signal != 0)
     }
 }
 
@@ -80,23 +90,27 @@ impl Drop for SignalWatcher {
     }
 }
 
-fn listen() -> io::Result<PipeWriter> {
-    let (mut reader, writer) = io::pipe()?;
-    // SAFETY: `writer` owns the descriptor. A full pipe must not block the handler.
-    unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_SETFL, libc::O_NONBLOCK) };
-    super::spawn_background("timertree-signal", move || {
-        let mut byte = [0];
-        while reader.read_exact(&mut byte).is_ok() {
-            let callback = LISTENER.get().lock().callback.clone();
-            if let Some(callback) = callback {
-                let signal = (byte[0] & !FROM_KEYBOARD).into();
-                callback(CaughtSignal { signal, is_from_keyboard: byte[0] & FROM_KEYBOARD != 0 });
+fn start_thread() -> io::Result<()> {
+    // A forked child has its parent's bits.
+    PENDING.store(0, SeqCst);
+    let thread = super::spawn_background("timertree-signal", || {
+        loop {
+            let pending = PENDING.swap(0, SeqCst);
+            if pending == 0 {
+                std::thread::park();
+            }
+            for bit in (0..u64::BITS).filter(|bit| pending >> bit & 1 == 1) {
+                let callback = LISTENER.get().lock().callback.clone();
+                if let Some(callback) = callback {
+                    let signal = (bit % FROM_KEYBOARD) as i32;
+                    callback(CaughtSignal { signal, is_from_keyboard: bit >= FROM_KEYBOARD });
+                }
             }
         }
     })?;
-    PIPE.store(writer.as_raw_fd(), SeqCst);
+    THREAD.store(Box::into_raw(Box::new(thread.thread().clone())), SeqCst);
     OWNER.store(std::process::id(), SeqCst);
-    Ok(writer)
+    Ok(())
 }
 
 /// Sets what `signal` does, if `new` is given, and returns what it did.
@@ -114,14 +128,58 @@ extern "C" fn handler(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void)
         // The child of a `fork` has the handler but not the thread.
         die_by(signal);
     }
-    let _ = FIRST.compare_exchange(0, signal, SeqCst, SeqCst);
-    // SAFETY: `info` is valid or null. `write` is safe in a handler, and the pipe is never closed.
-    unsafe {
-        let is_from_kernel =
-            info.as_ref().is_some_and(|info| info.si_pid() == 0 && info.si_code > 0);
-        let is_key = is_from_kernel && matches!(signal, libc::SIGINT | libc::SIGQUIT);
-        let byte = signal as u8 | if is_key { FROM_KEYBOARD } else { 0 };
-        libc::write(PIPE.load(SeqCst), ptr::from_ref(&byte).cast(), 1);
+    let _errno = SavedErrno::new();
+    let now = monotonic_millis();
+    if let Err(first) = FIRST.compare_exchange(0, now << 8 | signal as u64, SeqCst, SeqCst)
+        && DIES_ON_REPEAT.load(SeqCst)
+        && now >= (first >> 8) + SAME_REQUEST_MS
+    {
+        die_by(signal);
+    }
+    // SAFETY: `info` is valid or null.
+    let is_from_kernel =
+        unsafe { info.as_ref().is_some_and(|info| info.si_pid() == 0 && info.si_code > 0) };
+    let is_key = is_from_kernel && matches!(signal, libc::SIGINT | libc::SIGQUIT);
+    PENDING.fetch_or(1 << (signal as u32 + if is_key { FROM_KEYBOARD } else { 0 }), SeqCst);
+    // SAFETY: the pointer is null, or came from a box that is never freed. Where `unpark` takes a
+    // lock, the interrupted code cannot hold it: the parked thread takes no signals.
+    unsafe { THREAD.load(SeqCst).as_ref() }.inspect(|thread| thread.unpark());
+}
+
+fn monotonic_millis() -> u64 {
+    // SAFETY: a `timespec` is made of integers, and `clock_gettime` is safe in a handler.
+    let time = unsafe {
+        let mut time: libc::timespec = mem::zeroed();
+        libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time);
+        time
+    };
+    time.tv_sec as u64 * 1000 + time.tv_nsec as u64 / 1_000_000
+}
+
+/// Puts `errno` back when it is dropped, since the interrupted code may be about to read it.
+struct SavedErrno(c_int);
+
+unsafe extern "C" {
+    #[cfg_attr(any(target_vendor = "apple", target_os = "freebsd"), link_name = "__error")]
+    #[cfg_attr(
+        any(target_os = "android", target_os = "netbsd", target_os = "openbsd"),
+        link_name = "__errno"
+    )]
+    #[cfg_attr(any(target_os = "solaris", target_os = "illumos"), link_name = "___errno")]
+    safe fn __errno_location() -> *mut c_int;
+}
+
+impl SavedErrno {
+    fn new() -> Self {
+        // SAFETY: the pointer is to this thread's own `errno`.
+        Self(unsafe { *__errno_location() })
+    }
+}
+
+impl Drop for SavedErrno {
+    fn drop(&mut self) {
+        // SAFETY: the pointer is to this thread's own `errno`.
+        unsafe { *__errno_location() = self.0 };
     }
 }
 
@@ -146,6 +204,21 @@ pub(crate) fn pass_on(signal: i32, child: u32) {
     unsafe { libc::kill(child as libc::pid_t, signal) };
 }
 
+/// Makes sure that this process can wait for `command`. While SIGCHLD is ignored, the system throws
+/// a child's status away. The command itself still inherits the setting.
+pub(crate) fn keep_status_of(command: &mut Command) {
+    if action(libc::SIGCHLD, None).sa_sigaction == libc::SIG_IGN {
+        // SAFETY: `signal` takes no pointers here, and is safe between `fork` and `exec`.
+        unsafe {
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+            command.pre_exec(|| {
+                libc::signal(libc::SIGCHLD, libc::SIG_IGN);
+                Ok(())
+            });
+        }
+    }
+}
+
 /// The signal that ended a process, if one did.
 pub(crate) fn ending_signal(status: ExitStatus) -> Option<i32> {
     status.signal()
@@ -164,4 +237,19 @@ pub(super) fn while_blocked<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: `before` is what the system returned.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut()) };
     result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_saved_errno_outlasts_a_failed_call() {
+        let errno = || io::Error::last_os_error().raw_os_error();
+        drop(SavedErrno(libc::EDOM));
+        let saved = SavedErrno::new();
+        assert!(std::fs::File::open("").is_err() && errno() == Some(libc::ENOENT));
+        drop(saved);
+        assert_eq!(errno(), Some(libc::EDOM));
+    }
 }
