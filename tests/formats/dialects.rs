@@ -62,6 +62,31 @@ fn lists_and_csharp_give_what_objects_give() {
 }
 
 #[test]
+fn a_negative_count_or_time_of_csharp_opens_and_is_named() {
+    let profile = parse(
+        r#"{"count":1,"self":1,"total":9,"children":{
+        "DecideAction":{"count":-2147483000,"self":5,"total":5,"children":null},
+        "AgentAct":{"count":7,"self":0,"total":-3599.5,"children":null},
+        "Sound":{"count":2,"self":-0.0,"total":3,"children":null}}}"#,
+    );
+    let numbers = |name| profile.find(&[name]).map(|node| (node.count(), node.total().as_secs()));
+    assert_eq!(
+        ["DecideAction", "AgentAct", "Sound"].map(|name| numbers(name).unwrap()),
+        [(2_147_484_296, 5), (7, 0), (2, 3)]
+    );
+    let told = |profile: &Profile| {
+        let found = profile.findings().into_iter().find(|finding| finding.kind() == "negative");
+        found.map(|finding| finding.to_string())
+    };
+    let sentence = told(&profile).unwrap();
+    assert!(sentence.contains("for `DecideAction` and `AgentAct`, from"), "{sentence}");
+    let exported = parse(written(&profile, Format::Json, &ViewOptions::default()));
+    let sent = postcard::from_bytes(&postcard::to_stdvec(&profile).unwrap()).unwrap();
+    assert_eq!([told(&exported), told(&sent)], [Some(sentence.clone()), Some(sentence)]);
+    assert_eq!(told(&parse(PYTHON)), None);
+}
+
+#[test]
 fn a_null_in_a_gauge_is_not_made_up() {
     let gauge = parse(PYTHON.replace("-Infinity", "null")).gauge("Agent.Reward.mean").unwrap();
     assert!(gauge.min().is_nan() && gauge.value() == 0.5);

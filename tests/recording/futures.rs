@@ -199,3 +199,28 @@ fn aborted_tasks_count() {
     });
     assert_eq!(counts(&profile), ["tasks 1", "tasks/stuck 1"]);
 }
+
+#[test]
+fn elapsed_time_is_exact_for_centuries_and_then_marked_as_saturated() {
+    #[timed(name = "idle", wait)]
+    async fn idle() {
+        yield_now().await;
+    }
+    const YEAR: u64 = 365 * 24 * 3600 * 1_000_000_000;
+    on_fake_clock(|clock| {
+        let wait_a_year = |futures| {
+            let mut futures: Vec<_> = (0..futures).map(|_| Box::pin(idle())).collect();
+            assert!(futures.iter_mut().all(|future| !poll(future.as_mut())));
+            clock.advance(YEAR);
+            assert!(futures.iter_mut().all(|future| poll(future.as_mut())));
+            let profile = snapshot();
+            let is_told = profile.findings().iter().any(|finding| finding.kind() == "saturated");
+            assert_eq!(profile.to_string().matches("saturated").count(), 2 * usize::from(is_told));
+            crate::json(&profile);
+            (profile.find(&["idle"]).unwrap().elapsed().unwrap().as_nanos() as u64, is_told)
+        };
+        assert_eq!(wait_a_year(500), (500 * YEAR, false));
+        timertree::reset();
+        assert_eq!(wait_a_year(600), (u64::MAX, true));
+    });
+}

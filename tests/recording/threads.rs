@@ -311,3 +311,33 @@ fn a_context_is_timed_on_a_thread_that_has_no_other_scope() {
         "{total}"
     );
 }
+
+#[test]
+fn a_call_stays_whole_when_another_thread_starts_a_recording() {
+    on_fake_clock(|clock| {
+        let record_for = |nanos| {
+            let recording = timertree::start();
+            clock.advance(nanos);
+            recording.finish().unwrap();
+        };
+        let job = scope("job");
+        record_for(100);
+        std::thread::scope(|threads| {
+            threads.spawn(|| {
+                let _job = scope("other job");
+                record_for(10);
+            });
+        });
+        clock.advance(1);
+        drop(job);
+        let profile = snapshot();
+        assert_eq!(counts(&profile), ["job 1", "other job 1"]);
+        assert_eq!(numbers(&profile, &["job"]), (1, 111));
+
+        // Between calls, the first thread moves to a group of its own.
+        work(clock, "later", 5);
+        let later =
+            crate::tree::nodes(&snapshot()).iter().any(|(path, _)| path.ends_with("/later"));
+        assert!(later);
+    });
+}

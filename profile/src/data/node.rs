@@ -114,6 +114,13 @@ impl<'a> Node<'a> {
         self.profile.metrics.get(metric, self.id)
     }
 
+    /// Whether a sum has stopped at the most that it can hold, which for a time is 584 years.
+    pub(crate) fn is_saturated(&self) -> bool {
+        let stats = self.stats();
+        [stats.total, stats.count].contains(&u64::MAX)
+            || Metric::all().any(|metric| self.metric(metric) == u64::MAX)
+    }
+
     /// The value of `metric` if files give one. They give a future's elapsed time even if it is 0.
     pub(crate) fn reported_metric(&self, metric: Metric) -> Option<u64> {
         let is_always_given = metric == Metric::Elapsed && self.stats().is_future;

@@ -46,6 +46,8 @@ pub struct Stats {
     /// This group does work that the main thread would otherwise do, so other groups can wait for it.
     /// Only the reader of another tool's files sets this.
     pub works_for_parent: bool,
+    /// A file from C# gave a negative count or time, so these numbers are lower bounds.
+    pub was_negative: bool,
     /// The outermost calls. For a future they are its busy times, or its elapsed times if it waits.
     pub durations: Histogram,
     /// The workers of the nearest group. `None` outside groups, and where they are unknown.
@@ -72,6 +74,7 @@ impl Stats {
         self.is_muted |= other.is_muted;
         self.polls_workers |= other.polls_workers;
         self.works_for_parent |= other.works_for_parent;
+        self.was_negative |= other.was_negative;
     }
 
     pub(crate) fn is_async_wait(&self) -> bool {

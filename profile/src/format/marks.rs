@@ -23,7 +23,8 @@ pub(super) fn tags(row: &RowFigures<'_>) -> Vec<String> {
     };
     let muted = row.is_muted.then(|| "muted".into());
     let overhead = row.is_mostly_overhead.then(|| "mostly overhead".into());
-    [kind, running, muted, overhead].into_iter().flatten().collect()
+    let saturated = row.is_saturated.then(|| "saturated".into());
+    [kind, running, muted, saturated, overhead].into_iter().flatten().collect()
 }
 
 /// Which marks have appeared in a view, and so need explaining.

@@ -70,12 +70,12 @@ impl ClockJumps {
             calls.total = calls.total.min(rate.ticks_since(self.since));
         }
         // Many futures of one node can wait through the same jump.
-        let futures = (calls.elapsed / least_with_jump(jump)).min(calls.count);
-        calls.elapsed = calls.elapsed.saturating_sub(futures.saturating_mul(jump));
+        let futures = (calls.elapsed / u128::from(least_with_jump(jump))).min(calls.count.into());
+        calls.elapsed = calls.elapsed.saturating_sub(futures * u128::from(jump));
         let has_ended_calls = !calls.durations.samples.is_empty();
         let was_in_ended_call = has_ended_calls && calls.durations.max >= least_with_jump(jump);
         if was_in_ended_call {
-            shorten_longest(calls, futures.max(1), jump);
+            shorten_longest(calls, futures.max(1) as u64, jump);
         }
         let left = if has_ended_calls { new } else { jump };
         if calls.is_open && left > 0 {

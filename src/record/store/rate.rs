@@ -112,7 +112,12 @@ impl Rate {
 
     #[inline]
     pub fn nanos(&self, ticks: u64) -> u64 {
-        u64::try_from(u128::from(ticks) * u128::from(self.scale) / ONE).unwrap_or(u64::MAX)
+        self.nanos_of_sum(ticks.into())
+    }
+
+    #[inline]
+    fn nanos_of_sum(&self, ticks: u128) -> u64 {
+        u64::try_from(ticks.saturating_mul(self.scale.into()) / ONE).unwrap_or(u64::MAX)
     }
 
     fn ticks(&self, nanos: u64) -> u64 {
@@ -127,8 +132,8 @@ impl Rate {
 
     /// The sum of the durations of so many calls, none of which is older than the process.
     #[inline]
-    pub fn calls(&self, ticks: u64, calls: u64) -> u64 {
-        let nanos = self.nanos(ticks);
+    pub fn calls(&self, ticks: u128, calls: u64) -> u64 {
+        let nanos = self.nanos_of_sum(ticks);
         if nanos <= self.age.get() { nanos } else { self.within_age(nanos, calls) }
     }
 
@@ -141,7 +146,7 @@ impl Rate {
 
     #[inline]
     pub fn call(&self, ticks: u64) -> u64 {
-        self.calls(ticks, 1)
+        self.calls(ticks.into(), 1)
     }
 
     pub fn mark(&self) -> Mark {
@@ -163,5 +168,23 @@ impl Rate {
         let now = clock::ticks();
         let ticks = now.saturating_sub(std::mem::replace(&mut self.lap_start, now));
         self.call(ticks) + std::mem::take(&mut self.lap_before_step)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::thread::WideSum;
+
+    #[test]
+    fn a_day_of_100_000_waiting_futures_is_exact_at_4_ghz() {
+        const HOUR: u64 = 3600 * 1_000_000_000;
+        let mut rate = Rate::new(&crate::record::process::birth());
+        rate.scale = (ONE / 4) as u64;
+        rate.age.set(u64::MAX);
+        let (sum, calls) = (WideSum::default(), 24 * 100_000);
+        (0..calls).for_each(|_| sum.add(4 * HOUR));
+        assert!(sum.read() > u64::MAX.into());
+        assert_eq!(rate.calls(sum.read(), calls), calls * HOUR);
     }
 }

@@ -27,6 +27,8 @@ pub struct ThreadSource {
     routes: Routes,
     /// Which thread's tree was the root's own when the routes were found.
     root_thread: u64,
+    /// A call was open at the last read, so a part of its time is at its present route already.
+    has_open_call: bool,
     id: WorkerId,
     worker: Worker,
     jumps: ClockJumps,
@@ -43,6 +45,7 @@ impl ThreadSource {
             thread,
             routes: Routes::default(),
             root_thread: process::root_thread(),
+            has_open_call: false,
             id: mix(process::process_id(), thread.id),
             worker: Worker {
                 name: thread.worker_name().into(),
@@ -79,11 +82,14 @@ impl ThreadSource {
     ) -> bool {
         let is_final = self.is_final;
         let has_ended = is_final && self.reader.has_thread_ended();
-        if std::mem::replace(&mut self.root_thread, process::root_thread()) != self.root_thread {
+        // When another thread becomes the root's, this one moves only between calls.
+        if !std::mem::take(&mut self.has_open_call)
+            && std::mem::replace(&mut self.root_thread, process::root_thread()) != self.root_thread
+        {
             self.forget_routes();
         }
         self.worker.state = if has_ended { State::Ended } else { State::Open };
-        let Self { reader, thread, routes, id, worker, jumps, .. } = self;
+        let Self { reader, thread, routes, id, worker, jumps, has_open_call, .. } = self;
         let (id, mut is_registered, mut own_time) = (*id, false, None);
 
         reader.changes(calls, |tree, index, change| {
@@ -113,6 +119,7 @@ impl ThreadSource {
                 totals.add_metric(route.target, Metric::Elapsed, elapsed);
             });
             if calls.is_open {
+                *has_open_call = true;
                 to.open.local.push(route.target.id);
                 to.open.captures.extend(route.capture);
             }

@@ -12,6 +12,35 @@ pub fn bump(number: &AtomicU64, amount: u64) {
     number.store(number.load(Relaxed).wrapping_add(amount), Release);
 }
 
+/// A sum that can pass 64 bits, as the ticks of many futures that wait side by side do within hours.
+#[derive(Default)]
+pub struct WideSum {
+    /// The lowest 64 bits.
+    low: AtomicU64,
+    /// The bits from the 64th up. That one bit is in both, so a reader can tell if this is behind.
+    high: AtomicU64,
+}
+
+impl WideSum {
+    /// `amount` must be below 2^63.
+    #[inline(always)]
+    pub fn add(&self, amount: u64) {
+        let old = self.low.load(Relaxed);
+        let new = old.wrapping_add(amount);
+        self.low.store(new, Release);
+        if (old ^ new) >> 63 == 1 {
+            bump(&self.high, 1);
+        }
+    }
+
+    /// It is never too high. It is too low only if 2^63 or more was added during the call.
+    pub fn read(&self) -> u128 {
+        let (high, low) = (self.high.load(Acquire), self.low.load(Acquire));
+        let high = high + u64::from(high % 2 != low >> 63);
+        u128::from(high) << 63 | u128::from(low)
+    }
+}
+
 /// The ticks during which a node was the innermost timed one.
 ///
 /// One word holds the whole state, so a reading is never torn. While the stopwatch is stopped, the

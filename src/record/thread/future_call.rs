@@ -246,7 +246,7 @@ fn add_suspended(node: &ThreadNode, change: i64) {
 #[inline(always)]
 fn count(node: &ThreadNode, duration: u64, elapsed: u64) {
     if let Some(futures) = node.shared.futures() {
-        bump(&futures.elapsed, elapsed);
+        futures.elapsed.add(elapsed);
     }
     bump(&node.shared.calls, 1);
     hot::record_duration(node, duration);

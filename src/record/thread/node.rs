@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use super::children::Children;
-use super::counters::{Estimate, Stopwatch};
+use super::counters::{Estimate, Stopwatch, WideSum};
 use super::durations::{Pages, ShortDurations};
 use super::key::{Key, NodeKind, flags};
 use super::shared_ref::SharedRef;
@@ -89,7 +89,7 @@ pub enum Extra {
 
 #[derive(Default)]
 pub struct FutureCounters {
-    pub elapsed: AtomicU64,
+    pub elapsed: WideSum,
     /// Calls that began to wait here, less those that ceased to. It wraps: a call may move on.
     pub suspended: AtomicU64,
     /// For a node with [`flags::BLOCK`], whether a call that ended here had been resumed.

@@ -43,7 +43,7 @@ pub struct Calls {
     pub total: u64,
     pub count: u64,
     pub nested: u64,
-    pub elapsed: u64,
+    pub elapsed: u128,
     /// The change in the number of futures that wait.
     pub suspended: i64,
     pub is_open: bool,
@@ -67,7 +67,7 @@ impl Calls {
     }
 
     fn is_empty(&self) -> bool {
-        let has_numbers = self.total | self.count | self.elapsed != 0 || self.suspended != 0;
+        let has_numbers = self.total | self.count != 0 || self.elapsed != 0 || self.suspended != 0;
         !has_numbers && !self.is_open && !self.is_muted && self.durations.samples.is_empty()
     }
 }
@@ -98,8 +98,9 @@ struct Seen {
 /// The same for what only some nodes have.
 #[derive(Default)]
 struct SeenExtra {
-    /// The futures' elapsed time, a sampled node's estimate, a counter's sum or a gauge's time stamp.
+    /// A sampled node's estimate, a counter's sum or a gauge's time stamp.
     value: u64,
+    elapsed: u128,
     suspended: u64,
     /// For a sampled node, how far the estimate is ahead of the time that was measured.
     lead: i64,
@@ -276,7 +277,8 @@ impl Seen {
         let mut timed_calls = pass.calls;
         if let Some(futures) = node.futures() {
             let seen = self.extra.get_or_insert_default();
-            calls.elapsed = growth(&mut seen.value, futures.elapsed.load(Acquire));
+            calls.elapsed = futures.elapsed.read().saturating_sub(seen.elapsed);
+            seen.elapsed += calls.elapsed;
             calls.suspended = growth(&mut seen.suspended, futures.suspended.load(Acquire)) as i64;
             if node.key.has(flags::BLOCK) && !futures.has_resumed.load(Relaxed) {
                 calls.flags &= !flags::FUTURE;

@@ -60,6 +60,7 @@ impl RowFigures<'_> {
             return;
         }
         self.total = self.total.saturating_add(other.total);
+        self.is_saturated |= other.is_saturated || self.total == u64::MAX;
         self.busy = self.busy.saturating_add(other.busy);
         self.is_wait |= other.is_wait;
         self.is_future |= other.is_future;

@@ -42,6 +42,8 @@ pub(crate) struct RowFigures<'a> {
     pub is_future: bool,
     pub is_sampled: bool,
     pub is_muted: bool,
+    /// A sum has stopped at the most that it can hold.
+    pub is_saturated: bool,
     /// The timer stored no total, so the total is its children's.
     pub has_childrens_total: bool,
     /// Most of the self time is the cost of timing. Only a function's row says so.
@@ -78,6 +80,7 @@ impl Figures<'_> {
             is_future: stats.is_future,
             is_sampled: stats.is_sampled,
             is_muted: stats.is_muted,
+            is_saturated: node.is_saturated(),
             has_childrens_total: self.has_childrens_total(node),
             is_mostly_overhead: false,
         }

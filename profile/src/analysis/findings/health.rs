@@ -46,6 +46,18 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
         total,
     }));
 
+    let those = |is_wanted: fn(&Node<'_>) -> bool| {
+        let nodes: Vec<_> = profile.nodes().filter(is_wanted).collect();
+        (!nodes.is_empty()).then(|| (nodes.len(), longest(nodes, TOLD)))
+    };
+    facts.extend(
+        those(|node| node.is_saturated()).map(|(count, nodes)| Fact::Saturated { nodes, count }),
+    );
+    facts.extend(
+        those(|node| node.stats().was_negative)
+            .map(|(count, nodes)| Fact::Negative { nodes, count }),
+    );
+
     for kind in Incident::ALL {
         if let count @ 1.. = profile.incidents.get(kind) {
             facts.push(Fact::Incident(kind, count));

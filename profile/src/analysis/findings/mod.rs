@@ -93,6 +93,16 @@ pub(crate) enum Fact<'a> {
         total: u64,
     },
     Incident(Incident, u64),
+    /// The longest of the `count` nodes whose sums have stopped at their limit.
+    Saturated {
+        nodes: Vec<Node<'a>>,
+        count: usize,
+    },
+    /// The longest of the `count` nodes for which a file from C# gave a negative number.
+    Negative {
+        nodes: Vec<Node<'a>>,
+        count: usize,
+    },
 }
 
 impl<'a> Fact<'a> {
@@ -118,6 +128,8 @@ impl<'a> Fact<'a> {
             Self::OpenScopes { .. } => "open_scopes",
             Self::Overflow { .. } => "overflow",
             Self::Incident(..) => "incident",
+            Self::Saturated { .. } => "saturated",
+            Self::Negative { .. } => "negative",
         }
     }
 
@@ -129,7 +141,9 @@ impl<'a> Fact<'a> {
             Self::IdleWorkers(both) | Self::IdleParent(both) => Some(both.busy.function.node),
             Self::Wait { function, .. } => Some(function.node),
             Self::Overhead(cost) => cost.worst.first().copied(),
-            Self::OpenScopes { nodes, .. } => nodes.first().copied(),
+            Self::OpenScopes { nodes, .. }
+            | Self::Saturated { nodes, .. }
+            | Self::Negative { nodes, .. } => nodes.first().copied(),
             Self::AsyncWait { node, .. }
             | Self::LongTail { node, .. }
             | Self::Overflow { node, .. }
@@ -173,6 +187,8 @@ impl<'a> Fact<'a> {
             | Self::MoreGroups(_)
             | Self::OpenScopes { .. }
             | Self::Overflow { .. }
+            | Self::Saturated { .. }
+            | Self::Negative { .. }
             | Self::Incident(..) => 0,
         }
     }

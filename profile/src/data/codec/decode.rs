@@ -63,6 +63,7 @@ fn nodes(body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
         stats.is_muted = flags & flag::MUTED != 0;
         stats.polls_workers = flags & flag::POLLS_WORKERS != 0;
         stats.works_for_parent = flags & flag::WORKS_FOR_PARENT != 0;
+        stats.was_negative = flags & flag::WAS_NEGATIVE != 0;
         let kind = (flags >> flag::GROUP_SHIFT & flag::GROUP_MASK).checked_sub(1);
         Some(kind.map(|kind| *GroupKind::ALL.get(kind as usize).unwrap_or(&GroupKind::Unknown)))
     })

@@ -79,6 +79,7 @@ impl ByteWriter {
             | bit(flag::MUTED, stats.is_muted)
             | bit(flag::POLLS_WORKERS, stats.polls_workers)
             | bit(flag::WORKS_FOR_PARENT, stats.works_for_parent)
+            | bit(flag::WAS_NEGATIVE, stats.was_negative)
             | bit(flag::EXTRAS, extras != [0; 2])
             | node.group().map_or(0, |group| (group as u64 + 1) << flag::GROUP_SHIFT);
         let up = node.id() - node.parent().map_or(ROOT, |parent| parent.id());

@@ -54,4 +54,5 @@ mod flag {
     pub const GROUP_MASK: u64 = 0xf;
     pub const POLLS_WORKERS: u64 = 1 << 11;
     pub const WORKS_FOR_PARENT: u64 = 1 << 12;
+    pub const WAS_NEGATIVE: u64 = 1 << 13;
 }

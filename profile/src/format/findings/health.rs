@@ -69,6 +69,30 @@ pub(super) fn overflow(
     )
 }
 
+pub(super) fn saturated(words: &Words<'_>, nodes: &[Node<'_>], count: usize) -> String {
+    format!(
+        "A sum is saturated in {}: it stopped at the most that it can hold, 584 years for a time, \
+         so it and its mean are lower bounds.",
+        paths(words, nodes, count)
+    )
+}
+
+pub(super) fn negative(words: &Words<'_>, nodes: &[Node<'_>], count: usize) -> String {
+    format!(
+        "The file has a negative count or time for {}, from an overflow or a change of clocks. \
+         Such a count is read as having wrapped once, and such a time as 0.",
+        paths(words, nodes, count)
+    )
+}
+
+fn paths(words: &Words<'_>, nodes: &[Node<'_>], count: usize) -> String {
+    let path = |&node: &Node<'_>| match node.parent() {
+        Some(_) => words.path(node),
+        None => "the root".into(),
+    };
+    list(nodes.iter().map(path), count as u64)
+}
+
 pub(super) fn incident(kind: Incident, count: u64) -> String {
     let some = |noun| format!("{} {}", plural(count, noun), agree(count, "was", "were"));
     match kind {

@@ -142,6 +142,8 @@ fn sentence(words: &Words<'_>, fact: &Fact<'_>) -> String {
         Fact::Overflow { node, nodes, calls, total } => {
             health::overflow(words, node, nodes, calls, total)
         }
+        Fact::Saturated { ref nodes, count } => health::saturated(words, nodes, count),
+        Fact::Negative { ref nodes, count } => health::negative(words, nodes, count),
         Fact::Incident(kind, count) => health::incident(kind, count),
     }
 }

@@ -231,6 +231,18 @@ impl<'a> Cursor<'a> {
         self.unsigned("count", "a count", 0)
     }
 
+    /// Passes a negative number, and returns it. Anything else is left to be read.
+    pub fn negative(&mut self) -> Option<f64> {
+        let at = self.position();
+        let word =
+            self.word("").ok().filter(|(word, _)| scaled(word, 9) == Err(NumberError::Negative));
+        let number = word.and_then(|(word, _)| float(word));
+        if number.is_none() {
+            self.at = at;
+        }
+        number
+    }
+
     fn unsigned(&mut self, noun: &str, wanted: &str, power: i64) -> Parsed<u64> {
         let (word, at) = self.word(wanted)?;
         let flaw = match scaled(word, power) {

@@ -14,6 +14,11 @@ pub(super) fn is_group(name: &str) -> bool {
     name == WORKER_GROUP || name == TRAINER_GROUP
 }
 
+/// The fewest calls that leave C#'s 32-bit count at this negative number.
+pub(super) fn least_count(negative: f64) -> u64 {
+    if negative >= i32::MIN.into() { u64::from(negative as i32 as u32) } else { 0 }
+}
+
 /// Marks the nodes that findings must treat apart. The marks follow from the names, so files do not
 /// store them.
 pub(super) fn mark_special_nodes(profile: &mut Profile) {

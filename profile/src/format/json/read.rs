@@ -126,6 +126,18 @@ impl<'a> TreeReader<'a> {
             self.metrics.add(metric, open.id as NodeId, value);
             return Ok(());
         }
+        // Only C#, whose numbers can go wrong in this way, puts a node's count before its total.
+        if !open.has_total
+            && matches!((key, open.has_count), ("count", false) | ("self" | "total", true))
+            && let Some(number) = json.negative()
+        {
+            stats.was_negative = true;
+            open.has_total |= key == "total";
+            if key == "count" {
+                (stats.count, open.has_count) = (ml_agents::least_count(number), true);
+            }
+            return Ok(());
+        }
         match key {
             "total" if !open.has_total => (stats.total, open.has_total) = (json.nanos()?, true),
             "count" if !open.has_count => (stats.count, open.has_count) = (json.count()?, true),
@@ -145,6 +157,7 @@ impl<'a> TreeReader<'a> {
             "is_future" => stats.is_future = json.flag()?,
             "is_sampled" => stats.is_sampled = json.flag()?,
             "is_muted" => stats.is_muted = json.flag()?,
+            "was_negative" => stats.was_negative |= json.flag()?,
             "nested" => stats.nested = json.count()?,
             "running" => stats.running = json.count()?.try_into().unwrap_or(u32::MAX),
             "min" => open.min = Some(json.nanos()?),

@@ -78,6 +78,7 @@ fn numbers(node: Node<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Re
     optional(out, "is_future", stats.is_future)?;
     optional(out, "is_sampled", stats.is_sampled)?;
     optional(out, "is_muted", stats.is_muted)?;
+    optional(out, "was_negative", stats.was_negative)?;
     optional(out, "running", stats.running)?;
     optional(out, "nested", stats.nested)?;
     for metric in Metric::all() {
