@@ -11,6 +11,7 @@ mod show;
 mod streams;
 mod why;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -53,8 +54,12 @@ enum Command {
     },
 }
 
-fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+/// Runs the command. The first argument is the program's name. It may end the process itself.
+///
+/// The Python package calls this too. It is outside the promise of stability.
+#[doc(hidden)]
+pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let outcome = match Cli::parse_from(arguments).command {
         Command::Show(args) => show::run(&args),
         Command::Why(args) => why::run(&args),
         Command::Export(args) => export::run(&args),
