@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use crate::mutex::Mutex;
 use crate::sys::{host, process};
 use timertree_profile::data::metadata::{RunState, key};
+use timertree_profile::format::Format;
 use timertree_profile::format::load::read_metadata;
 use timertree_profile::format::version::FileVersion;
 
@@ -28,27 +29,16 @@ impl OtherWriters {
         }
     }
 
-    /// Warns if another process has written the file since it was remembered.
-    pub fn check_unchanged(&self, path: &Path) {
+    /// Warns if the file is from a process that still runs, or has changed since it was remembered.
+    pub fn check(&self, path: &Path) {
         let Some(now) = FileVersion::of(path).filter(|now| !now.is_own()) else { return };
         let has_changed = self.known.try_lock().is_some_and(|known| {
             known.iter().any(|(other, then)| other == path && *then != Some(now))
         });
-        if has_changed {
-            self.warn(path, "another process");
-        }
-    }
-
-    /// Warns if a JSON file is a periodic save of a process that still runs.
-    pub fn check_last_writer(&self, path: &Path) {
-        let Some(metadata) = read_metadata(path) else { return };
-        if metadata.run_state() == Some(RunState::Running)
-            && metadata.get(key::HOST) == host::name().as_deref()
-            && let Some(Ok(pid)) = metadata.get(key::RECORDING_PID).map(str::parse)
-            && pid != std::process::id()
-            && process::is_alive(pid)
-        {
-            self.warn(path, &format!("process {pid}"));
+        match live_writer(path) {
+            Some(pid) => self.warn(path, &format!("process {pid}")),
+            None if has_changed => self.warn(path, "another process"),
+            None => {}
         }
     }
 
@@ -62,4 +52,14 @@ impl OtherWriters {
             ));
         }
     }
+}
+
+/// The process whose periodic save the file is, if that is another process of this host and still runs.
+fn live_writer(path: &Path) -> Option<u32> {
+    Format::of_path(path).ok().filter(|&format| format == Format::Json)?;
+    let metadata = read_metadata(path)?;
+    let pid = metadata.get(key::RECORDING_PID)?.parse().ok()?;
+    let is_running_here = metadata.run_state() == Some(RunState::Running)
+        && metadata.get(key::HOST) == host::name().as_deref();
+    (is_running_here && pid != std::process::id() && process::is_alive(pid)).then_some(pid)
 }

@@ -120,7 +120,6 @@ impl Outputs {
         }
         let stale: Vec<_> = self.files().filter(|path| path.exists()).collect();
         if !stale.is_empty() {
-            self.json_files().for_each(|path| self.other_writers.check_last_writer(path));
             let profile = labelled(store::snapshot(), RunState::Running);
             // The next save of each file reports its error.
             stale.into_iter().for_each(|path| drop(self.write(path, &profile)));
@@ -147,7 +146,7 @@ impl Outputs {
             Ok(Destination::Descriptor(descriptor)) => Stream::of_descriptor(descriptor),
             Ok(Destination::Stream) => Stream::open(path),
             Ok(Destination::File(_)) | Err(_) => {
-                self.other_writers.check_unchanged(path);
+                self.other_writers.check(path);
                 // Where locks do not reach other hosts, one of them may have removed our draft.
                 profile.save(path).or_else(|_| profile.save(path))?;
                 self.other_writers.remember(path);

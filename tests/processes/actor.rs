@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use timertree::__private::FakeClock;
 use timertree::{Config, Profile, Recording, Scope, TimedCommand};
 
+use crate::hazards;
 use crate::job::Job;
 
 /// Names the folder of the job.
@@ -70,6 +71,13 @@ pub enum Action {
     /// Runs the command that was made last as `timertree run` does, with this output.
     Wrap(PathBuf),
     Fork,
+    /// So many rounds of [`hazards::fork_during_first_call`].
+    ForkDuringFirstCall(u32),
+    HoldStderr,
+    FillStderr,
+    Ignore(i32),
+    /// Saves a snapshot.
+    Save(PathBuf),
     ChangeFolder(PathBuf),
     Limit(u32, u64),
     /// Opens descriptors until only so many are free.
@@ -221,6 +229,13 @@ impl State {
                 let command = self.command.take().unwrap();
                 return outcome(timertree::__private::run(command, vec![output]));
             }
+            Action::ForkDuringFirstCall(rounds) => {
+                return json!(hazards::fork_during_first_call(rounds));
+            }
+            Action::HoldStderr => hazards::hold_stderr(),
+            Action::FillStderr => hazards::fill_stderr(),
+            Action::Ignore(signal) => hazards::ignore(signal),
+            Action::Save(path) => timertree::snapshot().save(path).unwrap(),
             Action::ChangeFolder(path) => std::env::set_current_dir(path).unwrap(),
             Action::Limit(resource, limit) => set_limit(resource, limit),
             Action::LeaveDescriptors(free) => {

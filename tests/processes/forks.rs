@@ -105,3 +105,8 @@ fn forking_while_the_background_threads_are_busy_never_hangs_the_child() {
         assert!(parent.wait_for(&child).success());
     }
 }
+
+#[test]
+fn a_fork_that_races_another_threads_first_call_never_hangs_the_child() {
+    assert!(Job::new().actor(&[]).ask::<bool>(Action::ForkDuringFirstCall(200)));
+}

@@ -8,6 +8,7 @@
 mod actor;
 #[path = "../support/cargo.rs"]
 mod cargo;
+mod hazards;
 mod job;
 mod remote;
 
@@ -20,8 +21,11 @@ mod outputs;
 mod packages;
 mod parents;
 mod ranks;
+mod runs;
 mod scarcity;
 mod settings;
 mod signals;
 mod strangers;
+mod streams;
+mod unloading;
 mod wrapper;

@@ -56,6 +56,26 @@ fn the_only_rank_keeps_the_plain_name() {
 }
 
 #[test]
+fn each_launcher_and_placeholder_gives_its_name() {
+    let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
+    for (variables, name) in [
+        ("SLURM_PROCID=0 SLURM_NTASKS=4", "timers.json"),
+        ("SLURM_PROCID=0 SLURM_NTASKS=1 SLURM_ARRAY_TASK_ID=7", "timers.task7.json"),
+        ("PMI_RANK=1 PMI_SIZE=2 SLURM_ARRAY_TASK_ID=7", "timers.task7.rank1.HOST.json"),
+        ("PMI_ID=0", "timers.rank0.HOST.json"),
+        ("PMIX_RANK=2", "timers.rank2.HOST.json"),
+        ("PMIX_RANK=2 TIMERTREE_OUT=t.json+rank", "t.rank2.json"),
+        ("TIMERTREE_OUT=t.json+host+rank", "t.HOST.rank0.json"),
+        ("TIMERTREE_OUT=t.{pid}+pid.%p.json", "t.{pid}+pid.%p.json"),
+    ] {
+        let job = Job::new();
+        let variables: Vec<_> = variables.split(' ').filter_map(|v| v.split_once('=')).collect();
+        job.actor(&variables).started(setup()).finish();
+        assert_eq!(job.outputs(), [name.replace("HOST", &host.trim().replace('.', "-"))]);
+    }
+}
+
+#[test]
 #[ignore = "needs Open MPI's mpirun"]
 fn four_ranks_under_mpirun_write_four_files_that_merge() {
     let job = Job::new();

@@ -55,3 +55,18 @@ fn a_command_that_cannot_start_is_named_and_nothing_is_written() {
     assert!(wrapper.end(Action::Return).success());
     assert_eq!((job.outputs(), job.temporary_files()), (vec![], vec![]));
 }
+
+#[test]
+fn the_status_is_passed_on_though_sigchld_is_ignored() {
+    let job = Job::new();
+    let mut wrapper = job.actor(&[]);
+    wrapper.run(Action::Ignore(libc::SIGCHLD));
+    wrapper.run(Action::Prepare { words: actor::words(), group: None, env_clear: false });
+    wrapper.tell(Action::Wrap("job.json".into()));
+    let mut program = job.accept();
+    let status = std::fs::read_to_string(program.proc("status")).unwrap();
+    let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:\t")).unwrap();
+    assert_eq!(u64::from_str_radix(ignored, 16).unwrap() >> (libc::SIGCHLD - 1) & 1, 1);
+    program.tell(Action::Exit(7));
+    assert_eq!(wrapper.answer::<Result<i32, String>>(), Ok(7));
+}

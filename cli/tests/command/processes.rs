@@ -70,3 +70,19 @@ fn a_terminal_gets_colour_progress_and_its_own_width() {
     assert!(!plain.contains('\x1b') && plain.lines().all(|line| line.chars().count() <= 50));
     assert!(on_terminal("merge . . -o both.json", "").contains("merging file 1 of 2"));
 }
+
+#[test]
+fn the_name_of_standard_output_adds_to_its_file() {
+    let folder = crate::folder();
+    let script = r#"echo first > log && { "$0" export timers.json -o /dev/stdout; } >> log &&
+        { echo before; "$0" run -o /dev/stdout -- echo inside; "$0" export timers.json -o /dev/fd/1
+          echo after; } > other"#;
+    let mut shell = std::process::Command::new("sh");
+    crate::stdout(shell.args(["-c", script, crate::TIMERTREE]).current_dir(&folder));
+    let outside_json = |name| {
+        let text = std::fs::read_to_string(folder.path().join(name)).unwrap();
+        text.lines().filter(|line| !line.starts_with(' ')).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(outside_json("log"), "first { }");
+    assert_eq!(outside_json("other"), "before inside { } { } after");
+}
