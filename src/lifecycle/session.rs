@@ -271,6 +271,8 @@ impl Session {
     }
 
     fn close(&mut self, ending: Ending) -> Result<Option<Profile>, Error> {
+        #[cfg(feature = "why")]
+        record::end_last_step();
         ipc::close(if ending == Ending::Signal { GracePeriod::Brief } else { GracePeriod::Full });
         let is_worker = self.reporter.is_some();
         let has_reported = self.reporter.take().is_some_and(ReporterThread::finish);

@@ -9,6 +9,7 @@ use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{self, Poll};
 
+use super::messages::Awaiting;
 use super::thread::{self, FutureCall, Guard, flags};
 use super::{CallSite, Context, IS_BUILT_IN};
 
@@ -33,11 +34,19 @@ use super::{CallSite, Context, IS_BUILT_IN};
 pub trait TimedFuture: Future + Sized {
     /// Times this future as a child of the scope in which it is polled.
     fn timed(self, name: impl Into<Cow<'static, str>>) -> Timed<Self> {
-        let timer = match name.into() {
-            Cow::Borrowed(name) => Timer::Literal(name),
-            Cow::Owned(name) => Timer::Text(name),
-        };
-        Timed::new(self, timer, 0)
+        Timed::new(self, Timer::named(name.into()), 0)
+    }
+
+    /// Times this future as a wait that a [`sent`](crate::sent) of the same name and key ends. It is
+    /// the form of [`wait_for`](crate::wait_for) for futures.
+    fn timed_wait_for(
+        self,
+        name: impl Into<Cow<'static, str>>,
+        key: u64,
+    ) -> impl Future<Output = Self::Output> {
+        let name = name.into();
+        let awaiting = Awaiting::new(self, &name, key);
+        Timed::new(awaiting, Timer::named(name), flags::WAIT)
     }
 
     /// Runs this future in the parallel `group` under `context`, wherever it is polled.
@@ -76,6 +85,14 @@ enum Timer {
 }
 
 impl Timer {
+    #[inline]
+    fn named(name: Cow<'static, str>) -> Self {
+        match name {
+            Cow::Borrowed(name) => Self::Literal(name),
+            Cow::Owned(name) => Self::Text(name),
+        }
+    }
+
     /// In a debug build this stays a function, so that its locals are off the stack during the poll.
     #[cfg_attr(not(debug_assertions), inline(always))]
     #[cfg_attr(debug_assertions, inline)]

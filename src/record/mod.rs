@@ -11,6 +11,7 @@ mod function_name;
 mod future;
 pub(crate) mod incidents;
 mod lock;
+mod messages;
 pub(crate) mod metadata;
 mod muting;
 mod named_sites;
@@ -27,12 +28,15 @@ pub use capture::capture;
 pub use context::{Context, context};
 pub use future::{Timed, TimedFuture, TypeOf, timed_future};
 pub use lock::TimedLock;
+pub use messages::{sent, wait_for};
 pub(crate) use muting::{max_overhead_variable, set_max_overhead};
 pub use named_sites::{literal_site, named_site};
 pub use process::claim_root;
 pub(crate) use process::{is_enabled, process_id, set_enabled, set_job};
 pub use resumable::{DetachedScope, Resumable};
 pub use scope::{Scope, enter, enter_literal, enter_sampled, scope, wait};
+#[cfg(feature = "why")]
+pub(crate) use thread::end_last_step;
 pub use thread::flags;
 pub use values::{add_counter, set_gauge};
 

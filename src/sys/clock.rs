@@ -125,6 +125,11 @@ pub(crate) fn wall_nanos() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64)
 }
 
+/// The wall clock, which all processes of a host share, or the fake clock in its place. It is never 0.
+pub(crate) fn shared_nanos() -> u64 {
+    1 + if SOURCE.load(Relaxed) == FAKE { FAKE_NANOS.load(Relaxed) } else { wall_nanos() }
+}
+
 /// The CPU's counter. It means something only if [`is_counter`].
 #[inline(always)]
 pub(crate) fn counter() -> u64 {

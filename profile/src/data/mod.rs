@@ -19,6 +19,8 @@ pub mod path_table;
 mod serde_form;
 pub mod shares;
 pub mod stats;
+#[cfg(feature = "why")]
+pub mod steps;
 #[cfg(any(test, feature = "testing"))]
 pub mod testing;
 #[cfg(test)]
@@ -80,6 +82,10 @@ pub struct Profile {
     #[doc(hidden)]
     pub metadata: Metadata,
     pub(crate) incidents: Incidents,
+    /// The binary form of a sample of each thread's steps, or nothing. Being a sample, it does not
+    /// count when profiles are compared.
+    #[doc(hidden)]
+    pub steps: Vec<u8>,
     #[doc(hidden)]
     pub origin: Origin,
 }
@@ -135,6 +141,7 @@ impl Profile {
             counters: BTreeMap::new(),
             metadata: Metadata::default(),
             incidents: Incidents::default(),
+            steps: Vec::new(),
             origin: Origin::default(),
         }
     }
@@ -180,6 +187,7 @@ impl Profile {
             counters: self.counters.clone(),
             metadata: self.metadata.clone(),
             incidents: self.incidents,
+            steps: self.steps.clone(),
             origin: self.origin,
             ..Self::default()
         };

@@ -7,6 +7,8 @@ use super::metrics::{Metric, MetricColumns};
 use super::path_table::{PathTable, Target};
 use super::shares::{Share, Worker, WorkerId, WorkerShares};
 use super::stats::{GroupKind, Stats};
+#[cfg(feature = "why")]
+use super::steps::Steps;
 use super::worker_table::WorkerTable;
 use super::{Gauge, NodeId, Profile, ROOT, mix};
 
@@ -25,6 +27,8 @@ pub struct Totals {
     gauges: BTreeMap<String, Gauge>,
     counters: BTreeMap<String, u64>,
     pub incidents: Incidents,
+    #[cfg(feature = "why")]
+    steps: Option<Box<Steps>>,
 }
 
 impl Totals {
@@ -150,7 +154,17 @@ impl Totals {
             self.add_counter(name, sum, 1);
         }
         self.incidents.add(&profile.incidents);
+        #[cfg(feature = "why")]
+        if let Some(steps) = owner.and_then(|_| Steps::of(profile)) {
+            let top = self.steps().import_path(paths, top.id);
+            self.steps().add(&steps, top, Some((id, worker)));
+        }
         self.keep_bounded(paths);
+    }
+
+    #[cfg(feature = "why")]
+    pub fn steps(&mut self) -> &mut Steps {
+        self.steps.get_or_insert_default()
     }
 
     fn add_shares(
@@ -283,6 +297,10 @@ impl Totals {
         ids[top as usize] = ROOT;
 
         let mut profile = Profile::with_capacity(kept);
+        #[cfg(feature = "why")]
+        if let Some(steps) = &self.steps {
+            profile.steps = steps.to_bytes();
+        }
         if let Some(stats) = get(&mut self.stats[top as usize]) {
             let root = profile.stats_mut(ROOT);
             (root.total, root.count) = (stats.total, stats.count.max(1));

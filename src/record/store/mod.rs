@@ -10,6 +10,8 @@ mod open_calls;
 mod process_totals;
 mod rate;
 mod routes;
+#[cfg(feature = "why")]
+mod steps;
 mod thread_source;
 mod workers;
 
@@ -154,6 +156,8 @@ fn with_store<T: Default>(f: impl FnOnce(&mut Store) -> T) -> T {
 
 /// All since the last reset.
 pub(crate) fn snapshot() -> Profile {
+    #[cfg(feature = "why")]
+    thread::end_step_so_far();
     with_store(|store| {
         store.collect();
         let mut profile = store.totals.whole.profile(&store.totals.paths, &store.open.all());

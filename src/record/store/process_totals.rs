@@ -29,12 +29,14 @@ pub struct ProcessTotals {
     /// For each consumer that has taken before, all since then.
     pub untaken: [Option<Totals>; 2],
     pub captures: Vec<CaptureTotals>,
+    /// The time of the last reset by `clock::shared_nanos`, or 0.
+    pub reset_at: u64,
 }
 
 impl ProcessTotals {
     pub fn new() -> Self {
         let (paths, whole) = (PathTable::new(MAX_NODES), Totals::default());
-        Self { paths, whole, untaken: [None, None], captures: Vec::new() }
+        Self { paths, whole, untaken: [None, None], captures: Vec::new(), reset_at: 0 }
     }
 
     /// Applies `change` to the process's own totals, and to those of `capture` and the captures around it.
@@ -73,6 +75,7 @@ impl ProcessTotals {
     /// captures have numbers for, and returns the new ids of these by their old ones.
     pub fn reset(&mut self, keep: impl Iterator<Item = NodeId>) -> Vec<NodeId> {
         self.add(None, |totals, _| *totals = Totals::default());
+        self.reset_at = crate::sys::clock::shared_nanos();
         let captured =
             self.captures.iter().flat_map(|capture| &capture.totals).flat_map(Totals::ids);
         let new_ids = self.paths.retain(keep.chain(captured), MAX_NODES);

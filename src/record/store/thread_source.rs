@@ -134,6 +134,9 @@ impl ThreadSource {
             }
         });
 
+        #[cfg(feature = "why")]
+        super::steps::collect(reader, routes, to.totals, rate);
+
         let group = routes.known(0).map(|top| top.target).filter(|top| top.id != ROOT);
         if let Some((group, total)) = group.zip(own_time) {
             to.totals.add(None, |totals, _| totals.add_to_group(group, total, id));

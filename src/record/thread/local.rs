@@ -125,6 +125,8 @@ impl ExitHook for Local {
     fn run() {
         let local = local();
         slow::close_above(&local.stack, 0);
+        #[cfg(feature = "why")]
+        super::steps::end_last_step();
         local.stack.clear();
         if let Some(tree) = local.tree.take() {
             // SAFETY: the stack held the last references into the tree.
@@ -152,4 +154,6 @@ pub fn forget_all() {
     local.identity.set(None);
     tree_handle::forget_arrivals();
     tree::forget_used_room();
+    #[cfg(feature = "why")]
+    super::steps::forget_used_room();
 }

@@ -23,6 +23,7 @@ mod local;
 #[cfg(feature = "why")]
 mod longest;
 mod lookup;
+mod messages;
 mod node;
 mod node_list;
 mod reader;
@@ -33,6 +34,8 @@ mod shared_ref;
 mod slow;
 mod sparse_bytes;
 mod stack;
+#[cfg(feature = "why")]
+mod steps;
 mod tree;
 mod tree_handle;
 mod values;
@@ -46,11 +49,16 @@ pub(super) use hot::{SampledGuard, enter_literal, enter_sampled, enter_site, exi
 pub(super) use identity::Identity;
 pub use key::flags;
 pub(super) use local::{forget_all, identity};
+pub(super) use messages::{AwaitedMessage, await_message, sent};
 pub(super) use reader::{Calls, Label, NodeChange, Reader, TreeView};
 pub(super) use renew::allow_new_trees;
 pub(super) use shared_ref::SharedRef;
 pub(super) use slow::enter_text;
 pub(super) use stack::Guard;
+#[cfg(feature = "why")]
+pub(crate) use steps::end_last_step;
+#[cfg(feature = "why")]
+pub(super) use steps::{Kind, end_step_so_far};
 pub(super) use values::{add_counter, set_gauge};
 
 /// What `counters` is built on. Its model check puts loom's atomics here.

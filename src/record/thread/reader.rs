@@ -173,6 +173,20 @@ impl Reader {
         &self.tree.shared().identity
     }
 
+    #[cfg(feature = "why")]
+    pub fn view(&self) -> TreeView<'_> {
+        TreeView(self.tree.shared())
+    }
+
+    /// Gives each new record of a step, with its parts. Returns whether a future that waited for a
+    /// message has come from another thread.
+    #[cfg(feature = "why")]
+    pub fn take_steps(&self, each: impl FnMut(super::steps::Record, &[[u64; 2]])) -> bool {
+        let steps = &self.tree.shared().steps;
+        steps.log.take(each);
+        steps.has_moved_futures.load(Relaxed)
+    }
+
     /// If so, all that is read from now on is final.
     pub fn is_released(&self) -> bool {
         self.tree.state() != TreeState::Live

@@ -10,7 +10,7 @@ use super::local::{Local, local};
 use super::lookup::{self, Found};
 use super::node::{Extra, Name, ThreadNode};
 use super::stack::{CallKind, Guard, Room, Stack, Token};
-use super::{budget, renew};
+use super::{budget, messages, renew};
 use crate::record::process::may_record;
 use crate::record::{CallSite, incidents};
 use crate::sys::clock;
@@ -154,6 +154,8 @@ pub extern "C" fn record_duration(node: &ThreadNode, ticks: u64) {
     if let Some(tree) = local().tree() {
         #[cfg(feature = "why")]
         super::longest::note(&node.shared, forwards(ticks), &tree.arena);
+        #[cfg(feature = "why")]
+        super::steps::after_call(tree, node, forwards(ticks));
         node.shared.durations.record(forwards(ticks), &node.shared.pages, &tree.arena);
     }
 }
@@ -172,6 +174,9 @@ pub extern "C" fn exit(token: Token) {
         return;
     }
     match unwind_to(stack, token) {
+        Some(Found::Callee(_)) if token.awaits_message() => {
+            messages::received(stack.top(), || close_innermost(stack));
+        }
         Some(Found::Callee(_)) => close_innermost(stack),
         Some(Found::Caller(node)) => bump(&node.shared.nested, 1),
         None => {}

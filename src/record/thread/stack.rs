@@ -52,6 +52,8 @@ pub struct Token(NonZeroU64);
 impl Token {
     /// In a frame: calls are nested in it. Its own guard then matches only on the slow path.
     const HAS_NESTED: u64 = 1 << 2;
+    /// The same bit in a guard: a message ends the call. That guard too matches only on the slow path.
+    const AWAITS_MESSAGE: u64 = Self::HAS_NESTED;
     /// In a guard: the call is nested in the frame, and has no frame of its own.
     const IS_NESTED: u64 = 1 << 3;
     /// Always set, which tells the compiler that a new token is not 0.
@@ -66,6 +68,15 @@ impl Token {
             2 => CallKind::Untimed,
             _ => CallKind::Poll,
         }
+    }
+
+    pub fn awaiting_message(self) -> Guard {
+        Guard::from_bits(self.0.get() | Self::AWAITS_MESSAGE)
+    }
+
+    /// Only for the token of a guard.
+    pub fn awaits_message(self) -> bool {
+        self.0.get() & (Self::AWAITS_MESSAGE | Self::IS_NESTED) == Self::AWAITS_MESSAGE
     }
 
     pub fn is_nested(self) -> bool {
@@ -130,6 +141,15 @@ impl Frame {
             token: Cell::new(0),
             nested: Cell::new(0),
         }
+    }
+
+    /// A `wait_for` is never sampled, so its frame keeps the channel in the field that sampling uses.
+    pub fn set_channel(&self, channel: u64) {
+        self.untimed_until.set(channel);
+    }
+
+    pub fn channel(&self) -> u64 {
+        self.untimed_until.get()
     }
 
     /// The token that closes the frame as it is now; `None` for the root's frame.

@@ -12,6 +12,8 @@ use super::key::{Key, NodeKind};
 use super::node::{Extra, FutureCounters, Name, NodeCache, SharedNode, ThreadNode};
 use super::node_list::NodeList;
 use super::shared_frames::SharedFrames;
+#[cfg(feature = "why")]
+use super::steps::{SharedSteps, StepRecorder};
 use super::{Identity, renew};
 use crate::record::call_path::CallPath;
 use crate::record::{MAX_LIVE_NODES, MAX_NODES};
@@ -30,6 +32,8 @@ pub struct SharedTree {
     pub identity: Identity,
     pub nodes: NodeList,
     pub frames: SharedFrames,
+    #[cfg(feature = "why")]
+    pub steps: SharedSteps,
     /// A `TreeState`.
     pub state: AtomicU8,
     /// The next tree on the way to the reader.
@@ -49,6 +53,8 @@ pub struct Tree {
     /// How often the process had been reset when the tree was made.
     pub resets: u64,
     pub budget: RefCell<Budget>,
+    #[cfg(feature = "why")]
+    pub steps: StepRecorder,
     limit: Cell<NodeLimit>,
     /// This tree's part of `USED`.
     used: [Cell<usize>; 2],
@@ -60,13 +66,23 @@ impl Tree {
         let (state, next_arrival) = (AtomicU8::default(), AtomicPtr::default());
         let (nodes, frames) = (NodeList::default(), SharedFrames::none());
         let tree = Self {
-            shared: SharedTree { identity, nodes, frames, state, next_arrival },
+            shared: SharedTree {
+                identity,
+                nodes,
+                frames,
+                #[cfg(feature = "why")]
+                steps: SharedSteps::new(),
+                state,
+                next_arrival,
+            },
             arena: Arena::new(),
             repeats: Cell::new(0),
             has_contexts: Cell::new(false),
             is_full: Cell::new(false),
             resets: renew::resets(),
             budget: RefCell::default(),
+            #[cfg(feature = "why")]
+            steps: StepRecorder::new(),
             limit: Cell::new(NodeLimit::new(MAX_NODES)),
             used: Default::default(),
         };
@@ -183,6 +199,8 @@ impl Drop for Tree {
                 drop(node.cache.get().map(|&cache| ptr::read(cache)));
             }
         }
+        #[cfg(feature = "why")]
+        self.shared.steps.log.release();
         for (all, own) in USED.iter().zip(&self.used) {
             all.fetch_sub(own.get(), Relaxed);
         }

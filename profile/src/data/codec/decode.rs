@@ -39,6 +39,7 @@ fn read_section(id: u64, body: &mut ByteReader<'_>, profile: &mut Profile) -> Op
         section::WORKERS => profile.workers = body.map(ByteReader::worker)?,
         section::NODES => nodes(body, profile)?,
         section::METRICS => metrics(body, profile)?,
+        section::STEPS => profile.steps = body.bytes()?.into(),
         _ => {}
     }
     Some(())

@@ -162,6 +162,12 @@ impl Profile {
                 next = id + 1;
             }
         });
+        if !self.steps.is_empty() {
+            out.section(section::STEPS, |out| {
+                out.number(self.steps.len() as u64);
+                out.0.extend_from_slice(&self.steps);
+            });
+        }
         out.number(section::END);
         out.0
     }

@@ -11,7 +11,7 @@
 
 mod decode;
 pub(crate) mod encode;
-mod reader;
+pub(super) mod reader;
 #[cfg(test)]
 mod tests;
 mod version_1;
@@ -37,6 +37,7 @@ mod section {
     pub const NODES: u64 = 7;
     /// Comes after `NODES`.
     pub const METRICS: u64 = 8;
+    pub const STEPS: u64 = 30;
 }
 
 /// The bits of a node's first number. The lowest six are the same in version 1.

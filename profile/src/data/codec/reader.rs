@@ -10,7 +10,7 @@ use crate::data::stats::{GroupKind, Stats};
 use crate::data::{Gauge, NodeEntry, Origin, Profile};
 
 /// The bytes that are still to be read.
-pub(super) struct ByteReader<'a>(pub &'a [u8]);
+pub(crate) struct ByteReader<'a>(pub &'a [u8]);
 
 impl<'a> ByteReader<'a> {
     #[inline(always)]

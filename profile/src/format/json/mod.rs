@@ -3,6 +3,7 @@
 //! The reader is our own because real files are not strict JSON (they hold a bare `INF`), because
 //! times must not pass through a float, and because 1,024 levels must not touch the stack.
 
+mod base64;
 mod cursor;
 mod decimal;
 mod encoding;

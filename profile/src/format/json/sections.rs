@@ -21,6 +21,7 @@ pub(super) struct Sections<'a> {
     counters: BTreeMap<String, u64>,
     incidents: Incidents,
     origin: Origin,
+    steps: Vec<u8>,
 }
 
 impl<'a> Sections<'a> {
@@ -61,6 +62,7 @@ impl<'a> Sections<'a> {
                 }
                 Ok(())
             }),
+            "steps" => steps(json).map(|steps| self.steps = steps),
             _ => json.skip().map(drop),
         }?;
         self.current = None;
@@ -99,8 +101,15 @@ impl<'a> Sections<'a> {
         profile.metadata = self.metadata.into_iter().collect();
         (profile.gauges, profile.counters) = (self.gauges, self.counters);
         (profile.incidents, profile.origin) = (self.incidents, self.origin);
+        profile.steps = self.steps;
         is_ours
     }
+}
+
+fn steps(json: &mut Cursor<'_>) -> Parsed<Vec<u8>> {
+    let at = json.position();
+    let bytes = super::base64::decode(&json.string()?);
+    bytes.ok_or_else(|| ParseError::new(at, "expected the steps, in base64"))
 }
 
 /// An identifier: hexadecimal in a string, as JavaScript would round a number.

@@ -34,6 +34,11 @@ pub(crate) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
         tree(profile.root(), &keys, out)?;
         write!(out, "\n  }}")?;
     }
+    if !profile.steps.is_empty() {
+        out.write_all(b",\n  \"steps\": \"")?;
+        out.write_all(&super::base64::encode(&profile.steps))?;
+        out.write_all(b"\"")?;
+    }
     writeln!(out, "\n}}")
 }
 
