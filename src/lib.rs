@@ -20,6 +20,7 @@
 //! |---|---|
 //! | time code | [`#[timed]`](timed), [`scope`], [`wait`], [`TimedFuture`], [`TimedLock`] |
 //! | predict what a change would save | [`sent`], [`wait_for`] |
+//! | count allocations | [`Allocator`] |
 //! | keep values | [`set_gauge`], [`add_counter`], [`set_metadata`] |
 //! | hang other threads' work under its caller | [`context`] |
 //! | collect from worker processes | [`TimedCommand`], or [`take`] and [`merge`] by hand |
@@ -60,7 +61,7 @@ mod worker_env;
 
 pub use control::{merge, reset, set_enabled, set_metadata, snapshot, take};
 pub use lifecycle::{Config, Recording, TimedCommand, start};
-pub use record::{Context, Scope, Timed, TimedFuture, TimedLock};
+pub use record::{Allocator, Context, Scope, Timed, TimedFuture, TimedLock};
 pub use record::{add_counter, capture, context, scope, sent, set_gauge, wait, wait_for};
 #[doc = include_str!("timed.md")]
 pub use timertree_macros::timed;

@@ -22,8 +22,9 @@ pub(crate) const PARENT: &CStr = c"TIMERTREE_PARENT";
 pub(crate) const EARLY_PARENT: &CStr = c"TIMERTREE_EARLY_PARENT";
 
 /// The variables for which a worker takes its parent's value, if the parent has one.
-pub(crate) const INHERITED: [&CStr; 3] = [CLOCK, MAX_OVERHEAD, MUTE];
+pub(crate) const INHERITED: [&CStr; 4] = [CLOCK, CPU, MAX_OVERHEAD, MUTE];
 pub(crate) const CLOCK: &CStr = c"TIMERTREE_CLOCK";
+pub(crate) const CPU: &CStr = c"TIMERTREE_CPU";
 pub(crate) const MAX_OVERHEAD: &CStr = c"TIMERTREE_MAX_OVERHEAD";
 pub(crate) const MUTE: &CStr = c"TIMERTREE_MUTE";
 

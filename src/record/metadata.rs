@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{IS_BUILT_IN, incidents, muting, store, thread};
+#[cfg(feature = "why")]
+use crate::sys::cores;
 use crate::sys::{clock, host};
 use timertree_profile::data::incidents::Incident;
 use timertree_profile::data::metadata::{Metadata, key};
@@ -46,6 +48,10 @@ impl Entries {
         let [start, end] = seconds.map(|seconds| seconds.to_string());
         let own = self.own.iter().map(|(key, value)| (*key, value));
         let changing = [(key::START_TIME, &start), (key::END_TIME, &end), (key::TIMER_COST, &cost)];
+        #[cfg(feature = "why")]
+        let quota = quota_entries();
+        #[cfg(feature = "why")]
+        let own = own.chain(quota.iter().flatten().map(|(key, value)| (*key, value)));
         let user = self.user.iter().map(|(key, value)| (key.as_str(), value));
         self.packed.insert((seconds, own.chain(changing).chain(user).collect())).1.clone()
     }
@@ -61,7 +67,19 @@ fn own_entries() -> Vec<(&'static str, String)> {
         (key::CLOCK, Some(clock::name().into())),
         (key::MUTED, Some(muting::patterns().into()).filter(|text: &String| !text.is_empty())),
     ];
+    #[cfg(feature = "why")]
+    let entries = entries.into_iter().chain([
+        (key::ALLOCATIONS, thread::is_allocator_installed().then(|| "counted".into())),
+        (key::CORES, cores::allowed().map(|cores| cores.to_string())),
+    ]);
     entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+}
+
+#[cfg(feature = "why")]
+fn quota_entries() -> Option<[(&'static str, String); 2]> {
+    let cores::Quota { hundredths, throttled_percent } = cores::quota()?;
+    let cores = format!("{}.{:02}", hundredths / 100, hundredths % 100);
+    Some([(key::CPU_QUOTA, cores), (key::CPU_THROTTLED, throttled_percent.to_string())])
 }
 
 pub(crate) fn set(key: &str, value: &str) {

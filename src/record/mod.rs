@@ -37,7 +37,7 @@ pub use resumable::{DetachedScope, Resumable};
 pub use scope::{Scope, enter, enter_literal, enter_sampled, scope, wait};
 #[cfg(feature = "why")]
 pub(crate) use thread::end_last_step;
-pub use thread::flags;
+pub use thread::{Allocator, flags};
 pub use values::{add_counter, set_gauge};
 
 /// False with the `off` feature, so that the optimizer removes all that records.

@@ -9,6 +9,7 @@ use super::{IS_BUILT_IN, call_site, incidents, muting, thread};
 use crate::sys::clock::{self, Reading};
 use crate::sys::once::Once;
 use crate::sys::{env, fork, load};
+use crate::worker_env::{self, CPU};
 use timertree_profile::data::mix;
 
 const SWITCH: &std::ffi::CStr = c"TIMERTREE";
@@ -48,17 +49,17 @@ pub(super) fn init() {
     });
     // Warnings come after the `Once`, so that no thread waits while standard error is slow.
     if is_first {
-        env::with_variable(SWITCH, check_switch);
+        env::with_variable(SWITCH, |value| check_switch(SWITCH, "recording is on", value));
         muting::check_variables();
+        worker_env::with_own(CPU, |value| check_switch(CPU, "CPU time is measured", value));
     }
 }
 
-fn check_switch(value: &[u8]) {
+/// `effect` says what happens if the value is bad.
+fn check_switch(name: &std::ffi::CStr, effect: &str, value: &[u8]) {
     if ![&b""[..], b"on", b"off"].iter().any(|valid| value.eq_ignore_ascii_case(valid)) {
-        let value = value.escape_ascii();
-        crate::warn(format_args!(
-            "TIMERTREE is \"{value}\", not \"on\" or \"off\"; recording is on"
-        ));
+        let (name, value) = (name.to_bytes().escape_ascii(), value.escape_ascii());
+        crate::warn(format_args!("{name} is \"{value}\", not \"on\" or \"off\"; {effect}"));
     }
 }
 
@@ -67,6 +68,7 @@ fn begin() {
     for (cell, value) in BIRTH[2..].iter().zip([reading.ticks, reading.nanos, wall]) {
         cell.store(value, Relaxed);
     }
+    thread::note_birth();
     let address = std::ptr::from_ref(&wall).addr() as u64;
     let seeds = [wall, clock::counter(), std::process::id().into(), address];
     ID.store(seeds.into_iter().fold(ID.load(Relaxed), mix).max(1), Relaxed);
@@ -85,6 +87,15 @@ pub(super) fn birth() -> Birth {
     init();
     let [a, b, ticks, nanos, wall_nanos] = BIRTH.each_ref().map(|cell| cell.load(Relaxed));
     Birth { earlier: Reading { ticks: a, nanos: b }, reading: Reading { ticks, nanos }, wall_nanos }
+}
+
+/// The length of a tick, as far as the first two readings show it.
+#[cfg(feature = "why")]
+pub(super) fn rough_nanos_per_tick() -> f64 {
+    let Birth { earlier, reading, .. } = birth();
+    let ticks = reading.ticks.saturating_sub(earlier.ticks);
+    let nanos = reading.nanos.saturating_sub(earlier.nanos);
+    if clock::is_counter() && ticks > 0 && nanos > 0 { nanos as f64 / ticks as f64 } else { 1.0 }
 }
 
 /// The switch as the hot path reads it: before `init` it may be wrongly on, never wrongly off.

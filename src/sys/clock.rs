@@ -38,6 +38,11 @@ pub(crate) fn is_counter() -> bool {
     SOURCE.load(Relaxed) == COUNTER
 }
 
+#[cfg(feature = "why")]
+pub(crate) fn is_fake() -> bool {
+    SOURCE.load(Relaxed) == FAKE
+}
+
 pub(crate) fn name() -> &'static str {
     ["os", "cpu counter", "fake"][usize::from(SOURCE.load(Relaxed))]
 }
@@ -95,7 +100,7 @@ fn read_with(ticks: fn() -> u64) -> Reading {
     tighter(tighter(once(), once()), once()).1
 }
 
-fn os_nanos() -> u64 {
+pub(crate) fn os_nanos() -> u64 {
     if SOURCE.load(Relaxed) == FAKE { FAKE_NANOS.load(Relaxed) } else { system_nanos() }
 }
 

@@ -4,6 +4,10 @@
 
 pub(crate) mod clock;
 pub(crate) mod clock_choice;
+#[cfg(feature = "why")]
+pub(crate) mod cores;
+#[cfg(feature = "why")]
+pub(crate) mod cpu;
 mod cpuid;
 pub(crate) mod env;
 pub(crate) mod exit;

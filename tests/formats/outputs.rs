@@ -45,9 +45,9 @@ fn any_name_is_one_folded_frame() {
 #[test]
 fn csv_has_exact_numbers_and_no_formulas() {
     let csv = written(&parse(FORMAT_1), Format::Csv, &ViewOptions::default());
-    let step = r#""root > sim::train > env > sim::Env::step","sim::Env::step",3,21.0,21.0,21,1.0,1.0,1.0,1.0,1.0,1.0,,true,false,false,0,,3,1,5.0,7.0,9.0,"env#2",false,"#;
+    let step = r#""root > sim::train > env > sim::Env::step","sim::Env::step",3,21.0,21.0,21,1.0,1.0,1.0,1.0,1.0,1.0,,true,false,false,0,,3,1,5.0,7.0,9.0,"env#2",false,,,,,,"#;
     assert!(csv.lines().any(|line| line == step), "{csv}");
-    assert!(csv.lines().all(|line| line.split(',').count() == 26));
+    assert!(csv.lines().all(|line| line.split(',').count() == 31));
     let csv = written(&awkward(), Format::Csv, &ViewOptions::default());
     for cell in [r#","'=1+1","#, r#","'--","#, r#","naïve ""名前""","#, r#","two\nlines","#] {
         assert!(csv.contains(cell), "{cell}");

@@ -6,6 +6,8 @@ mod alone;
 mod tree;
 
 mod clock;
+#[cfg(feature = "why")]
+mod cpu_time;
 mod futures;
 mod guards;
 mod limits;

@@ -18,6 +18,14 @@ pub mod key {
     pub const TIMER_COST: &str = "timer_cost_ns";
     /// The value of `TIMERTREE_MUTE`, if it was set.
     pub const MUTED: &str = "muted";
+    /// Present if the program's allocator counts allocations.
+    pub const ALLOCATIONS: &str = "allocations";
+    /// How many cores the process may run on.
+    pub const CORES: &str = "cores";
+    /// How many cores' worth of time its cgroup may use, if that is limited. It may have decimals.
+    pub const CPU_QUOTA: &str = "cpu_quota";
+    /// In how many percent of its periods that cgroup has used its quota up.
+    pub const CPU_THROTTLED: &str = "cpu_throttled_percent";
     /// The rank and the number of ranks under MPI, Slurm or torchrun.
     pub const RANK: &str = "rank";
     pub const RANKS: &str = "ranks";

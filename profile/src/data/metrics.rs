@@ -11,6 +11,16 @@ use super::NodeId;
 pub enum Metric {
     /// For a future, the time from first poll to end, summed over the calls that have ended.
     Elapsed,
+    /// The time on a CPU, within the time of `CpuMeasured`.
+    Cpu,
+    /// The time for which the thread was ready to run but had no core, within the same time.
+    Ready,
+    Allocations,
+    AllocatedBytes,
+    /// The part of the total for which CPU time was measured.
+    CpuMeasured,
+    /// The most by which `Cpu` is wrong because one reading was divided among several scopes.
+    CpuUncertain,
 }
 
 /// What a metric's values count.
@@ -27,7 +37,7 @@ pub struct MetricInfo {
     pub metric: Metric,
     /// The metric's name in JSON, CSV and the binary form. A released key never changes.
     pub key: &'static str,
-    /// The heading in the table and the page.
+    /// The heading in the table and the page. It is empty if the metric only qualifies another.
     pub title: &'static str,
     pub unit: Unit,
     /// A node's value holds the values of its children, as its total does. Folding recursion then
@@ -35,20 +45,34 @@ pub struct MetricInfo {
     pub includes_children: bool,
 }
 
+const fn row(metric: Metric, key: &'static str, title: &'static str, unit: Unit) -> MetricInfo {
+    MetricInfo { metric, key, title, unit, includes_children: true }
+}
+
 impl Metric {
     /// Every metric, in the order of the variants.
-    pub const TABLE: &[MetricInfo] = &[MetricInfo {
-        metric: Self::Elapsed,
-        key: "elapsed",
-        title: "elapsed",
-        unit: Unit::Nanoseconds,
-        includes_children: false,
-    }];
+    pub const TABLE: &[MetricInfo] = &[
+        MetricInfo {
+            includes_children: false,
+            ..row(Self::Elapsed, "elapsed", "elapsed", Unit::Nanoseconds)
+        },
+        row(Self::Cpu, "cpu", "CPU", Unit::Nanoseconds),
+        row(Self::Ready, "ready", "ready", Unit::Nanoseconds),
+        row(Self::Allocations, "allocations", "allocs", Unit::Count),
+        row(Self::AllocatedBytes, "allocated_bytes", "bytes", Unit::Bytes),
+        row(Self::CpuMeasured, "cpu_measured", "", Unit::Nanoseconds),
+        row(Self::CpuUncertain, "cpu_uncertain", "", Unit::Nanoseconds),
+    ];
 
     pub const COUNT: usize = Self::TABLE.len();
 
     pub fn all() -> impl Iterator<Item = Self> + Clone {
         Self::TABLE.iter().map(|info| info.metric)
+    }
+
+    /// The metrics that views have a column for.
+    pub fn shown() -> impl Iterator<Item = Self> + Clone {
+        Self::all().filter(|metric| !metric.info().title.is_empty())
     }
 
     pub fn with_key(key: &str) -> Option<Self> {
@@ -89,9 +113,15 @@ impl MetricColumns {
         }
     }
 
+    /// Whether at least one node has the metric.
+    #[inline]
+    pub fn has(&self, metric: Metric) -> bool {
+        !self.column(metric).is_empty()
+    }
+
     /// The metrics that at least one node has.
     pub fn present(&self) -> impl Iterator<Item = Metric> + Clone + '_ {
-        Metric::all().filter(|&metric| !self.column(metric).is_empty())
+        Metric::all().filter(|&metric| self.has(metric))
     }
 
     /// The nodes that have a value of `metric`, in rising order, each with its value.

@@ -6,6 +6,7 @@
 mod bucket_counts;
 pub(crate) mod codec;
 pub mod combine;
+pub mod cpu;
 pub mod find;
 mod gauge;
 pub mod histogram;
@@ -36,6 +37,7 @@ pub use gauge::Gauge;
 pub use node::Node;
 pub use workers::Workers;
 
+use cpu::WorkerCpu;
 use incidents::Incidents;
 use metadata::Metadata;
 use metrics::{Metric, MetricColumns};
@@ -77,6 +79,8 @@ pub struct Profile {
     /// Every worker that a node's share refers to.
     #[doc(hidden)]
     pub workers: BTreeMap<WorkerId, Worker>,
+    /// Of those workers, the ones whose CPU time is known.
+    pub(crate) worker_cpu: BTreeMap<WorkerId, WorkerCpu>,
     pub(crate) gauges: BTreeMap<String, Gauge>,
     pub(crate) counters: BTreeMap<String, u64>,
     #[doc(hidden)]
@@ -137,6 +141,7 @@ impl Profile {
             metrics: MetricColumns::default(),
             order: OnceLock::new(),
             workers: BTreeMap::new(),
+            worker_cpu: BTreeMap::new(),
             gauges: BTreeMap::new(),
             counters: BTreeMap::new(),
             metadata: Metadata::default(),
@@ -183,6 +188,7 @@ impl Profile {
     pub(crate) fn without_nodes(&self) -> Self {
         let mut copy = Self {
             workers: self.workers.clone(),
+            worker_cpu: self.worker_cpu.clone(),
             gauges: self.gauges.clone(),
             counters: self.counters.clone(),
             metadata: self.metadata.clone(),
@@ -254,6 +260,7 @@ impl PartialEq for Profile {
     fn eq(&self, other: &Self) -> bool {
         self.nodes.len() == other.nodes.len()
             && self.workers == other.workers
+            && self.worker_cpu == other.worker_cpu
             && self.gauges == other.gauges
             && self.counters == other.counters
             && self.metadata == other.metadata

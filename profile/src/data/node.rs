@@ -121,10 +121,17 @@ impl<'a> Node<'a> {
             || Metric::all().any(|metric| self.metric(metric) == u64::MAX)
     }
 
-    /// The value of `metric` if files give one. They give a future's elapsed time even if it is 0.
+    /// The value of `metric` if it is known, even if it is 0.
     pub(crate) fn reported_metric(&self, metric: Metric) -> Option<u64> {
-        let is_always_given = metric == Metric::Elapsed && self.stats().is_future;
-        Some(self.metric(metric)).filter(|&value| value > 0 || is_always_given)
+        let value = self.metric(metric);
+        let is_known = match metric {
+            Metric::Elapsed => value > 0 || self.stats().is_future,
+            Metric::Allocations | Metric::AllocatedBytes => value > 0 || self.has_allocations(),
+            Metric::Cpu | Metric::Ready | Metric::CpuMeasured | Metric::CpuUncertain => {
+                self.has_cpu_time()
+            }
+        };
+        is_known.then_some(value)
     }
 
     #[inline]

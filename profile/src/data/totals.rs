@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::cpu::WorkerCpu;
 use super::incidents::{Incident, Incidents};
 use super::metrics::{Metric, MetricColumns};
 use super::path_table::{PathTable, Target};
@@ -48,6 +49,11 @@ impl Totals {
     /// Adds or updates a worker. A worker must be registered before any of its shares is added.
     pub fn register_worker(&mut self, id: WorkerId, worker: &Worker) {
         self.workers.register_worker(id, worker.state, worker.continued, || worker.name.clone());
+    }
+
+    /// Adds to the CPU time of a worker that is registered.
+    pub fn add_worker_cpu(&mut self, id: WorkerId, cpu: WorkerCpu) {
+        self.workers.add_cpu(id, cpu);
     }
 
     /// Adds one node's numbers, but not its workers' shares. With a `worker`, they are that worker's share.
@@ -129,11 +135,15 @@ impl Totals {
         if owner.is_some() {
             self.register_worker(id, worker);
             self.add_to_group(top, profile.root().stats().total, id);
+            self.workers.add_cpu(id, profile.root().as_worker_cpu());
         }
         for (&inner_id, inner) in &profile.workers {
             let name = || format!("{}/{}", worker.name, inner.name).into();
             let state = inner.state.under(worker.state);
             self.workers.register_worker(mix(id, inner_id), state, inner.continued, name);
+        }
+        for (&inner_id, &cpu) in &profile.worker_cpu {
+            self.workers.add_cpu(mix(id, inner_id), cpu);
         }
         for (node, &to) in profile.nodes().zip(targets).skip(usize::from(owner.is_some())) {
             let stats = node.stats();
@@ -323,6 +333,11 @@ impl Totals {
                 }
             }
             ids[id] = profile.push(parent, paths.name(id as NodeId), path.group, stats);
+        }
+        for &worker in profile.workers.keys() {
+            if let Some(cpu) = self.workers.cpu(worker) {
+                profile.worker_cpu.insert(worker, cpu);
+            }
         }
         for metric in self.metrics.present() {
             for (id, value) in self.metrics.values(metric) {

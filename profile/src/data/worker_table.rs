@@ -5,6 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::cpu::WorkerCpu;
 use super::shares::{Rest, Share, State, Worker, WorkerId, WorkerShares};
 use super::stats::GroupKind;
 use crate::collections::sort_by;
@@ -18,6 +19,7 @@ pub(super) const KEPT_OPEN: usize = 1024;
 
 struct Member {
     worker: Worker,
+    cpu: WorkerCpu,
     /// Some node may have moved this worker's share into its `rest`.
     is_folded: bool,
 }
@@ -41,6 +43,7 @@ impl WorkerTable {
     ) -> bool {
         let member = self.members.entry(id).or_insert_with(|| Member {
             worker: Worker { name: name(), state, continued },
+            cpu: WorkerCpu::default(),
             is_folded: continued && self.has_folded_open,
         });
         member.worker.state = member.worker.state.max(state);
@@ -50,6 +53,17 @@ impl WorkerTable {
 
     pub fn get(&self, id: WorkerId) -> Option<&Worker> {
         self.members.get(&id).map(|member| &member.worker)
+    }
+
+    pub fn add_cpu(&mut self, id: WorkerId, cpu: WorkerCpu) {
+        if let Some(member) = self.members.get_mut(&id) {
+            member.cpu.add(cpu);
+        }
+    }
+
+    /// Returns `None` if no CPU time was added for the worker.
+    pub fn cpu(&self, id: WorkerId) -> Option<WorkerCpu> {
+        self.members.get(&id).map(|member| member.cpu).filter(|cpu| *cpu != WorkerCpu::default())
     }
 
     pub fn is_folded(&self, id: WorkerId) -> bool {

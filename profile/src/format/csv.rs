@@ -18,7 +18,7 @@ const HEADER: &str = "path,name,depth,total,self,count,mean,min,p50,p95,p99,max,
 
 /// The metrics whose columns follow [`HEADER`]. Columns are only ever added at the end of a line.
 fn later_metrics() -> impl Iterator<Item = Metric> {
-    Metric::all().filter(|&metric| metric != Metric::Elapsed)
+    Metric::shown().filter(|&metric| metric != Metric::Elapsed)
 }
 
 pub(super) fn write(
@@ -28,7 +28,7 @@ pub(super) fn write(
 ) -> io::Result<()> {
     write!(out, "{HEADER}")?;
     later_metrics().try_for_each(|metric| write!(out, ",{}", metric.info().key))?;
-    writeln!(out)?;
+    writeln!(out, ",is_cpu_estimate")?;
     for top in options.tops(figures) {
         let above = top.path().len();
         let ancestors = std::iter::once(figures.profile().root()).chain(top.path()).take(above);
@@ -64,6 +64,7 @@ fn numbers(node: Node<'_>, row: &RowFigures<'_>, out: &mut dyn Write) -> io::Res
     write!(out, ",{}", row.is_muted)?;
     cell(out, row.is_future.then_some(Seconds(row.busy)))?;
     later_metrics().try_for_each(|later| cell(out, metric(later)))?;
+    cell(out, metric(Metric::Cpu).map(|_| row.is_cpu_estimate()))?;
     writeln!(out)
 }
 

@@ -1,8 +1,9 @@
 //! The marks that follow a name, and the legend that explains them, for the table and the page.
 
-use super::units::duration;
+use super::units::{duration, quantity};
 use crate::analysis::figures::{Figures, RowFigures};
 use crate::data::OVERFLOW;
+use crate::data::metrics::Metric;
 
 /// What every view says of its `muted` mark.
 pub(super) const MUTED_MEANS: &str =
@@ -27,11 +28,19 @@ pub(super) fn tags(row: &RowFigures<'_>) -> Vec<String> {
     [kind, running, muted, saturated, overhead].into_iter().flatten().collect()
 }
 
+/// A row's value of `metric`, marked if it is an estimate.
+pub(super) fn metric_text(row: &RowFigures<'_>, metric: Metric) -> Option<String> {
+    let mark = if metric == Metric::Cpu && row.is_cpu_estimate() { "~" } else { "" };
+    Some(format!("{mark}{}", quantity(row.metrics[metric as usize]?, metric.info().unit)))
+}
+
 /// Which marks have appeared in a view, and so need explaining.
 #[derive(Default)]
 pub(super) struct Legend {
     childrens_total: bool,
     sampled: bool,
+    cpu_estimate: bool,
+    ready: bool,
     async_wait: bool,
     muted: bool,
     lost_time: bool,
@@ -43,6 +52,8 @@ impl Legend {
     pub fn notice(&mut self, row: &RowFigures<'_>, name: &str) {
         self.childrens_total |= row.has_childrens_total;
         self.sampled |= row.is_sampled;
+        self.cpu_estimate |= row.is_cpu_estimate();
+        self.ready |= row.is_often_ready();
         self.async_wait |= row.is_wait && row.is_future;
         self.muted |= row.is_muted;
         self.lost_time |= row.durations.is_none();
@@ -58,6 +69,8 @@ impl Legend {
                 "A total in brackets is that of the children: the timer stored none.",
             ),
             (self.sampled, "~ marks an estimate from sampled calls."),
+            (self.cpu_estimate, "~ marks a CPU time that was estimated from some of the calls."),
+            (self.ready, "Ready is the time for which a thread could have run, but had no core."),
             (
                 self.async_wait,
                 "An async wait shows its elapsed time, summed over futures and taken from the self \

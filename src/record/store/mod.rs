@@ -13,6 +13,8 @@ mod routes;
 #[cfg(feature = "why")]
 mod steps;
 mod thread_source;
+#[cfg(feature = "why")]
+mod usage_source;
 mod workers;
 
 use std::sync::Weak;
@@ -89,7 +91,7 @@ impl Store {
         self.threads.iter_mut().for_each(|thread| thread.scan(&self.rate));
         let lap = self.rate.lap();
         let Self { totals, open, muted, rate, calls, .. } = self;
-        let mut to = Destination { totals, open, muted };
+        let mut to = Destination { lap, totals, open, muted };
         self.threads.retain_mut(|thread| thread.add_changes(&mut to, rate, calls));
 
         self.muted.mark(&mut self.totals);
@@ -105,7 +107,7 @@ impl Store {
     fn collect_released(&mut self) {
         self.update_threads();
         let Self { totals, open, muted, rate, calls, .. } = self;
-        let mut to = Destination { totals, open, muted };
+        let mut to = Destination { lap: 0, totals, open, muted };
         self.threads.retain_mut(|thread| {
             !thread.is_released() || {
                 thread.scan(rate);
@@ -151,6 +153,7 @@ impl Store {
 
 /// Runs `f` on the store, unless recording is compiled away.
 fn with_store<T: Default>(f: impl FnOnce(&mut Store) -> T) -> T {
+    let _uncounted = thread::InLibrary::enter();
     if IS_BUILT_IN { f(&mut shared().store.lock()) } else { T::default() }
 }
 

@@ -16,6 +16,9 @@ use timertree_profile::data::{ROOT, mix};
 
 /// The parts of the store that a thread's numbers go to.
 pub struct Destination<'a> {
+    /// The root's time that is new in this round, in nanoseconds.
+    #[cfg_attr(not(feature = "why"), allow(dead_code, reason = "only CPU time needs it"))]
+    pub lap: u64,
     pub totals: &'a mut ProcessTotals,
     pub open: &'a mut OpenCalls,
     pub muted: &'a mut MutedPaths,
@@ -32,6 +35,8 @@ pub struct ThreadSource {
     id: WorkerId,
     worker: Worker,
     jumps: ClockJumps,
+    #[cfg(feature = "why")]
+    usage: super::usage_source::UsageSource,
     /// The tree had been released before the last scan, so nothing more will come.
     is_final: bool,
 }
@@ -53,6 +58,8 @@ impl ThreadSource {
                 continued: false,
             },
             jumps: ClockJumps::new(since),
+            #[cfg(feature = "why")]
+            usage: Default::default(),
             is_final: false,
         }
     }
@@ -71,6 +78,8 @@ impl ThreadSource {
         self.jumps.begin_read(rate);
         self.reader
             .scan(|tree, index, ticks| self.jumps.repair_self_time(tree, index, ticks, rate));
+        #[cfg(feature = "why")]
+        self.usage.scan(&self.reader, self.is_final);
     }
 
     /// Returns whether the tree has more to come. `calls` is only room to work in.
@@ -96,6 +105,12 @@ impl ThreadSource {
             let route = routes.get(tree, index, thread, to.totals);
             let calls = match change {
                 NodeChange::Calls(calls) => calls,
+                #[cfg(feature = "why")]
+                NodeChange::Capture(calls) => {
+                    return self.usage.note_calls(tree, index, calls, rate.call(calls.total));
+                }
+                #[cfg(not(feature = "why"))]
+                NodeChange::Capture(_) => return,
                 NodeChange::Gauge(name, gauge) => {
                     return to
                         .totals
@@ -109,6 +124,8 @@ impl ThreadSource {
             };
             jumps.repair_calls(index, calls, rate);
             let (stats, elapsed) = (to_stats(calls, rate), rate.calls(calls.elapsed, calls.count));
+            #[cfg(feature = "why")]
+            self.usage.note_calls(tree, index, calls, stats.total);
             let must_register = route.is_parallel && (!is_registered || route.capture.is_some());
             is_registered |= must_register;
             to.totals.add(route.capture, |totals, _| {
@@ -141,6 +158,8 @@ impl ThreadSource {
         if let Some((group, total)) = group.zip(own_time) {
             to.totals.add(None, |totals, _| totals.add_to_group(group, total, id));
         }
+        #[cfg(feature = "why")]
+        self.usage.add_changes((reader.view(), routes, thread), is_registered.then_some(id), to);
         worker.continued |= is_registered;
         if has_ended && worker.continued {
             to.totals.add_everywhere(|totals, paths| {

@@ -50,7 +50,7 @@ fn quickest_batch() -> Option<u64> {
         let start = clock::ticks();
         for _ in 0..CALLS {
             let (stack, call) = (black_box(&stack), (key.hash(), CallKind::Timed));
-            let is_wanted = |node: &ThreadNode| node.key() == key;
+            let is_wanted = |node: &ThreadNode| node.shared.hot_key() == key;
             let guard = hot::open_if_known(stack, call, is_wanted, clock::ticks);
             if let Some(frames) = black_box(guard).and_then(|guard| stack.pop(guard.token()?, None))
             {

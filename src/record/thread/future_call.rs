@@ -15,6 +15,7 @@ use super::lookup::Found;
 use super::node::ThreadNode;
 use super::slow::{self, forwards};
 use super::stack::{CallKind, Guard, Token};
+use super::usage;
 use crate::record::call_path::CallPath;
 use crate::record::context::HeldPath;
 use crate::sys::clock;
@@ -73,6 +74,7 @@ impl FutureCall {
         let Closed { node, start, end, is_outermost } =
             hot::close(frames, CallKind::Poll, clock::ticks_of::<IS_COUNTER>);
         let ticks = forwards(end.wrapping_sub(start));
+        usage::after_call(node, ticks);
         self.busy = self.busy.wrapping_add(ticks);
         if self.suspended_at.is_none() {
             if is_ready && is_outermost {

@@ -147,7 +147,7 @@ extern "C" fn open_site<const IS_FUTURE: bool, const IS_COUNTER: bool>(
         return open_site::<IS_FUTURE, false>(site);
     }
     let key = key_without_flags(site);
-    let is_wanted = |node: &ThreadNode| node.key().id == { key.id };
+    let is_wanted = |node: &ThreadNode| node.shared.hot_key().id == { key.id };
     let call = (key.hash(), CallKind::unsampled(IS_FUTURE));
     open_if_known(&local().stack, call, is_wanted, clock::ticks_of::<IS_COUNTER>)
         .unwrap_or_else(|| slow::enter_site(site, 1))
@@ -174,7 +174,8 @@ extern "C" fn open_literal<const IS_FUTURE: bool, const IS_COUNTER: bool>(
         return open_literal::<IS_FUTURE, false>(name, tag);
     }
     let key = Key { tag, ..Key::of_literal(name, 0) };
-    let is_wanted = |node: &ThreadNode| node.key() == key && !node.shared.is_muted.load(Relaxed);
+    let is_wanted =
+        |node: &ThreadNode| node.shared.hot_key() == key && !node.shared.is_muted.load(Relaxed);
     let call = (key.hash(), CallKind::unsampled(IS_FUTURE));
     open_if_known(&local().stack, call, is_wanted, clock::ticks_of::<IS_COUNTER>)
         .unwrap_or_else(|| slow::enter_literal(name, key.flags()))
@@ -217,7 +218,7 @@ pub fn enter_sampled(site: &'static CallSite, one_in: u32) -> SampledGuard {
     // In a loop, the frame of the previous untimed call is ready for this one.
     let if_ready = |frame: &Frame| {
         let shared = &frame.node.get().shared;
-        let is_ready = shared.key.id == { key_without_flags(site).id }
+        let is_ready = shared.hot_key().id == { key_without_flags(site).id }
             && shared.calls.load(Relaxed) < frame.untimed_until.get()
             && shared.open.load(Relaxed) == 0;
         if is_ready { Some(shared) } else { unlikely(None) }
@@ -237,7 +238,8 @@ extern "C" fn open_sampled<InUsersCrate>(site: &'static CallSite, one_in: u32) -
     let (stack, key) = (&local().stack, key_without_flags(site));
     let caller = stack.top_address();
     let is_untimed = |node: &ThreadNode| {
-        node.key().id == { key.id } && node.shared.calls.load(Relaxed) < node.shared.next_timed()
+        node.shared.hot_key().id == { key.id }
+            && node.shared.calls.load(Relaxed) < node.shared.next_timed()
     };
     match open_if_known(stack, (key.hash(), CallKind::Untimed), is_untimed, || 0) {
         Some(guard) => SampledGuard(guard, caller),

@@ -5,8 +5,8 @@ use std::cell::Cell;
 use super::stack::Stack;
 use super::tree::{self, Tree};
 use super::tree_handle::{self, OwnedTree, TreeState};
-use super::{Identity, slow};
-use crate::record::{process, store};
+use super::{Identity, slow, usage};
+use crate::record::{IS_BUILT_IN, process, store};
 use crate::sys::clock;
 use crate::sys::thread::{ExitHook, on_exit};
 
@@ -23,6 +23,8 @@ pub struct Local {
     tree: Cell<Option<OwnedTree>>,
     /// How many functions further up the call stack hold nodes while they use the global allocator.
     pins: Cell<u32>,
+    /// How many [`InLibrary`] guards the thread holds.
+    library_calls: Cell<u32>,
     registrations: Cell<u8>,
     /// Set while the tree is being made or handed over. Timed code is not recorded then.
     is_busy: Cell<bool>,
@@ -38,6 +40,7 @@ thread_local! {
             random: Cell::new(0),
             tree: Cell::new(None),
             pins: Cell::new(0),
+            library_calls: Cell::new(0),
             registrations: Cell::new(0),
             is_busy: Cell::new(false),
             identity: Cell::new(None),
@@ -81,6 +84,7 @@ impl Local {
         let tree = on_exit::<Self>().then(identity).and_then(Tree::new).and_then(|tree| {
             let root = tree.node(0)?;
             self.stack.begin(root, &tree)?;
+            usage::begin(&tree);
             root.shared.self_time.start(clock::ticks());
             OwnedTree::register(tree)
         });
@@ -99,10 +103,17 @@ impl Local {
     /// and its scopes must not replace the tree meanwhile.
     #[inline(always)]
     pub fn pinned<T>(&self, run: impl FnOnce() -> T) -> T {
+        let _uncounted = InLibrary::enter();
         self.pins.set(self.pins.get() + 1);
         let result = run();
         self.pins.set(self.pins.get() - 1);
         result
+    }
+
+    #[cfg(feature = "why")]
+    #[inline(always)]
+    pub fn is_in_library(&self) -> bool {
+        self.library_calls.get() > 0
     }
 
     pub fn is_pinned(&self) -> bool {
@@ -121,12 +132,39 @@ impl Local {
     }
 }
 
+/// While this lives, what the thread allocates is the library's, and counts for no scope.
+#[must_use]
+pub struct InLibrary(&'static Local);
+
+impl InLibrary {
+    #[inline(always)]
+    pub fn enter() -> Self {
+        let local = local();
+        if IS_BUILT_IN {
+            local.library_calls.set(local.library_calls.get() + 1);
+        }
+        Self(local)
+    }
+}
+
+impl Drop for InLibrary {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if IS_BUILT_IN {
+            self.0.library_calls.set(self.0.library_calls.get() - 1);
+        }
+    }
+}
+
 impl ExitHook for Local {
     fn run() {
         let local = local();
         slow::close_above(&local.stack, 0);
         #[cfg(feature = "why")]
         super::steps::end_last_step();
+        if let Some(tree) = local.tree() {
+            usage::end(tree);
+        }
         local.stack.clear();
         if let Some(tree) = local.tree.take() {
             // SAFETY: the stack held the last references into the tree.

@@ -8,6 +8,7 @@
 //! the reader does only after the owner has let go of the tree. So the owner keeps no such reference
 //! outside of its `Local`, and a guard holds only a number.
 
+mod allocator;
 mod arena;
 mod budget;
 mod children;
@@ -38,8 +39,11 @@ mod stack;
 mod steps;
 mod tree;
 mod tree_handle;
+#[cfg_attr(not(feature = "why"), path = "usage/absent.rs")]
+mod usage;
 mod values;
 
+pub use allocator::Allocator;
 pub(super) use contexts::{call_path, enter_capture, enter_group};
 pub(super) use cost::measure_ticks_per_call;
 #[cfg(test)]
@@ -48,6 +52,7 @@ pub(super) use future_call::{FutureCall, thread_key};
 pub(super) use hot::{SampledGuard, enter_literal, enter_sampled, enter_site, exit, exit_sampled};
 pub(super) use identity::Identity;
 pub use key::flags;
+pub(crate) use local::InLibrary;
 pub(super) use local::{forget_all, identity};
 pub(super) use messages::{AwaitedMessage, await_message, sent};
 pub(super) use reader::{Calls, Label, NodeChange, Reader, TreeView};
@@ -59,6 +64,9 @@ pub(super) use stack::Guard;
 pub(crate) use steps::end_last_step;
 #[cfg(feature = "why")]
 pub(super) use steps::{Kind, end_step_so_far};
+pub(super) use usage::note_birth;
+#[cfg(feature = "why")]
+pub(super) use usage::{Usage, UsageReader, is_allocator_installed};
 pub(super) use values::{add_counter, set_gauge};
 
 /// What `counters` is built on. Its model check puts loom's atomics here.

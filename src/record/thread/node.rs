@@ -31,10 +31,15 @@ pub struct ThreadNode {
 
 const _: () = assert!(size_of::<ThreadNode>() <= 288);
 
+/// With this bit flipped, an address is that of nothing.
+const DIVERTED: u64 = 1 << 55;
+
 /// The plain fields never change. Only the owner writes the atomic ones, but for the extremes.
 #[repr(C)]
 pub struct SharedNode {
-    pub key: Key,
+    /// The two parts of the node's [`Key`]. The id has [`DIVERTED`] flipped while the node is diverted.
+    id: AtomicU64,
+    tag: u32,
     /// The parent's index in the tree. The root is its own parent.
     pub parent: u32,
     /// The node's total is this plus the totals of its children.
@@ -44,6 +49,7 @@ pub struct SharedNode {
     /// How many frames of the stack are on this node. Recursion can make it more than one.
     pub open: AtomicU32,
     pub is_muted: AtomicBool,
+    is_diverted: AtomicBool,
     pub durations: ShortDurations,
     /// The calls that have ended within another call of this node.
     pub nested: AtomicU64,
@@ -116,6 +122,8 @@ pub struct NodeCache {
     pub group_size: Cell<usize>,
     /// A limit has refused the node a child, so later calls need not ask again.
     pub is_full: Cell<bool>,
+    #[cfg(feature = "why")]
+    pub usage: Cell<Option<&'static super::usage::NodeUsage>>,
 }
 
 impl Extra {
@@ -141,12 +149,14 @@ impl Extra {
 impl SharedNode {
     pub const fn new(key: Key, parent: u32, name: Name<'static>) -> Self {
         Self {
-            key,
+            id: AtomicU64::new(key.id),
+            tag: key.tag,
             parent,
             self_time: Stopwatch(AtomicU64::new(0)),
             calls: AtomicU64::new(0),
             open: AtomicU32::new(0),
             is_muted: AtomicBool::new(false),
+            is_diverted: AtomicBool::new(false),
             durations: ShortDurations::new(),
             nested: AtomicU64::new(0),
             pages: SharedRef::none(),
@@ -155,10 +165,36 @@ impl SharedNode {
         }
     }
 
+    /// The reader can rely on the id only for a kind of node that is never diverted.
+    #[inline(always)]
+    pub fn key(&self) -> Key {
+        let key = self.hot_key();
+        Key { id: key.id ^ (u64::from(self.is_diverted()) * DIVERTED), ..key }
+    }
+
+    /// The key as the hot path compares it. For a diverted node it matches no call.
+    #[inline(always)]
+    pub fn hot_key(&self) -> Key {
+        Key { id: self.id.load(Relaxed), tag: self.tag }
+    }
+
+    /// Whether calls of the node are opened on the slow path, which costs other nodes no check.
+    #[inline(always)]
+    pub fn is_diverted(&self) -> bool {
+        self.is_diverted.load(Relaxed)
+    }
+
+    /// Only the owner may call this.
+    #[cfg(feature = "why")]
+    pub fn divert(&self, is_diverted: bool) {
+        self.id.store(self.key().id ^ (u64::from(is_diverted) * DIVERTED), Relaxed);
+        self.is_diverted.store(is_diverted, Relaxed);
+    }
+
     /// The name that the profile shows.
     pub fn label(&self) -> Cow<'static, str> {
         let text = self.name.text();
-        if self.key.has(flags::FUNCTION) { function_name(text).collect() } else { text.into() }
+        if self.key().has(flags::FUNCTION) { function_name(text).collect() } else { text.into() }
     }
 
     #[inline]
@@ -192,7 +228,7 @@ impl ThreadNode {
 
     #[inline(always)]
     pub fn key(&self) -> Key {
-        self.shared.key
+        self.shared.key()
     }
 
     #[inline(always)]
@@ -203,7 +239,18 @@ impl ThreadNode {
     /// With a `text`, the name must be equal too.
     #[inline]
     pub fn matches(&self, key: Key, text: Option<&str>) -> bool {
-        self.key() == key && text.is_none_or(|text| self.shared.name.text() == text)
+        self.has_key(key) && self.has_name(text)
+    }
+
+    /// Like comparing [`Self::key`], but quicker for another key.
+    #[inline(always)]
+    pub fn has_key(&self, key: Key) -> bool {
+        (self.shared.hot_key().id ^ key.id) & !DIVERTED == 0 && self.key() == key
+    }
+
+    #[inline(always)]
+    pub fn has_name(&self, text: Option<&str>) -> bool {
+        text.is_none_or(|text| self.shared.name.text() == text)
     }
 
     /// The node's call path, if that has been worked out before.

@@ -33,8 +33,15 @@ pub enum Label<'a> {
 /// What a node recorded since it was last read.
 pub enum NodeChange<'a> {
     Calls(&'a mut Calls),
+    /// A capture measures its own time, so its calls go into no node of a profile.
+    #[cfg_attr(not(feature = "why"), allow(dead_code, reason = "only CPU time needs them"))]
+    Capture(&'a Calls),
     Gauge(&'a str, Gauge),
-    Counter { name: &'a str, sum: u64, updates: u64 },
+    Counter {
+        name: &'a str,
+        sum: u64,
+        updates: u64,
+    },
 }
 
 /// Times are ticks.
@@ -123,12 +130,12 @@ impl<'a> TreeView<'a> {
     /// The index of the node's parent, which is below its own but for the root, and its label.
     pub fn describe(self, index: usize) -> (usize, Label<'a>) {
         let Some(node) = self.0.nodes.shared(index) else { return (0, Label::Root) };
-        let label = match node.key.kind() {
+        let label = match node.key().kind() {
             NodeKind::Root => Label::Root,
             NodeKind::Context => {
                 node.context_path().map_or(Label::Root, |path| Label::Context(path))
             }
-            NodeKind::Capture => Label::Capture(node.key.id as CaptureSlot),
+            NodeKind::Capture => Label::Capture(node.key().id as CaptureSlot),
             NodeKind::Gauge | NodeKind::Counter => Label::Value,
             _ => Label::Scope(node.label()),
         };
@@ -139,12 +146,17 @@ impl<'a> TreeView<'a> {
         self.0.nodes.shared(index).map_or(0, |node| node.parent as usize)
     }
 
+    #[cfg(feature = "why")]
+    pub fn is_capture(self, index: usize) -> bool {
+        self.0.nodes.shared(index).is_some_and(|node| node.key().kind() == NodeKind::Capture)
+    }
+
     /// When the node's outermost open call began, in ticks, and which call it is, from 1.
     ///
     /// For a future this is its present poll. A sampled node's calls may have read no clock.
     #[cfg(feature = "why")]
     pub fn open_call(self, index: usize) -> Option<(u64, u64)> {
-        let node = self.0.nodes.shared(index).filter(|node| !node.key.has(flags::SAMPLED))?;
+        let node = self.0.nodes.shared(index).filter(|node| !node.key().has(flags::SAMPLED))?;
         Some((self.0.frames.start_of(node)?, node.calls.load(Relaxed) + 1))
     }
 
@@ -158,7 +170,7 @@ impl<'a> TreeView<'a> {
     pub fn may_have_lasted(self, index: usize, ticks: u64) -> bool {
         self.0.nodes.shared(index).is_some_and(|node| {
             let longest = node.pages.get().map_or(0, |pages| pages.longest());
-            node.open.load(Relaxed) > 0 || node.key.has(flags::FUTURE) || longest >= ticks
+            node.open.load(Relaxed) > 0 || node.key().has(flags::FUTURE) || longest >= ticks
         })
     }
 }
@@ -185,6 +197,11 @@ impl Reader {
         let steps = &self.tree.shared().steps;
         steps.log.take(each);
         steps.has_moved_futures.load(Relaxed)
+    }
+
+    #[cfg(feature = "why")]
+    pub(super) fn usage(&self) -> &super::usage::SharedTreeUsage {
+        &self.tree.shared().usage
     }
 
     /// If so, all that is read from now on is final.
@@ -251,8 +268,10 @@ impl Reader {
             let Some(node) = is_active.then(|| nodes.shared(index)).flatten() else { continue };
             let change = match node.extra {
                 Some(Extra::Value(value)) => seen.value(node, value, pass.calls),
-                // A capture measures its own time.
-                _ if node.key.kind() == NodeKind::Capture => None,
+                _ if node.key().kind() == NodeKind::Capture => {
+                    seen.calls(node, pass, &mut *calls);
+                    Some(NodeChange::Capture(&*calls))
+                }
                 _ => {
                     seen.calls(node, pass, &mut *calls);
                     Some(&mut *calls).filter(|calls| !calls.is_empty()).map(NodeChange::Calls)
@@ -281,7 +300,7 @@ impl Seen {
         (calls.total, self.excess) = (ticks.max(0) as u64, ticks.min(0).unsigned_abs());
         calls.nested = growth(&mut self.nested, node.nested.load(Acquire));
         calls.count = growth(&mut self.calls, pass.calls) + calls.nested;
-        (calls.flags, calls.is_open) = (node.key.flags(), pass.is_open);
+        (calls.flags, calls.is_open) = (node.key().flags(), pass.is_open);
         (calls.elapsed, calls.suspended) = (0, 0);
         // A node that was muted from its start has nothing to mark.
         calls.is_muted = node.is_muted.load(Relaxed)
@@ -294,7 +313,7 @@ impl Seen {
             calls.elapsed = futures.elapsed.read().saturating_sub(seen.elapsed);
             seen.elapsed += calls.elapsed;
             calls.suspended = growth(&mut seen.suspended, futures.suspended.load(Acquire)) as i64;
-            if node.key.has(flags::BLOCK) && !futures.has_resumed.load(Relaxed) {
+            if node.key().has(flags::BLOCK) && !futures.has_resumed.load(Relaxed) {
                 calls.flags &= !flags::FUTURE;
             }
         } else if let Some(Extra::Sampled { estimate, .. }) = node.extra {
@@ -316,7 +335,7 @@ impl Seen {
         let updates = Some(growth(&mut self.calls, calls)).filter(|&updates| updates > 0)?;
         let (name, now) = (node.name.text(), value.value.load(Acquire));
         let seen = &mut self.extra.get_or_insert_default().value;
-        if node.key.kind() == NodeKind::Counter {
+        if node.key().kind() == NodeKind::Counter {
             return Some(NodeChange::Counter { name, sum: growth(seen, now), updates });
         }
         // A later value of this thread wins, whatever the wall clock does.

@@ -12,6 +12,7 @@ use super::node::ThreadNode;
 use super::stack::{CallKind, Stack};
 use super::tree::Tree;
 use super::tree_handle::{OwnedTree, TreeState};
+use super::usage;
 use crate::sys::clock;
 
 static RESETS: AtomicU64 = AtomicU64::new(0);
@@ -63,6 +64,8 @@ fn move_open_calls(stack: &Stack, old: &Tree, new: &Tree) -> Option<()> {
         };
     }
     stack.move_to(new)?;
+    usage::end(old);
+    usage::begin(new);
 
     let (now, mut stopwatch) = (clock::ticks(), &root.shared.self_time);
     stack.top().stopwatch.get().stop(now);

@@ -10,7 +10,7 @@ use super::local::{Local, local};
 use super::lookup::{self, Found};
 use super::node::{Extra, Name, ThreadNode};
 use super::stack::{CallKind, Guard, Room, Stack, Token};
-use super::{budget, messages, renew};
+use super::{budget, messages, renew, usage};
 use crate::record::process::may_record;
 use crate::record::{CallSite, incidents};
 use crate::sys::clock;
@@ -54,13 +54,13 @@ fn enter_text_or_literal(key: Key, name: &str, one_in: u32) -> Guard {
 fn enter(key: Key, name: Name<'_>, one_in: u32) -> Guard {
     let local = local();
     let top = local.stack.top();
-    let is_direct_recursion = top.node.get().key() == key && key.kind() != NodeKind::Text;
+    let is_direct_recursion = top.node.get().has_key(key) && key.kind() != NodeKind::Text;
     let is_usual = may_record() && !local.stack.is_check_due();
     if is_direct_recursion && is_usual && !top.node.get().shared.is_muted.load(Relaxed) {
         return local.stack.open_nested();
     }
     let known = top.node.get().children.first_candidate(key.hash());
-    let is_known = known.matches(key, name.to_compare(key));
+    let is_known = known.shared.hot_key() == key && known.has_name(name.to_compare(key));
     if is_known && known.shared.is_muted.load(Relaxed) {
         return Guard::INERT;
     }
@@ -120,6 +120,7 @@ pub fn open(
             if !stack.has_room(Room::LeaveLastFrame) && stack.is_below_limit() {
                 stack.move_to(local.tree()?)?;
             }
+            usage::before_call(node);
             hot::open(stack, node, kind(node), Room::UseLastFrame, clock::ticks)
         }
     }
@@ -157,6 +158,10 @@ pub extern "C" fn record_duration(node: &ThreadNode, ticks: u64) {
         #[cfg(feature = "why")]
         super::steps::after_call(tree, node, forwards(ticks));
         node.shared.durations.record(forwards(ticks), &node.shared.pages, &tree.arena);
+    }
+    // A future's duration is that of all its polls, each of which has been seen already.
+    if !node.key().has(flags::FUTURE) {
+        usage::after_call(node, ticks);
     }
 }
 

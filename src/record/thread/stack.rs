@@ -267,6 +267,13 @@ impl Stack {
         unsafe { &*self.top.get() }
     }
 
+    /// The frame that was popped last, until the next push.
+    #[cfg(feature = "why")]
+    pub fn last_popped(&self) -> &'static Frame {
+        // SAFETY: `top` is at most `last`, and `frames` has one more after that.
+        unsafe { &*self.top.get().wrapping_add(1) }
+    }
+
     /// Pushes the frame that was popped last once more, as it is, if the top frame's call opened it
     /// and `check` returns something.
     #[inline(always)]

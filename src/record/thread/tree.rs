@@ -14,6 +14,7 @@ use super::node_list::NodeList;
 use super::shared_frames::SharedFrames;
 #[cfg(feature = "why")]
 use super::steps::{SharedSteps, StepRecorder};
+use super::usage::{SharedTreeUsage, TreeUsage};
 use super::{Identity, renew};
 use crate::record::call_path::CallPath;
 use crate::record::{MAX_LIVE_NODES, MAX_NODES};
@@ -34,6 +35,8 @@ pub struct SharedTree {
     pub frames: SharedFrames,
     #[cfg(feature = "why")]
     pub steps: SharedSteps,
+    #[cfg_attr(not(feature = "why"), allow(dead_code, reason = "it is empty"))]
+    pub usage: SharedTreeUsage,
     /// A `TreeState`.
     pub state: AtomicU8,
     /// The next tree on the way to the reader.
@@ -55,6 +58,8 @@ pub struct Tree {
     pub budget: RefCell<Budget>,
     #[cfg(feature = "why")]
     pub steps: StepRecorder,
+    #[cfg_attr(not(feature = "why"), allow(dead_code, reason = "it is empty"))]
+    pub usage: TreeUsage,
     limit: Cell<NodeLimit>,
     /// This tree's part of `USED`.
     used: [Cell<usize>; 2],
@@ -65,6 +70,7 @@ impl Tree {
     pub fn new(identity: Identity) -> Option<Self> {
         let (state, next_arrival) = (AtomicU8::default(), AtomicPtr::default());
         let (nodes, frames) = (NodeList::default(), SharedFrames::none());
+        let usage = SharedTreeUsage::default();
         let tree = Self {
             shared: SharedTree {
                 identity,
@@ -72,6 +78,7 @@ impl Tree {
                 frames,
                 #[cfg(feature = "why")]
                 steps: SharedSteps::new(),
+                usage,
                 state,
                 next_arrival,
             },
@@ -83,6 +90,7 @@ impl Tree {
             budget: RefCell::default(),
             #[cfg(feature = "why")]
             steps: StepRecorder::new(),
+            usage: TreeUsage::default(),
             limit: Cell::new(NodeLimit::new(MAX_NODES)),
             used: Default::default(),
         };

@@ -3,7 +3,8 @@
 use super::overhead::OverheadPart;
 use super::{Figures, Ratio, RowFigures};
 use crate::collections::NameMap;
-use crate::data::Node;
+use crate::data::metrics::Metric;
+use crate::data::{Node, cpu};
 
 impl Figures<'_> {
     /// A row for each name at or below `tops`, in no set order.
@@ -42,6 +43,12 @@ impl Figures<'_> {
             let whole = if row.is_parallel { parallel } else { main };
             row.share = Ratio { part: row.self_time, whole };
             row.is_mostly_overhead = overhead.is_most_of(row.self_time);
+            // A function's CPU time is unknown if that of some of its paths is.
+            if !cpu::is_whole(row.metric(Metric::CpuMeasured), row.busy) {
+                for metric in [Metric::Cpu, Metric::Ready, Metric::CpuUncertain] {
+                    row.metrics[metric as usize] = None;
+                }
+            }
         }
         rows
     }

@@ -57,6 +57,23 @@ impl RowFigures<'_> {
         time.checked_div(calls.into()).map(|mean| mean.try_into().unwrap_or(u64::MAX))
     }
 
+    /// Whether the CPU time may be wrong by more than 5%. For a scope that hardly computes, an error
+    /// below a thousandth of its time does not count.
+    pub fn is_cpu_estimate(&self) -> bool {
+        let uncertain = self.metric(Metric::CpuUncertain);
+        uncertain > (self.metric(Metric::Cpu) / 20).max(self.busy / 1000)
+    }
+
+    /// Whether waiting for a core took 5% of the time, and more than the odd time slice.
+    pub fn is_often_ready(&self) -> bool {
+        self.metric(Metric::Ready) >= (self.busy / 20).max(10_000_000)
+    }
+
+    /// The value of `metric`, or 0 if it is unknown.
+    pub fn metric(&self, metric: Metric) -> u64 {
+        self.metrics[metric as usize].unwrap_or(0)
+    }
+
     pub fn quantile(&self, q: f64) -> Option<u64> {
         self.durations.as_ref()?.quantile(q)
     }

@@ -3,6 +3,7 @@
 use super::reader::ByteReader;
 use super::{MARKER, VERSION, flag, section, version_1};
 use crate::data::Profile;
+use crate::data::cpu::WorkerCpu;
 use crate::data::incidents::Incident;
 use crate::data::metrics::Metric;
 use crate::data::stats::GroupKind;
@@ -40,6 +41,7 @@ fn read_section(id: u64, body: &mut ByteReader<'_>, profile: &mut Profile) -> Op
         section::NODES => nodes(body, profile)?,
         section::METRICS => metrics(body, profile)?,
         section::STEPS => profile.steps = body.bytes()?.into(),
+        section::WORKER_CPU => worker_cpu(body, profile)?,
         _ => {}
     }
     Some(())
@@ -51,6 +53,15 @@ fn incidents(body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
         if let Some(kind) = Incident::ALL.into_iter().find(|&kind| kind as u64 == number) {
             profile.incidents.note(kind, count);
         }
+    }
+    Some(())
+}
+
+fn worker_cpu(body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
+    for _ in 0..body.len(3)? {
+        let [id, cpu, ready] = body.numbers()?;
+        (profile.workers.contains_key(&id) && cpu | ready > 0).then_some(())?;
+        profile.worker_cpu.insert(id, WorkerCpu { cpu, ready });
     }
     Some(())
 }

@@ -168,6 +168,9 @@ impl Profile {
                 out.0.extend_from_slice(&self.steps);
             });
         }
+        out.list_section(section::WORKER_CPU, self.worker_cpu.iter(), |out, (&id, cpu)| {
+            out.numbers([id, cpu.cpu, cpu.ready]);
+        });
         out.number(section::END);
         out.0
     }

@@ -38,6 +38,8 @@ mod section {
     /// Comes after `NODES`.
     pub const METRICS: u64 = 8;
     pub const STEPS: u64 = 30;
+    /// Comes after `WORKERS`.
+    pub const WORKER_CPU: u64 = 16;
 }
 
 /// The bits of a node's first number. The lowest six are the same in version 1.

@@ -12,9 +12,9 @@ use crate::data::histogram::{BUCKETS, Histogram, bounds};
 use crate::data::metrics::Metric;
 use crate::data::shares::{Share, State, WorkerId};
 use crate::data::{Node, Workers, mix_text};
-use crate::format::marks::{Legend, tags};
+use crate::format::marks::{Legend, metric_text, tags};
 use crate::format::names::{ShortNames, label};
-use crate::format::units::{plural, quantity, share};
+use crate::format::units::{plural, share};
 
 /// The most bins of a histogram, and the fewest buckets in a bin. The recorder fills only about
 /// every fourth bucket, so narrower bins would look like a comb.
@@ -92,8 +92,8 @@ fn write_figures(row: &RowFigures<'_>, share_index: u32, out: &mut dyn Write) ->
         write!(out, ",\"mean\":{mean}")?;
     }
     let mut metrics = Vec::new();
-    for (info, value) in Metric::TABLE.iter().zip(&row.metrics) {
-        metrics.extend(value.map(|value| strings(&[info.title, &quantity(value, info.unit)])));
+    for metric in Metric::shown() {
+        metrics.extend(metric_text(row, metric).map(|text| strings(&[metric.info().title, &text])));
     }
     if !metrics.is_empty() {
         write!(out, ",\"metrics\":{}", list(&metrics))?;

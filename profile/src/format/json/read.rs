@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::cursor::{Cursor, ParseError, Parsed};
 use super::sections::Sections;
 use super::workers::WorkerReader;
-use super::{encoding, group_name, ml_agents};
+use super::{PARTIAL_CPU, encoding, group_name, ml_agents};
 use crate::data::histogram::BUCKETS;
 use crate::data::metrics::{Metric, MetricColumns, Unit};
 use crate::data::stats::{GroupKind, Stats};
@@ -30,6 +30,7 @@ struct OpenNode {
     among_children: Option<u8>,
     has_total: bool,
     has_count: bool,
+    has_cpu: bool,
     min: Option<u64>,
     max: Option<u64>,
 }
@@ -120,7 +121,9 @@ impl<'a> TreeReader<'a> {
         let (json, Some(open)) = (&mut self.json, self.open.last_mut()) else { return Ok(()) };
         let is_root = open.id == ROOT as usize;
         let DraftNode { name, group, is_parallel, stats, .. } = &mut self.drafts[open.id];
-        if let Some(metric) = Metric::with_key(key) {
+        if let Some(metric) = Metric::with_key(key).or((key == PARTIAL_CPU).then_some(Metric::Cpu))
+        {
+            open.has_cpu |= key == Metric::Cpu.info().key;
             let is_time = metric.info().unit == Unit::Nanoseconds;
             let value = if is_time { json.nanos()? } else { json.count()? };
             self.metrics.add(metric, open.id as NodeId, value);
@@ -192,6 +195,9 @@ impl<'a> TreeReader<'a> {
         if let Some((key, _)) = required.into_iter().find(|&(_, is_there)| !is_there) {
             let subject = if is_root { "this is no timer file: it" } else { "the timer" };
             return Err(ParseError::new(draft.at, format!("{subject} has no \"{key}\"")));
+        }
+        if open.has_cpu && self.metrics.get(Metric::CpuMeasured, open.id as NodeId) == 0 {
+            self.metrics.add(Metric::CpuMeasured, open.id as NodeId, draft.stats.total);
         }
         draft.stats.durations.set_range(open.min.unwrap_or(0), open.max.unwrap_or(0));
         self.open.pop();

@@ -8,6 +8,7 @@ use super::cursor::{Cursor, ParseError, Parsed};
 use super::sections::id;
 use super::state_name;
 use crate::collections::sort_by;
+use crate::data::cpu::WorkerCpu;
 use crate::data::shares::{Rest, Share, State, Worker, WorkerId, WorkerShares};
 use crate::data::{Profile, mix_text};
 
@@ -21,6 +22,7 @@ struct ListedWorker {
     at: usize,
     id: WorkerId,
     worker: Worker,
+    cpu: WorkerCpu,
 }
 
 /// Each worker's id, by its position.
@@ -31,7 +33,8 @@ impl<'a> WorkerReader<'a> {
     fn position(&mut self, key: Cow<'a, str>, at: usize) -> usize {
         *self.positions.entry(key).or_insert_with_key(|key| {
             let worker = Worker { name: (&**key).into(), state: State::Ended, continued: false };
-            self.entries.push(ListedWorker { at, id: mix_text(0, key), worker });
+            let cpu = WorkerCpu::default();
+            self.entries.push(ListedWorker { at, id: mix_text(0, key), worker, cpu });
             self.entries.len() - 1
         })
     }
@@ -47,6 +50,8 @@ impl<'a> WorkerReader<'a> {
                     "name" => entry.worker.name = json.string()?.into(),
                     "state" => entry.worker.state = state(json)?,
                     "continued" => entry.worker.continued = json.flag()?,
+                    "cpu" => entry.cpu.cpu = json.nanos()?,
+                    "ready" => entry.cpu.ready = json.nanos()?,
                     _ => drop(json.skip()?),
                 }
                 Ok(())
@@ -94,7 +99,10 @@ impl<'a> WorkerReader<'a> {
     /// Moves the workers into `profile`.
     pub fn finish(self, profile: &mut Profile) -> Parsed<WorkerIds> {
         let ids = self.entries.iter().map(|entry| entry.id).collect();
-        for ListedWorker { at, id, worker } in self.entries {
+        for ListedWorker { at, id, worker, cpu } in self.entries {
+            if cpu != WorkerCpu::default() {
+                profile.worker_cpu.insert(id, cpu);
+            }
             if profile.workers.insert(id, worker).is_some() {
                 return Err(ParseError::new(at, format!("two workers have the id {id:016x}")));
             }

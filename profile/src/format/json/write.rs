@@ -5,8 +5,8 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use super::{
-    BASE_VERSION, Exact, OUR_VERSION, Seconds, Text, group_name, incident_name, is_version_key,
-    state_name,
+    BASE_VERSION, Exact, OUR_VERSION, PARTIAL_CPU, Seconds, Text, group_name, incident_name,
+    is_version_key, state_name,
 };
 use crate::collections::{NameMap, natural_order, sort_by};
 use crate::data::incidents::Incident;
@@ -86,11 +86,7 @@ fn numbers(node: Node<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Re
     optional(out, "was_negative", stats.was_negative)?;
     optional(out, "running", stats.running)?;
     optional(out, "nested", stats.nested)?;
-    for metric in Metric::all() {
-        if let Some(value) = node.reported_metric(metric) {
-            write!(out, r#", "{}": {}"#, metric.info().key, Exact(value, metric.info().unit))?;
-        }
-    }
+    metrics(node, out)?;
     if let Some((min, max)) = stats.durations.range() {
         write!(out, r#", "min": {}, "max": {}"#, Seconds(min), Seconds(max))?;
         for (key, q) in [("p50", 0.5), ("p95", 0.95), ("p99", 0.99)] {
@@ -103,6 +99,22 @@ fn numbers(node: Node<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Re
         out.write_all(b"]")?;
     }
     node.workers().map_or(Ok(()), |workers| shares(workers, keys, out))
+}
+
+fn metrics(node: Node<'_>, out: &mut dyn Write) -> io::Result<()> {
+    for metric in Metric::all() {
+        let (value, is_known) = (node.metric(metric), node.reported_metric(metric).is_some());
+        let is_given = match metric {
+            Metric::CpuMeasured => value > 0 && value != node.stats().total,
+            Metric::Ready | Metric::CpuUncertain => value > 0,
+            _ => value > 0 || is_known,
+        };
+        let key = if metric == Metric::Cpu && !is_known { PARTIAL_CPU } else { metric.info().key };
+        if is_given {
+            write!(out, r#", "{key}": {}"#, Exact(value, metric.info().unit))?;
+        }
+    }
+    Ok(())
 }
 
 fn shares(workers: Workers<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Result<()> {
@@ -204,6 +216,9 @@ fn list_of_workers(
             write!(out, r#", "name": {}"#, Text(&worker.name))?;
         }
         optional(out, "continued", worker.continued)?;
+        if let Some(cpu) = profile.worker_cpu.get(id) {
+            write!(out, r#", "cpu": {}, "ready": {}"#, Seconds(cpu.cpu), Seconds(cpu.ready))?;
+        }
         out.write_all(b"}")?;
     }
     section.end(out)

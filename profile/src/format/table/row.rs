@@ -5,16 +5,26 @@ use std::cmp::Reverse;
 use super::grid::{Column, Style};
 use crate::analysis::figures::RowFigures;
 use crate::data::metrics::Metric;
+use crate::format::marks::metric_text;
 use crate::format::options::{Sort, ViewOptions};
-use crate::format::units::{count, duration, quantity, share};
+use crate::format::units::{count, duration, share};
 
-/// A metric's column is dropped as early as the bar.
-const METRIC_PRIORITY: u8 = 3;
+/// A program that counts its allocations wants to see them. The others go as early as the bar, or next.
+fn priority(metric: Metric) -> u8 {
+    match metric {
+        Metric::Allocations => 7,
+        Metric::Cpu => 5,
+        Metric::AllocatedBytes => 4,
+        _ => 3,
+    }
+}
 
 pub(super) fn columns() -> Vec<Column> {
-    let numbers = [("total", 9), ("self", 8), ("share", 6), ("calls", 7), ("mean", 5), ("p95", 4)];
+    let numbers =
+        [("total", 12), ("self", 11), ("share", 9), ("calls", 10), ("mean", 8), ("p95", 6)];
     let mut columns = Vec::from(numbers.map(|(title, priority)| Column::right(title, priority)));
-    columns.extend(Metric::TABLE.iter().map(|info| Column::right(info.title, METRIC_PRIORITY)));
+    columns
+        .extend(Metric::shown().map(|metric| Column::right(metric.info().title, priority(metric))));
     columns.extend([
         Column::left("", 3),
         Column::right("per worker", 2),
@@ -42,8 +52,10 @@ pub(super) fn cells(
         row.mean().map(time).unwrap_or_default(),
         row.quantile(0.95).map(time).unwrap_or_default(),
     ]);
-    for (info, value) in Metric::TABLE.iter().zip(row.metrics) {
-        cells.push(value.map(|value| quantity(value, info.unit)).unwrap_or_default());
+    for metric in Metric::shown() {
+        // Every thread waits for a core now and then, which is worth no column.
+        let is_shown = metric != Metric::Ready || row.is_often_ready();
+        cells.push(metric_text(row, metric).filter(|_| is_shown).unwrap_or_default());
     }
     cells.push(bar(row, if options.width.is_some_and(|width| width < 100) { 4 } else { 8 }));
     cells.extend(workers);

@@ -1,0 +1,25 @@
+//! Stands in for the rest of this folder without the feature `why`.
+
+use super::node::ThreadNode;
+use super::tree::Tree;
+
+#[derive(Default)]
+pub struct SharedTreeUsage {}
+
+#[derive(Default)]
+pub struct TreeUsage {}
+
+pub fn note_birth() {}
+
+pub fn begin(_: &Tree) {}
+
+pub fn end(_: &Tree) {}
+
+#[inline(always)]
+pub fn before_call(_: &ThreadNode) {}
+
+#[inline(always)]
+pub fn after_call(_: &ThreadNode, _: u64) {}
+
+#[inline(always)]
+pub fn count_allocation(_: usize) {}
