@@ -46,6 +46,11 @@ pub fn take() -> Profile {
 /// assert!(timertree::snapshot().find(&["warm-up"]).is_none());
 /// ```
 pub fn reset() {
+    reset_without_waiting();
+    ipc::await_answers();
+}
+
+pub(crate) fn reset_without_waiting() {
     let pending = ipc::begin_reset();
     store::reset();
     pending.reset_workers();

@@ -23,7 +23,7 @@
 //! | count allocations | [`Allocator`] |
 //! | keep values | [`set_gauge`], [`add_counter`], [`set_metadata`] |
 //! | hang other threads' work under its caller | [`context`] |
-//! | collect from worker processes | [`TimedCommand`], or [`take`] and [`merge`] by hand |
+//! | collect from worker processes | [`TimedCommand`], [`worker_env`] and [`flush`], or [`take`] and [`merge`] by hand |
 //! | write files at shutdown | [`Config`], [`start`], [`Recording`] |
 //! | read the numbers | [`snapshot`], [`capture`], [`Profile`], [`Node`] |
 //! | bound the cost of timing | [`Config::max_overhead`] |
@@ -50,6 +50,7 @@
 #[path = "private.rs"]
 pub mod __private;
 mod control;
+mod driver;
 mod ipc;
 mod lifecycle;
 mod mutex;
@@ -60,7 +61,7 @@ mod warn;
 mod worker_env;
 
 pub use control::{merge, reset, set_enabled, set_metadata, snapshot, take};
-pub use lifecycle::{Config, Recording, TimedCommand, start};
+pub use lifecycle::{Config, Recording, TimedCommand, flush, start, worker_env};
 pub use record::{Allocator, Context, Scope, Timed, TimedFuture, TimedLock};
 pub use record::{add_counter, capture, context, scope, sent, set_gauge, wait, wait_for};
 #[doc = include_str!("timed.md")]

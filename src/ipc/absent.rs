@@ -1,12 +1,16 @@
 //! Without the `ipc` feature no process is a worker, and no worker reports.
 
 use std::convert::Infallible;
-use std::process::Command;
 
 use super::{GracePeriod, WorkerConfig};
 use crate::Error;
 
-pub(crate) fn register_worker(_: &mut Command, _: &str) {}
+pub(crate) fn register_worker(_: &str) -> Vec<(String, String)> {
+    Vec::new()
+}
+
+pub(crate) fn ask_for_reports() {}
+pub(crate) fn await_answers() {}
 pub(crate) fn open(_: &WorkerConfig) {}
 pub(crate) fn close(_: GracePeriod) {}
 pub(crate) fn receive_pending() {}
@@ -24,10 +28,10 @@ impl PendingReset {
 }
 
 pub(crate) struct Handshake(Infallible);
-pub(crate) struct ReporterThread(Infallible);
+pub(crate) struct Reporting(Infallible);
 
 impl Handshake {
-    pub fn with_parent() -> Result<Option<Self>, Error> {
+    pub fn with_parent(_: bool) -> Result<Option<Self>, Error> {
         Ok(None)
     }
 
@@ -43,13 +47,17 @@ impl Handshake {
         self,
         _: &WorkerConfig,
         _: impl Fn(Option<&str>) + Send + Sync + 'static,
-    ) -> ReporterThread {
+    ) -> Reporting {
         match self.0 {}
     }
 }
 
-impl ReporterThread {
-    pub fn finish(self) -> bool {
+impl Reporting {
+    pub fn flush(&self) -> bool {
+        match self.0 {}
+    }
+
+    pub fn finish(&self) -> bool {
         match self.0 {}
     }
 }

@@ -14,6 +14,8 @@ pub(crate) struct WorkerConfig {
     /// The longest that one process waits for another.
     pub deadline: Duration,
     pub finish_on_signal: bool,
+    /// The program's own threads do all background work.
+    pub without_threads: bool,
     /// The output beside which a worker saves its profile if it cannot report.
     pub parent_output: Option<PathBuf>,
     /// In percent. `None` leaves the budget to each worker.
@@ -33,6 +35,7 @@ impl Default for WorkerConfig {
             save_every: Self::SAVE_EVERY,
             deadline: Self::DEADLINE,
             finish_on_signal: false,
+            without_threads: false,
             parent_output: None,
             max_overhead: None,
         }

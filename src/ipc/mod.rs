@@ -11,17 +11,22 @@
 //!                ── ChannelAccepted ─────────────────▶
 //!                ◀─ chunks, Report ──────────────────  every flush interval, and at the end
 //!                ── Control ─────────────────────────▶ reset, flush, how much has arrived
+//!                ── Closing, Control ────────────────▶ if the parent finishes first
 //! ```
 //!
 //! Every message goes over the socket, and the end of the socket tells either side that the other
 //! has died. Only the chunks of a report may take the ipc-channel, which `transport` decides.
 //!
-//! Each side's work is a `step` that one background thread calls in a loop. The parent's step never
-//! waits for a worker. A process can be both sides at once: its reports then include its workers'.
+//! Each side's work is a task of the [`driver`](crate::driver), whose step never waits for the other
+//! side. A process can be both sides at once: its reports then include its workers'.
 
 #[cfg(not(feature = "ipc"))]
 mod absent;
 mod config;
+#[cfg(feature = "ipc")]
+mod deadline;
+#[cfg(feature = "ipc")]
+mod folder;
 #[cfg(feature = "ipc")]
 mod parent;
 #[cfg(feature = "ipc")]
@@ -38,9 +43,10 @@ pub(crate) use absent::*;
 pub(crate) use config::{GracePeriod, WorkerConfig};
 #[cfg(feature = "ipc")]
 pub(crate) use parent::{
-    begin_reset, close, metadata_changed, open, receive_pending, register_worker, switch_changed,
+    ask_for_reports, await_answers, begin_reset, close, metadata_changed, open, receive_pending,
+    register_worker, switch_changed,
 };
 #[cfg(feature = "ipc")]
 pub use wire::decode_reports;
 #[cfg(feature = "ipc")]
-pub(crate) use worker::{Handshake, ReporterThread};
+pub(crate) use worker::{Handshake, Reporting};

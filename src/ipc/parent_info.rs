@@ -1,7 +1,6 @@
 //! What a worker knows of its parent before it connects: the content of `TIMERTREE_PARENT`.
 
 use std::ffi::CStr;
-use std::process::Command;
 
 use super::WorkerConfig;
 use super::wire::{self, FixedFields, Registration};
@@ -28,8 +27,8 @@ pub(super) struct ParentInfo {
 }
 
 impl ParentInfo {
-    /// Sets `variable` for `command`, with this process's values of the inherited variables in it.
-    pub fn export(&self, variable: &CStr, command: &mut Command) {
+    /// The value of the variable, with this process's values of the inherited variables in it.
+    pub fn export(&self) -> String {
         let mut inherited = Vec::new();
         for name in worker_env::INHERITED {
             let value = worker_env::with_inherited(name, <[u8]>::to_vec);
@@ -37,7 +36,7 @@ impl ParentInfo {
                 inherited.push((name.to_string_lossy().into_owned(), value));
             }
         }
-        command.env(&*variable.to_string_lossy(), self.to_text(inherited));
+        self.to_text(inherited)
     }
 
     /// Reads `variable`. Returns `None` if it is unset or empty.

@@ -39,9 +39,33 @@ pub trait TimedCommand: sealed::Sealed {
 
 impl TimedCommand for Command {
     fn timed_worker(&mut self, group: impl AsRef<str>) -> &mut Self {
-        if crate::record::IS_BUILT_IN {
-            crate::ipc::register_worker(self, group.as_ref());
+        for (name, value) in worker_env(group) {
+            if value.is_empty() {
+                self.env_remove(name)
+            } else {
+                self.env(name, value)
+            };
         }
         self
+    }
+}
+
+/// The variables that [`timed_worker`](TimedCommand::timed_worker) sets, as names and values, for a
+/// child that no [`Command`] starts.
+///
+/// Add all of them to the child's environment. Each call expects one more worker in `group`, under
+/// the current scope. The list is empty without the feature `ipc`, and with the feature `off`.
+///
+/// ```
+/// let _recording = timertree::start();
+/// let mut launcher = std::process::Command::new("env");
+/// launcher.args(timertree::worker_env("env").iter().map(|(name, value)| format!("{name}={value}")));
+/// ```
+#[must_use]
+pub fn worker_env(group: impl AsRef<str>) -> Vec<(String, String)> {
+    if crate::record::IS_BUILT_IN {
+        crate::ipc::register_worker(group.as_ref())
+    } else {
+        Vec::new()
     }
 }

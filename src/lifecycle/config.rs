@@ -28,6 +28,7 @@ pub struct Config {
     pub(super) save_every: Option<Duration>,
     pub(super) flush_every: Option<Duration>,
     pub(super) finish_on_signal: bool,
+    pub(super) without_threads: bool,
     pub(super) max_overhead: Option<f64>,
 }
 

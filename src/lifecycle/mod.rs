@@ -15,11 +15,12 @@ mod recording;
 mod run;
 mod saver;
 mod session;
+mod settings;
 
-pub use command::TimedCommand;
+pub use command::{TimedCommand, worker_env};
 pub use config::Config;
 #[cfg(feature = "ipc")]
 pub(crate) use leftovers::sockets::folder_name as socket_folder_name;
-pub use recording::{Recording, start};
+pub use recording::{Recording, flush, start};
 #[cfg(feature = "ipc")]
 pub use run::run;

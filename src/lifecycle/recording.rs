@@ -52,6 +52,24 @@ pub fn start() -> Recording {
     Config::new().start()
 }
 
+/// Brings the parent up to date now: a worker reports, and a parent collects from its live workers.
+///
+/// When it returns in a worker, its timers so far survive a kill or an `_exit`; if it has lost its
+/// parent, they are in its own file. When it returns in a parent, [`snapshot`](crate::snapshot) has all
+/// that the workers had recorded. It gives up on a process that makes no progress for 2 seconds.
+/// Without an open recording it does nothing. It is not for use in a signal handler.
+///
+/// ```
+/// let _recording = timertree::start();
+/// drop(timertree::scope("step"));
+/// timertree::flush();
+/// ```
+pub fn flush() {
+    if crate::record::IS_BUILT_IN {
+        session::flush();
+    }
+}
+
 /// An open recording. Dropping it writes the outputs, or prints the table if there are none.
 ///
 /// `process::exit` and a panic do the same. In the child of a `fork` it is inert.
@@ -74,7 +92,8 @@ impl Recording {
 
     /// Drains the workers, writes the outputs, and returns all that was recorded.
     ///
-    /// It waits at most 2 seconds for workers that have not ended, and marks them as running. A
+    /// It waits up to 2 seconds for busy workers to end, and longer only while reports keep
+    /// arriving. Those that still run hand over what they have, and are marked as running. A
     /// worker sends its last report instead of writing. Unlike a drop, it never prints the table
     /// just because no output was named.
     ///

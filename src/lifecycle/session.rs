@@ -7,19 +7,19 @@ use std::time::Duration;
 
 use crate::mutex::Mutex;
 
-use super::config::{Config, LONGEST, SHORTEST};
+use super::config::Config;
 use super::names::{file_safe, host};
 use super::outputs::{Outputs, print_table};
 use super::ranks::Rank;
-use super::saver::SaverThread;
-use crate::ipc::{self, GracePeriod, Handshake, ReporterThread, WorkerConfig};
+use super::saver::Saver;
+use super::settings;
+use crate::driver::{self, Driver};
+use crate::ipc::{self, GracePeriod, Handshake, Reporting, WorkerConfig};
 use crate::record::{self, store};
 use crate::sys::fork::PerProcess;
 use crate::sys::signals::{self, SignalWatcher};
 use crate::{Error, Profile};
 use timertree_profile::data::metadata::RunState;
-
-const DEADLINE_VARIABLE: &str = "TIMERTREE_DEADLINE_MS";
 
 /// How long to wait for the session's lock. The wait needs a limit because the holder may be the
 /// waiting thread itself, if a panic or an exit interrupted that thread.
@@ -31,10 +31,9 @@ static SESSION: PerProcess<Mutex<Option<Session>>> = PerProcess::new();
 pub(super) struct Session {
     /// For a worker, the file that gets its profile if it cannot report.
     outputs: Outputs,
-    reporter: Option<ReporterThread>,
-    /// A worker starts a saver here when it loses its parent. `None` means that the session is
-    /// closing, and then no saver may start.
-    saver: Arc<Mutex<Option<SaverThread>>>,
+    reporter: Option<Arc<Reporting>>,
+    /// A worker starts a saver here when it loses its parent.
+    saver: Arc<Mutex<Option<Driver<Saver>>>>,
     watcher: Option<SignalWatcher>,
 }
 
@@ -76,7 +75,10 @@ pub(super) fn begin<E>(
     }
     record::claim_root();
     crate::sys::clock_choice::warn_of_bad_override();
-    let handshake = if kind == SessionKind::Program { Handshake::with_parent() } else { Ok(None) };
+    // A wrapper spends its life waiting for its command, so only threads can serve its workers.
+    let is_program = kind == SessionKind::Program;
+    let without_threads = is_program && settings::without_threads(&config);
+    let handshake = if is_program { Handshake::with_parent(without_threads) } else { Ok(None) };
     let (mut outputs, problem) = Outputs::new(&config.outputs);
     let is_worker = matches!(handshake, Ok(Some(_)));
     if !is_worker {
@@ -92,12 +94,14 @@ pub(super) fn begin<E>(
         crate::warn(format_args!("{error}"));
         None
     });
-    let worker_config = worker_config(&config, &outputs, handshake.as_ref().map(Handshake::config));
+    let parent_config = handshake.as_ref().map(Handshake::config);
+    let worker_config = settings::worker_config(&config, &outputs, without_threads, parent_config);
+    driver::set_uses_threads(!worker_config.without_threads);
     crate::sys::stream::set_deadline(worker_config.deadline);
 
-    let mut saver = SaverThread::default();
+    let mut saver = None;
     if !is_worker {
-        SaverThread::start(&outputs, worker_config.save_every)
+        Saver::start(&outputs, worker_config.save_every)
             .map(|new| saver = new)
             .or_else(&on_problem)?;
     }
@@ -106,7 +110,7 @@ pub(super) fn begin<E>(
         watch_signals().map(|new| watcher = Some(new)).or_else(&on_problem)?;
     }
     let mut session =
-        Session { outputs, reporter: None, saver: Arc::new(Mutex::new(Some(saver))), watcher };
+        Session { outputs, reporter: None, saver: Arc::new(Mutex::new(saver)), watcher };
     match handshake {
         Some(handshake) => session.become_worker(handshake, &worker_config),
         None => record::set_job(worker_config.job, false),
@@ -128,55 +132,6 @@ fn make_outputs_unique(outputs: &mut Outputs, may_have_parent: bool) {
         })
     };
     outputs.make_unique(|path| may_have_parent || is_taken(path));
-}
-
-/// The settings of this process and its workers. A parent's settings override the process's own.
-fn worker_config(
-    config: &Config,
-    outputs: &Outputs,
-    parent: Option<&WorkerConfig>,
-) -> WorkerConfig {
-    let max_overhead = record::max_overhead_variable().or(valid_max_overhead(config));
-    match parent {
-        Some(parent) => WorkerConfig {
-            flush_every: parent.flush_every.or(config.flush_every),
-            finish_on_signal: parent.finish_on_signal || config.finish_on_signal,
-            parent_output: parent.parent_output.clone().or_else(|| outputs.main()),
-            max_overhead: parent.max_overhead.or(max_overhead),
-            ..parent.clone()
-        },
-        None => WorkerConfig {
-            job: record::process_id(),
-            flush_every: config.flush_every,
-            save_every: config.save_every.unwrap_or(WorkerConfig::SAVE_EVERY),
-            deadline: deadline_from_environment().unwrap_or(WorkerConfig::DEADLINE),
-            finish_on_signal: config.finish_on_signal,
-            parent_output: outputs.main(),
-            max_overhead,
-        },
-    }
-}
-
-fn valid_max_overhead(config: &Config) -> Option<f64> {
-    let percent = config.max_overhead?;
-    let is_valid = percent.is_finite() && percent >= 0.0;
-    if !is_valid {
-        crate::warn(format_args!(
-            "ignoring max_overhead({percent}): expected a percentage such as 5"
-        ));
-    }
-    is_valid.then_some(percent)
-}
-
-fn deadline_from_environment() -> Option<Duration> {
-    let value = std::env::var_os(DEADLINE_VARIABLE).filter(|value| !value.is_empty())?;
-    let millis = value.to_str().and_then(|text| text.trim().parse().ok());
-    if millis.is_none() {
-        crate::warn(format_args!(
-            "ignoring {DEADLINE_VARIABLE}={value:?}: expected whole milliseconds, such as 2000"
-        ));
-    }
-    Some(Duration::from_millis(millis?).clamp(SHORTEST, LONGEST))
 }
 
 fn watch_signals() -> Result<SignalWatcher, Error> {
@@ -229,6 +184,21 @@ pub(super) fn end_and_warn(ending: Ending) {
     }
 }
 
+/// Collects from this process's workers, and hands all on to its parent.
+pub(super) fn flush() {
+    ipc::ask_for_reports();
+    ipc::await_answers();
+    // The lock is not held while the parent is waited for, so that a signal can end the session.
+    let parts = SESSION.get().try_lock_for(LOCK_TIMEOUT).and_then(|slot| {
+        let session = slot.as_ref()?;
+        Some((session.reporter.clone()?, Arc::clone(&session.saver)))
+    });
+    if let Some((_, saver)) = parts.filter(|(reporter, _)| !reporter.flush()) {
+        saver.lock().as_ref().and_then(|saver| saver.with(Saver::save));
+    }
+    driver::run_due();
+}
+
 /// Replaces the files of an earlier run, once a wrapper knows that its command has started.
 #[cfg(feature = "ipc")]
 pub(super) fn take_over_outputs() {
@@ -258,16 +228,14 @@ impl Session {
 
         let (outputs, saver) = (self.outputs.clone(), Arc::clone(&self.saver));
         let save_every = worker_config.save_every;
-        self.reporter = Some(handshake.start_reporting(worker_config, move |reason| {
+        self.reporter = Some(Arc::new(handshake.start_reporting(worker_config, move |reason| {
             if let Some(reason) = reason {
                 let target = outputs.main().map(|path| path.display().to_string());
                 let target = target.as_deref().unwrap_or("standard error");
                 crate::warn(format_args!("worker {name} {reason}; its profile goes to {target}"));
             }
-            if let Some(saver) = saver.lock().as_mut() {
-                *saver = SaverThread::start(&outputs, save_every).unwrap_or_default();
-            }
-        }));
+            *saver.lock() = Saver::start(&outputs, save_every).unwrap_or_default();
+        })));
     }
 
     fn close(&mut self, ending: Ending) -> Result<Option<Profile>, Error> {
@@ -275,7 +243,7 @@ impl Session {
         record::end_last_step();
         ipc::close(if ending == Ending::Signal { GracePeriod::Brief } else { GracePeriod::Full });
         let is_worker = self.reporter.is_some();
-        let has_reported = self.reporter.take().is_some_and(ReporterThread::finish);
+        let has_reported = self.reporter.take().is_some_and(|reporter| reporter.finish());
         drop(self.saver.lock().take());
         if has_reported {
             return Ok(None);

@@ -88,6 +88,17 @@ pub(crate) fn set(key: &str, value: &str) {
     }
 }
 
+/// Adds an entry of the library's own, which workers do not inherit.
+pub(crate) fn set_own(key: &'static str, value: String) {
+    let mut entries = store::shared().metadata.lock();
+    if entries.own.is_empty() {
+        entries.own = own_entries();
+    }
+    entries.own.retain(|entry| entry.0 != key);
+    entries.own.push((key, value));
+    entries.packed = None;
+}
+
 /// What was given to [`set`].
 pub(crate) fn user_entries() -> Vec<(String, String)> {
     store::shared().metadata.lock().user.clone().into_iter().collect()

@@ -8,7 +8,11 @@ pub(crate) mod clock_choice;
 pub(crate) mod cores;
 #[cfg(feature = "why")]
 pub(crate) mod cpu;
+#[cfg(feature = "ipc")]
+pub(crate) mod cpu_use;
 mod cpuid;
+#[cfg(feature = "ipc")]
+pub(crate) mod descriptor;
 pub(crate) mod env;
 pub(crate) mod exit;
 pub(crate) mod fork;
@@ -17,6 +21,8 @@ pub(crate) mod load;
 pub(crate) mod memory;
 pub(crate) mod once;
 pub(crate) mod opaque;
+#[cfg(feature = "ipc")]
+pub(crate) mod poll;
 pub(crate) mod process;
 #[cfg_attr(not(feature = "ipc"), allow(dead_code, unused_imports, reason = "`run` needs the rest"))]
 pub(crate) mod signals;

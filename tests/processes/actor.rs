@@ -1,12 +1,12 @@
 //! The inside of an actor: it connects to its test, and performs one action after another.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Seek, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -19,6 +19,9 @@ use crate::job::Job;
 
 /// Names the folder of the job.
 pub const VARIABLE: &str = "ACTOR_JOB";
+
+/// What the file of [`Action::ReplaceDescriptors`] holds.
+pub const FILE_TEXT: &str = "the program's own data\n";
 
 pub const TINY_CALLS: u64 = 100_000;
 
@@ -50,6 +53,7 @@ pub enum Action {
     Distinct(u64),
     /// Opens a scope, and leaves it open.
     Open(String),
+    OpenWait(String),
     Gauge(String, f64),
     Metadata(String, String),
     Enable(bool),
@@ -57,12 +61,16 @@ pub enum Action {
     Take,
     Merge(String, Box<Profile>),
     Reset,
+    Flush,
+    WorkerEnv(String),
     /// Makes a command from its words, with an empty environment or not.
     Prepare {
         words: Vec<String>,
         group: Option<String>,
         env_clear: bool,
     },
+    /// Gives that command pipes for its input and output.
+    Pipe,
     /// Spawns the command that was made last.
     Spawn,
     /// Waits for the child with this id, and answers with its raw status.
@@ -83,6 +91,10 @@ pub enum Action {
     /// Opens descriptors until only so many are free.
     LeaveDescriptors(usize),
     FreeDescriptors,
+    /// Closes every descriptor that the actor does not know, and opens a file so many times.
+    ReplaceDescriptors(usize),
+    /// Answers with the position in each of those files, or `None` for one that is closed.
+    FilePositions,
     /// Drops everything, as at the end of `main`.
     Return,
     Exit(i32),
@@ -99,6 +111,8 @@ struct State {
     children: Vec<Child>,
     descriptors: Vec<File>,
     clock: Option<FakeClock>,
+    /// The descriptor of the socket to the test.
+    control: i32,
 }
 
 /// The words that start an actor.
@@ -139,6 +153,7 @@ fn connect(folder: &Path) -> BufReader<UnixStream> {
 
 fn act(folder: &Path) -> ! {
     let (mut control, mut state) = (connect(folder), State::default());
+    state.control = control.get_ref().as_raw_fd();
     let mut line = String::new();
     while control.read_line(&mut line).is_ok_and(|len| len > 0) {
         let answer = match serde_json::from_str(&std::mem::take(&mut line)).unwrap() {
@@ -200,6 +215,7 @@ impl State {
                 (0..scopes).for_each(|n| drop(timertree::scope(format!("scope number {n}"))));
             }
             Action::Open(name) => self.scopes.insert(0, timertree::scope(name)),
+            Action::OpenWait(name) => self.scopes.insert(0, timertree::wait(name)),
             Action::Gauge(name, value) => timertree::set_gauge(name, value),
             Action::Metadata(key, value) => timertree::set_metadata(key, value),
             Action::Enable(is_on) => timertree::set_enabled(is_on),
@@ -207,12 +223,17 @@ impl State {
             Action::Take => return json!(timertree::take()),
             Action::Merge(group, profile) => timertree::merge(&group, &profile),
             Action::Reset => timertree::reset(),
+            Action::Flush => timertree::flush(),
+            Action::WorkerEnv(group) => return json!(timertree::worker_env(group)),
             Action::Prepare { words, group, env_clear } => {
                 let command = self.command.insert(Command::new(&words[0])).args(&words[1..]);
                 if env_clear {
                     command.env_clear().env(VARIABLE, folder);
                 }
                 group.map(|group| command.timed_worker(group));
+            }
+            Action::Pipe => {
+                self.command.as_mut().unwrap().stdin(Stdio::piped()).stdout(Stdio::piped());
             }
             Action::Spawn => {
                 let spawned = self.command.as_mut().unwrap().spawn();
@@ -244,6 +265,20 @@ impl State {
                 self.descriptors.truncate(self.descriptors.len() - free);
             }
             Action::FreeDescriptors => self.descriptors.clear(),
+            Action::ReplaceDescriptors(files) => {
+                let path = folder.join(format!("file.{}", std::process::id()));
+                std::fs::write(&path, FILE_TEXT).unwrap();
+                for descriptor in (3..256).filter(|&descriptor| descriptor != self.control) {
+                    // SAFETY: the actor has no other descriptor, and the library must bear this.
+                    unsafe { libc::close(descriptor) };
+                }
+                let open = |_| File::options().read(true).write(true).open(&path).unwrap();
+                self.descriptors.extend((0..files).map(open));
+            }
+            Action::FilePositions => {
+                let positions = self.descriptors.iter().map(|mut file| file.stream_position().ok());
+                return json!(positions.collect::<Vec<_>>());
+            }
             Action::Exit(code) => std::process::exit(code),
             Action::Panic => panic!("as told"),
             Action::Abort => {

@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::time::{Duration, Instant};
 
 use crate::actor::{self, Action, Setup};
-use crate::job::{DEADLINE, Job, NEVER, count, names, setup, until, workers_json};
+use crate::job::{DEADLINE, Job, NEVER, count, names, setup, workers_json};
 
 /// The table as one line, so that its sentences can be found however they wrap.
 fn prose(profile: &timertree::Profile) -> String {
@@ -109,7 +109,8 @@ fn a_worker_killed_in_mid_message_loses_that_message_and_harms_no_other() {
     source.run(Action::Distinct(30_000));
     let large = Box::new(source.snapshot());
 
-    let mut parent = job.parent(Setup { flush_ms: Some(500), ..setup() });
+    let mut parent =
+        job.actor(&[(DEADLINE, "2000")]).started(Setup { flush_ms: Some(500), ..setup() });
     let [mut victim, mut other] = [(); 2].map(|()| job.worker(&mut parent, "env"));
     // The second report comes long after the channel has opened.
     for calls in [5, 10] {
@@ -118,10 +119,8 @@ fn a_worker_killed_in_mid_message_loses_that_message_and_harms_no_other() {
     }
     parent.stop();
     victim.run(Action::Merge("large".into(), large));
-    victim.tell(Action::Finish);
-    // Only ipc-channel uses this call, so the trees do travel over it.
-    let sending = format!("{} ", libc::SYS_sendmsg);
-    until(|| victim.of_each_thread("syscall").iter().any(|call| call.starts_with(&sending)));
+    // It gives up at the deadline, with only a part of the report written.
+    victim.run(Action::Flush);
     victim.signal(libc::SIGKILL);
     victim.await_end();
     parent.signal(libc::SIGCONT);

@@ -13,8 +13,10 @@ mod job;
 mod remote;
 
 mod dependents;
+mod descriptors;
 mod endings;
 mod families;
+mod flushes;
 mod forks;
 mod inherited;
 mod outputs;

@@ -26,6 +26,9 @@ pub mod key {
     pub const CPU_QUOTA: &str = "cpu_quota";
     /// In how many percent of its periods that cgroup has used its quota up.
     pub const CPU_THROTTLED: &str = "cpu_throttled_percent";
+    /// In the file of a worker that has lost its parent: at most how many of its calls the parent's
+    /// profile has too.
+    pub const CALLS_IN_PARENT: &str = "calls_also_in_parent";
     /// The rank and the number of ranks under MPI, Slurm or torchrun.
     pub const RANK: &str = "rank";
     pub const RANKS: &str = "ranks";

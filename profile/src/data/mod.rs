@@ -27,6 +27,7 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 pub mod totals;
+pub mod work;
 mod worker_table;
 mod workers;
 

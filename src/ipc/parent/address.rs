@@ -1,10 +1,7 @@
 //! Where the parent listens: a socket in a folder that only its user can enter.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::{fs, io};
-
-use polling::Poller;
 
 use crate::sys::socket::{self, Socket};
 
@@ -30,10 +27,10 @@ pub(super) struct Address {
 }
 
 impl Address {
-    pub fn listen(poller: &Arc<Poller>, key: usize) -> io::Result<(Self, Socket)> {
+    pub fn listen() -> io::Result<(Self, Socket)> {
         let mut failure = io::Error::other("no temporary folder can be written to");
         for path in candidates() {
-            match Self::listen_at(path, poller, key) {
+            match Self::listen_at(path) {
                 Ok(listening) => return Ok(listening),
                 Err(error) => failure = error,
             }
@@ -41,23 +38,24 @@ impl Address {
         Err(failure)
     }
 
-    fn listen_at(path: String, poller: &Arc<Poller>, key: usize) -> io::Result<(Self, Socket)> {
+    fn listen_at(path: String) -> io::Result<(Self, Socket)> {
         let folder = Path::new(&path).with_file_name("");
         socket::create_private_folder(&folder)?;
         let address = Self { path, folder };
-        let listener = Socket::listen(address.path.as_ref(), poller, key)?;
+        let listener = Socket::listen(address.path.as_ref())?;
         Ok((address, listener))
     }
 
-    /// Removes the file and the folder, so that no more workers can connect.
-    pub fn remove(&self) {
+    /// Removes the socket's file, so that no more workers can connect.
+    pub fn refuse_workers(&self) {
         let _ = fs::remove_file(&self.path);
-        let _ = fs::remove_dir(&self.folder);
     }
 }
 
 impl Drop for Address {
     fn drop(&mut self) {
-        self.remove();
+        self.refuse_workers();
+        // Removing what workers have left takes a descriptor, and there may be none.
+        let _ = fs::remove_dir(&self.folder).or_else(|_| fs::remove_dir_all(&self.folder));
     }
 }

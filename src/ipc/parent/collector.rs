@@ -1,241 +1,320 @@
-//! Serves all workers. The collector has no thread or loop: its owner calls `step`.
+//! Serves all workers.
 
 use std::io;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use polling::{Events, Poller};
 use rustc_hash::FxHashMap;
 
-use super::address::Address;
-use super::connection::{Disconnect, WorkerConnection};
-use super::request::{Request, RequestKind};
+use super::connection::{Disconnect, Reading, WorkerConnection};
+use super::listener::Listener;
 use super::settings::SettingsMessage;
+use super::sockets::{Key, Sockets};
+use crate::driver::{NextStep, Task};
 use crate::ipc::WorkerConfig;
+use crate::ipc::folder::SocketFolder;
 use crate::ipc::wire::ProtocolError;
 use crate::record::incidents;
-use crate::sys::socket::{self, Socket};
+use crate::sys::descriptor::Lost;
+use crate::sys::poll::PollSet;
+use crate::sys::socket;
 use timertree_profile::data::incidents::Incident;
-
-/// The listener's key in the poller. Connections count up from it.
-const LISTENER: usize = 0;
-
-/// How soon to try again when `accept` fails. Until then workers wait in the listener's queue.
-const RETRY_AFTER: Duration = Duration::from_millis(20);
 
 /// After this many warnings, dropped connections are only counted.
 const MAX_WARNINGS: u64 = 10;
 
-/// The poller's own wake-ups take up to this many of its events.
-const WAKE_EVENTS: usize = 2;
+/// Each wait costs time for every socket. So with many workers, the collector rests for this long
+/// for each of them after it has read something, and then reads all that has come meanwhile.
+const REST_FOR_EACH_WORKER: Duration = Duration::from_micros(100);
+const FEW_WORKERS: usize = 32;
+
+/// How often parked sockets are read, unless a caller or a worker waits.
+const SWEEP_EVERY: Duration = Duration::from_millis(100);
 
 pub(super) struct Collector {
-    poller: Arc<Poller>,
-    events: Events,
-    address: Address,
-    listener: Socket,
-    /// Set while `accept` fails.
-    accept_retry_due: Option<Instant>,
-    has_warned_of_accept: bool,
-    connections: FxHashMap<usize, WorkerConnection>,
-    last_key: usize,
-    /// When to look for connections that have not said hello.
-    hello_check_due: Option<Instant>,
-    dropped: u64,
-    deadline: Duration,
+    listener: Listener,
+    connections: FxHashMap<Key, WorkerConnection>,
+    sockets: Sockets,
+    last_key: Key,
+    reading: Reading,
     settings: SettingsMessage,
-    /// The requests that wait for workers.
-    waiting: Vec<Request>,
-    buffer: Vec<u8>,
+    deadline: Duration,
+    max_channels: usize,
+    sweep_due: Instant,
+    /// When to tell waiting workers again that the parent is at work.
+    progress_due: Instant,
+    is_ending: bool,
+    dropped: u64,
+    has_lost_descriptors: bool,
 }
 
 impl Collector {
-    pub fn new(poller: &Arc<Poller>, config: &WorkerConfig) -> io::Result<Self> {
-        let (address, listener) = Address::listen(poller, LISTENER)?;
-        Ok(Self {
-            poller: Arc::clone(poller),
-            events: Events::new(),
-            address,
-            listener,
-            accept_retry_due: None,
-            has_warned_of_accept: false,
-            connections: FxHashMap::default(),
-            last_key: LISTENER,
-            hello_check_due: None,
-            dropped: 0,
-            deadline: config.deadline,
-            settings: SettingsMessage::new(config),
-            waiting: Vec::new(),
+    pub fn new(config: &WorkerConfig) -> io::Result<Self> {
+        let (listener, now) = (Listener::new()?, Instant::now());
+        let reading = Reading {
             buffer: vec![0; 64 << 10],
+            folder: SocketFolder::of(&listener.address.path),
+            channels_left: 0,
+            progress: 0,
+            is_within_report: false,
+        };
+        Ok(Self {
+            listener,
+            connections: FxHashMap::default(),
+            sockets: Sockets::default(),
+            last_key: 0,
+            reading,
+            settings: SettingsMessage::new(config),
+            deadline: config.deadline,
+            // A channel is a second descriptor, and it cannot be parked.
+            max_channels: if config.without_threads { 0 } else { socket::descriptor_limit() / 64 },
+            sweep_due: now,
+            progress_due: now,
+            is_ending: false,
+            dropped: 0,
+            has_lost_descriptors: false,
         })
     }
 
     pub fn address(&self) -> &str {
-        &self.address.path
+        &self.listener.address.path
     }
 
-    /// When the next step is due, if no socket becomes ready before then.
-    pub fn next_timer(&self) -> Option<Instant> {
-        let timeouts = self.waiting.iter().map(|request| request.until);
-        timeouts.chain(self.accept_retry_due).chain(self.hello_check_due).min()
+    /// Accepts the workers that wait. Returns false if the program has closed the listener.
+    pub fn check_listener(&mut self) -> bool {
+        self.accept_all(false);
+        self.sockets.settle();
+        self.listener.is_open()
     }
 
-    /// Does all the work that is due. If there is none, it first waits up to `timeout` for a socket
-    /// or for the poller to be notified.
-    pub fn step(&mut self, timeout: Option<Duration>) {
-        self.poll(timeout);
-        self.do_due_work();
+    /// Makes the next step read the parked sockets too.
+    pub fn hurry(&mut self) {
+        self.sweep_due = Instant::now();
     }
 
-    /// Starts on a request. The answer is sent now or in a later step.
-    pub fn begin(&mut self, request: Request) {
-        self.receive_pending();
-        match request.kind {
-            RequestKind::Flush => self.broadcast(WorkerConnection::queue_flush),
-            RequestKind::Reset => self.broadcast(WorkerConnection::queue_reset),
-            RequestKind::ReceivePending | RequestKind::AwaitEnd | RequestKind::Stop => {}
+    /// Has the next steps send a message to every worker.
+    pub fn broadcast(&mut self, queue: fn(&mut WorkerConnection)) {
+        self.connections.values_mut().for_each(queue);
+        self.hurry();
+    }
+
+    pub fn announce_ending(&mut self) {
+        (self.is_ending, self.max_channels) = (true, 0);
+        self.broadcast(WorkerConnection::queue_ending);
+    }
+
+    /// `None` once every worker that can answer has. Until then, a number that changes with progress.
+    pub fn progress_on_answers(&self) -> Option<u64> {
+        let has_answered = self.awake_workers().all(WorkerConnection::has_answered);
+        (!has_answered).then_some(self.reading.progress)
+    }
+
+    /// Whether any worker is left that may be about to end.
+    pub fn has_busy_workers(&self) -> bool {
+        !self.awake_workers().all(WorkerConnection::is_idle)
+    }
+
+    fn awake_workers(&self) -> impl Iterator<Item = &WorkerConnection> {
+        let patience = self.deadline / 4;
+        self.connections.values().filter(move |each| each.is_worker() && !each.is_asleep(patience))
+    }
+
+    /// Stops listening, and reads each connection for the last time.
+    pub fn stop(&mut self) {
+        (self.is_ending, self.reading.channels_left) = (true, 0);
+        self.listener.address.refuse_workers();
+        self.dismiss_open();
+        while self.accept_one().is_some() {
+            self.dismiss_open();
         }
-        self.waiting.push(request);
-        self.do_due_work();
-    }
-
-    /// Stops listening. Each write of a worker either succeeds and is read here, or fails, so that
-    /// the worker knows to save its own profile.
-    pub fn stop(mut self) {
-        self.address.remove();
-        self.listener.shut_down_reading();
-        self.accept();
-        for (_, mut connection) in self.connections.drain() {
-            connection.read_last(&mut self.buffer);
-        }
-    }
-
-    /// Serves the sockets that are ready. Returns whether more may be ready than one poll can list.
-    fn poll(&mut self, timeout: Option<Duration>) -> bool {
-        self.events.clear();
-        if self.poller.wait(&mut self.events, timeout).is_err() {
-            std::thread::sleep(RETRY_AFTER);
-        }
-        let keys: Vec<usize> = self.events.iter().map(|event| event.key).collect();
-        for &key in &keys {
-            if key == LISTENER { self.accept() } else { self.serve(key) }
-        }
-        keys.len() + WAKE_EVENTS >= self.events.capacity().get()
-    }
-
-    fn receive_pending(&mut self) {
-        let mut polls = self.connections.len() / (self.events.capacity().get() - WAKE_EVENTS) + 1;
-        while self.poll(Some(Duration::ZERO)) && polls > 0 {
-            polls -= 1;
-        }
-        if self.accept_retry_due.is_some() {
-            self.accept();
+        self.listener.close();
+        while self.unpark().is_some() {
+            self.dismiss_open();
         }
     }
 
-    fn accept(&mut self) {
-        let failure = loop {
-            match self.listener.accept(self.last_key + 1) {
-                Ok(socket) => {
-                    self.last_key += 1;
-                    // A channel is a second descriptor, so most of the limit is left to sockets.
-                    let has_room = self.connections.len() < socket::descriptor_limit() / 4;
-                    self.connections.insert(self.last_key, WorkerConnection::new(socket, has_room));
-                    self.hello_check_due.get_or_insert(Instant::now() + self.deadline);
-                    self.serve(self.last_key);
-                }
-                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break None,
-                Err(error) => break Some(error),
-            }
+    fn dismiss_open(&mut self) {
+        while let Some((key, socket)) = self.sockets.open.pop_first() {
+            let Some(connection) = self.connections.get_mut(&key) else { continue };
+            let reason = connection.read_last(&socket, &mut self.reading);
+            self.remove(key, reason);
+            self.show_progress();
+        }
+    }
+
+    fn accept_all(&mut self, is_in_background: bool) {
+        while let Some(key) = self.accept_one() {
+            self.serve(key, true, is_in_background);
+            self.park();
+        }
+    }
+
+    /// Accepts a connection, if one waits.
+    fn accept_one(&mut self) -> Option<Key> {
+        let Ok(socket) = self.listener.accept(|| self.sockets.release_reserve()) else {
+            self.note_lost_descriptors();
+            self.listener.close();
+            self.stop();
+            return None;
         };
-        if failure.is_some() != self.accept_retry_due.is_some() {
-            let _ = self.listener.watch(failure.is_none(), false);
+        self.sockets.insert(self.last_key + 1, socket?);
+        self.last_key += 1;
+        let mut connection = WorkerConnection::new();
+        if self.is_ending {
+            connection.queue_ending();
         }
-        self.accept_retry_due = failure.as_ref().map(|_| Instant::now() + RETRY_AFTER);
-        if let Some(error) = failure
-            && !std::mem::replace(&mut self.has_warned_of_accept, true)
-        {
-            crate::warn(format_args!("cannot accept a worker: {error}; its timers may be missing"));
-        }
+        self.connections.insert(self.last_key, connection);
+        Some(self.last_key)
     }
 
-    fn serve(&mut self, key: usize) {
-        let Some(connection) = self.connections.get_mut(&key) else { return };
-        if let Err(reason) = connection.read(&mut self.buffer) {
-            return self.remove(key, reason);
+    /// Returns whether any socket had something to read.
+    fn serve_open(&mut self, is_in_background: bool) -> bool {
+        let mut ready = PollSet::default();
+        self.sockets.open.values().for_each(|socket| socket.watch(&mut ready, false));
+        if !ready.is_empty() {
+            ready.wait(Duration::ZERO);
+        }
+        for (key, is_ready) in self.open_keys().into_iter().zip(ready.ready()) {
+            self.serve(key, is_ready, is_in_background);
+        }
+        ready.ready().any(|is_ready| is_ready)
+    }
+
+    fn open_keys(&self) -> Vec<Key> {
+        self.sockets.open.keys().copied().collect()
+    }
+
+    fn serve_parked(&mut self) {
+        for _ in 0..self.sockets.parked_batches() {
+            let Some(keys) = self.unpark() else { break };
+            keys.into_iter().for_each(|key| self.serve(key, true, false));
+            self.park();
+        }
+        self.sweep_due = Instant::now() + SWEEP_EVERY.min(self.deadline / 16);
+    }
+
+    fn unpark(&mut self) -> Option<impl IntoIterator<Item = Key> + use<>> {
+        let unparked = self.sockets.unpark();
+        for &key in unparked.as_ref().err().into_iter().flatten() {
+            self.remove(key, Disconnect::LostDescriptor);
+        }
+        unparked.ok()
+    }
+
+    fn park(&mut self) {
+        self.sockets.park(|key| self.connections.get(&key).is_some_and(|each| !each.has_channel()));
+    }
+
+    /// Reads from one open socket if it `is_ready`, and writes what is due.
+    fn serve(&mut self, key: Key, is_ready: bool, is_in_background: bool) {
+        let Some((connection, socket)) =
+            self.connections.get_mut(&key).zip(self.sockets.open.get(&key))
+        else {
+            return;
+        };
+        let mut result = if is_ready { connection.read(socket, &mut self.reading) } else { Ok(()) };
+        if !connection.is_worker() && connection.accepted_at.elapsed() >= self.deadline * 4 {
+            result = result.and(Err(ProtocolError::Silent.into()));
+        }
+        if is_in_background && result.is_ok() {
+            connection.accept_channel(socket);
+        }
+        if let Err(reason) = result {
+            self.remove(key, reason);
         }
         // A worker that has just started must not get settings that are older than its start.
-        self.broadcast_changed_settings();
-        if let Some(connection) = self.connections.get_mut(&key) {
-            connection.write(self.settings.get());
+        if self.settings.refresh() {
+            self.broadcast(WorkerConnection::queue_settings);
+            self.open_keys().into_iter().for_each(|key| self.write(key));
+        }
+        self.write(key);
+        if is_ready {
+            self.show_progress();
         }
     }
 
-    fn remove(&mut self, key: usize, reason: Disconnect) {
+    fn write(&mut self, key: Key) {
+        if let Some((connection, socket)) =
+            self.connections.get_mut(&key).zip(self.sockets.open.get(&key))
+        {
+            connection.write(socket, self.settings.get());
+        }
+    }
+
+    /// Keeps the workers waiting that have yet to be read, if this step is a long one.
+    fn show_progress(&mut self) {
+        let now = Instant::now();
+        if now >= self.progress_due {
+            self.reading.folder.show_progress();
+            self.progress_due = now + self.deadline / 8;
+        }
+    }
+
+    fn remove(&mut self, key: Key, reason: Disconnect) {
+        let _socket = self.sockets.open.remove(&key);
         let Some(connection) = self.connections.remove(&key) else { return };
-        if let Disconnect::Error(error) = reason {
-            incidents::note(Incident::DroppedConnections);
-            self.dropped += 1;
-            if self.dropped <= MAX_WARNINGS {
-                crate::warn(format_args!("dropped a connection that {error}"));
+        match reason {
+            Disconnect::Error(error) => {
+                incidents::note(Incident::DroppedConnections);
+                self.dropped += 1;
+                if self.dropped <= MAX_WARNINGS {
+                    crate::warn(format_args!("dropped a connection that {error}"));
+                }
             }
+            Disconnect::LostDescriptor => self.note_lost_descriptors(),
+            Disconnect::Finished | Disconnect::Dismissed | Disconnect::Closed => {}
         }
         connection.close(reason);
     }
 
-    fn broadcast_changed_settings(&mut self) {
-        if self.settings.refresh() {
-            self.broadcast(WorkerConnection::queue_settings);
+    fn note_lost_descriptors(&mut self) {
+        if !std::mem::replace(&mut self.has_lost_descriptors, true) {
+            crate::warn(format_args!(
+                "{Lost}; the workers that are running save their own profiles"
+            ));
         }
     }
 
-    fn broadcast(&mut self, queue: fn(&mut WorkerConnection)) {
-        for connection in self.connections.values_mut() {
-            queue(connection);
-            connection.write(self.settings.get());
+    /// Says what makes the next step due.
+    fn plan(&self, has_read: bool, next: &mut NextStep) {
+        let (now, open) = (Instant::now(), &self.sockets.open);
+        self.listener.watch(next);
+        if self.sockets.parked_batches() > 0 {
+            next.at(self.sweep_due.max(now + Duration::from_millis(2)));
         }
-    }
-
-    /// Sends changed settings, runs the timers that are due, and answers the requests that are over.
-    fn do_due_work(&mut self) {
-        self.broadcast_changed_settings();
-        let now = Instant::now();
-        if self.accept_retry_due.is_some_and(|due| due <= now) {
-            self.accept();
+        let may_rest = next.is_in_background() && has_read && !self.reading.is_within_report;
+        if may_rest && open.len() > FEW_WORKERS {
+            return next
+                .at(now + (REST_FOR_EACH_WORKER * open.len() as u32).min(self.deadline / 16));
         }
-        if self.hello_check_due.is_some_and(|due| due <= now) {
-            self.drop_silent(now);
-        }
-        let workers = || self.connections.values().filter(|connection| connection.is_worker());
-        self.waiting.retain(|request| {
-            let is_done = match request.kind {
-                RequestKind::Flush | RequestKind::Reset => {
-                    workers().all(WorkerConnection::has_answered)
-                }
-                RequestKind::AwaitEnd => workers().next().is_none(),
-                RequestKind::ReceivePending | RequestKind::Stop => true,
-            };
-            let is_over = is_done || request.until <= now;
-            if is_over {
-                let _ = request.answer.send(is_done);
-            }
-            !is_over
-        });
-    }
-
-    /// Drops the connections that have not said hello within four deadlines.
-    fn drop_silent(&mut self, now: Instant) {
-        let silent = self.connections.iter().filter(|(_, connection)| !connection.is_worker());
-        let silent: Vec<_> =
-            silent.map(|(&key, connection)| (key, connection.accepted_at)).collect();
-        self.hello_check_due = (!silent.is_empty()).then(|| now + self.deadline);
-        for (key, accepted_at) in silent {
-            self.serve(key);
-            let is_silent = self.connections.get(&key).is_some_and(|other| !other.is_worker());
-            if is_silent && accepted_at + self.deadline * 4 <= now {
-                self.remove(key, ProtocolError::Silent.into());
+        for (connection, socket) in
+            open.iter().map(|(key, socket)| (&self.connections[key], socket))
+        {
+            socket.watch(&mut next.sockets, connection.has_unwritten());
+            if !connection.is_worker() {
+                next.at(connection.accepted_at + self.deadline * 4);
             }
         }
+    }
+}
+
+impl Task for Collector {
+    const HAS_SOCKETS: bool = true;
+
+    fn step(&mut self, next: &mut NextStep) {
+        let channels = self.connections.values().filter(|each| each.has_channel()).count();
+        self.reading.channels_left = self.max_channels.saturating_sub(channels);
+        self.reading.is_within_report = false;
+        self.progress_due = Instant::now() + self.deadline / 8;
+
+        let has_read = self.serve_open(next.is_in_background());
+        self.accept_all(next.is_in_background());
+        if self.sweep_due <= Instant::now() {
+            self.serve_parked();
+        }
+        if self.reading.is_within_report {
+            self.hurry();
+        }
+        self.sockets.settle();
+        self.plan(has_read, next);
     }
 }

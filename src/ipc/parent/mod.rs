@@ -1,37 +1,36 @@
 //! The parent's side: what the rest of the library calls.
 //!
-//! The socket and its thread exist only while a recording is open and `timed_worker` was called.
+//! The socket and its collector exist only while a recording is open and `timed_worker` was called.
 
 mod address;
 mod collector;
 mod connection;
+mod listener;
 mod number_set;
 mod recent_map;
 mod registry;
-mod request;
 mod settings;
-mod thread;
+mod sockets;
+mod waits;
 
-use std::process::Command;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, MutexGuard};
-use std::time::Duration;
 
 use super::parent_info::ParentInfo;
 use super::{GracePeriod, WorkerConfig, wire};
 use crate::mutex::Mutex;
 use crate::sys::fork::PerProcess;
 use crate::{record, worker_env};
+use connection::WorkerConnection;
 use registry::Registry;
-use request::RequestKind;
-use thread::CollectorThread;
+use waits::RunningCollector;
 
 #[derive(Default)]
 struct Parent {
     /// `None` outside a recording.
     config: Option<WorkerConfig>,
-    collector: Option<Arc<CollectorThread>>,
+    collector: Option<Arc<RunningCollector>>,
     has_warned: bool,
 }
 
@@ -44,9 +43,12 @@ static HAS_LISTENED: AtomicBool = AtomicBool::new(false);
 impl Parent {
     /// Starts the collector, if a recording is open and the collector does not run yet.
     fn listen(&mut self) {
+        if let Some(broken) = self.collector.take_if(|collector| !collector.is_listening()) {
+            broken.stop();
+        }
         let (Some(config), None) = (&self.config, &self.collector) else { return };
         HAS_LISTENED.store(true, SeqCst);
-        match CollectorThread::start(config) {
+        match RunningCollector::start(config) {
             Ok(collector) => self.collector = Some(Arc::new(collector)),
             Err(_) if self.has_warned => {}
             Err(error) => {
@@ -59,27 +61,31 @@ impl Parent {
     }
 }
 
-fn collector() -> Option<Arc<CollectorThread>> {
+fn collector() -> Option<Arc<RunningCollector>> {
     let has_listened = record::IS_BUILT_IN && HAS_LISTENED.load(SeqCst);
     has_listened.then(|| PARENT.get().lock().collector.clone())?
 }
 
-/// Makes the processes of `command` workers in `group`, under the current scope.
-pub(crate) fn register_worker(command: &mut Command, group: &str) {
+/// The variables that make a process a worker in `group`, under the current scope. An empty value
+/// stands for a variable that must not be inherited.
+pub(crate) fn register_worker(group: &str) -> Vec<(String, String)> {
     let registration = Registry::lock().register(record::context(), group);
     let mut parent = PARENT.get().lock();
     parent.listen();
-    let (variable, address, config) = match &parent.config {
+    let (address, config) = match &parent.config {
         Some(config) => {
-            command.env_remove(&*worker_env::EARLY_PARENT.to_string_lossy());
-            let address = parent.collector.as_ref().map(|collector| collector.address.clone());
-            (worker_env::PARENT, address, config.clone())
+            (parent.collector.as_ref().map(|collector| collector.address.clone()), config.clone())
         }
-        None => (worker_env::EARLY_PARENT, address::predict(), WorkerConfig::default()),
+        None => (address::predict(), WorkerConfig::default()),
     };
     let (address, switch) = (address.unwrap_or_default(), settings::switch());
     let info = ParentInfo { address, wire_version: wire::VERSION, registration, config, switch };
-    info.export(variable, command);
+    let [usual, early] = [worker_env::PARENT, worker_env::EARLY_PARENT]
+        .map(|name| name.to_string_lossy().into_owned());
+    match parent.config {
+        Some(_) => vec![(usual, info.export()), (early, String::new())],
+        None => vec![(early, info.export())],
+    }
 }
 
 /// Lets workers report from now on.
@@ -92,17 +98,10 @@ pub(crate) fn open(config: &WorkerConfig) {
     }
 }
 
-/// Waits for the workers to end, asks those that still run for a report, and stops listening.
+/// Waits for the busy workers to end, asks those that still run for a report, and stops listening.
 pub(crate) fn close(grace: GracePeriod) {
     if let Some(collector) = collector() {
-        let twentieth = collector.deadline / 20;
-        let (to_end, to_report) = match grace {
-            GracePeriod::Full => (twentieth * 14, twentieth * 5),
-            GracePeriod::Brief => (twentieth * 4, twentieth * 15),
-        };
-        if collector.request(RequestKind::AwaitEnd, to_end) == Some(false) {
-            collector.request(RequestKind::Flush, to_report);
-        }
+        collector.await_end(grace);
     }
     // The lock keeps a `snapshot` waiting until the last reports are in.
     let mut parent = PARENT.get().lock();
@@ -114,15 +113,27 @@ pub(crate) fn close(grace: GracePeriod) {
 /// Returns once all that workers have sent is in the store.
 pub(crate) fn receive_pending() {
     if let Some(collector) = collector() {
-        collector.request(RequestKind::ReceivePending, Duration::ZERO);
+        collector.receive_pending();
     }
 }
 
-/// Tells every worker to report now, and waits at most `timeout` for the reports.
-pub(super) fn flush_workers(timeout: Duration) {
+/// Tells every worker to report now. It does not wait.
+pub(crate) fn ask_for_reports() {
     if let Some(collector) = collector() {
-        collector.request(RequestKind::Flush, timeout);
+        collector.broadcast(WorkerConnection::queue_flush);
     }
+}
+
+/// Waits until every worker has done as it was told, or none has made progress for the deadline.
+pub(crate) fn await_answers() {
+    if let Some(collector) = collector() {
+        collector.await_answers();
+    }
+}
+
+/// `None` once [`await_answers`] would not wait. Until then, a number that changes with progress.
+pub(super) fn progress_on_answers() -> Option<u64> {
+    collector()?.progress_on_answers()
 }
 
 /// Keeps workers' reports out of the store while the caller empties the store.
@@ -138,12 +149,11 @@ pub(crate) fn begin_reset() -> PendingReset {
 pub(crate) struct PendingReset(MutexGuard<'static, Registry>);
 
 impl PendingReset {
-    /// Tells the workers to discard their timers, and waits up to the deadline until they have. So
-    /// what the program tells them to do next is kept.
+    /// Tells the workers to discard their timers. It does not wait.
     pub fn reset_workers(self) {
         drop(self.0);
         if let Some(collector) = collector() {
-            collector.request(RequestKind::Reset, collector.deadline);
+            collector.broadcast(WorkerConnection::queue_reset);
         }
     }
 }

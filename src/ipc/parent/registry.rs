@@ -84,7 +84,7 @@ impl Registry {
 
     /// Names a process that has said hello, and finds its location.
     pub fn admit(&mut self, hello: &Hello) -> AdmittedWorker {
-        let Hello { process, registration, is_reconnecting } = hello;
+        let Hello { process, registration, is_reconnecting, .. } = hello;
         let known = self.locations.get(registration.location).cloned();
         let is_known = known.is_some();
         let location = known.unwrap_or_else(|| GroupLocation {
@@ -150,7 +150,7 @@ impl Registry {
 /// A process that has said hello.
 pub(super) struct AdmittedWorker {
     location: GroupLocation,
-    id: WorkerId,
+    pub id: WorkerId,
     worker: Worker,
     /// The process's own threads and workers that have not ended. They end when the process does,
     /// whether or not its last report mentions them.

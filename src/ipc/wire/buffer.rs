@@ -22,6 +22,14 @@ pub(super) fn fields<T: DeserializeOwned>(body: &[u8]) -> Result<T, ProtocolErro
     postcard::from_bytes(body).map_err(|_| ProtocolError::Garbage)
 }
 
+/// Like [`fields`], with the flag that follows them. It is false if the sender does not know it.
+pub(super) fn fields_and_flag<T: DeserializeOwned>(
+    body: &[u8],
+) -> Result<(T, bool), ProtocolError> {
+    let (fields, rest) = postcard::take_from_bytes(body).map_err(|_| ProtocolError::Garbage)?;
+    Ok((fields, rest.first() == Some(&1)))
+}
+
 /// Bytes that have arrived and were not used yet.
 #[derive(Default)]
 pub(in crate::ipc) struct MessageBuffer {

@@ -13,6 +13,7 @@ use crate::ipc::WorkerConfig;
 use crate::worker_env::NamedSetting;
 
 const MAX_OVERHEAD: &str = "max_overhead";
+const WITHOUT_THREADS: &str = "without_threads";
 
 pub(in crate::ipc) type FixedFields =
     (u64, Option<Duration>, Duration, Duration, bool, Option<OsString>);
@@ -24,7 +25,13 @@ impl WorkerConfig {
     }
 
     pub(in crate::ipc) fn named_settings(&self) -> Vec<NamedSetting> {
-        [named(MAX_OVERHEAD, self.max_overhead)].into_iter().flatten().collect()
+        [
+            named(MAX_OVERHEAD, self.max_overhead),
+            named(WITHOUT_THREADS, self.without_threads.then_some(true)),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     pub(in crate::ipc) fn from_wire(fixed: FixedFields, named: &[NamedSetting]) -> Self {
@@ -35,6 +42,7 @@ impl WorkerConfig {
             save_every,
             deadline,
             finish_on_signal,
+            without_threads: named_value(named, WITHOUT_THREADS).unwrap_or(false),
             parent_output: output.map(Into::into),
             max_overhead: named_value(named, MAX_OVERHEAD),
         }

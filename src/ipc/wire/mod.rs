@@ -21,7 +21,7 @@ use std::fmt;
 pub(super) use buffer::MessageBuffer;
 pub(super) use config::{FixedFields, named_value};
 pub use to_parent::decode_reports;
-pub(super) use to_parent::{Decoder, Hello, Registration, ToParent, encode};
+pub(super) use to_parent::{Decoder, Hello, Registration, ReportHeader, ToParent, encode};
 pub(super) use to_worker::{Control, Settings, ToWorker};
 
 const MAGIC: &[u8] = b"timertree";

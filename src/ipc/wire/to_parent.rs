@@ -1,6 +1,6 @@
 //! The messages from worker to parent. The decoder takes any bytes, in bounded memory.
 
-use super::buffer::{MessageBuffer, fields};
+use super::buffer::{MessageBuffer, fields, fields_and_flag};
 use super::{CHUNK, CommandCounts, MAGIC, ProtocolError, VERSION, buffer_cost};
 use crate::Profile;
 
@@ -34,6 +34,18 @@ pub(in crate::ipc) struct Hello {
     pub registration: Registration,
     /// The process reported before, in an earlier recording.
     pub is_reconnecting: bool,
+    /// The process has no thread that reports, so it answers only while it runs timed code.
+    pub is_without_threads: bool,
+}
+
+/// What comes with the profile of a report.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(in crate::ipc) struct ReportHeader {
+    /// The parent's commands that the worker had carried out when it made the report.
+    pub done: CommandCounts,
+    pub is_last: bool,
+    /// The parent is ending, and need not wait for this worker to end too.
+    pub is_idle: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -45,9 +57,7 @@ pub(in crate::ipc) enum ToParent {
     Report {
         profile: Box<Profile>,
         buffer_cost: u64,
-        /// The parent's commands that the worker had carried out when it made the report.
-        done: CommandCounts,
-        is_last: bool,
+        header: ReportHeader,
     },
 }
 
@@ -56,11 +66,12 @@ pub(in crate::ipc) mod encode {
     use super::super::buffer::{put, put_bytes};
     use super::*;
 
-    pub fn hello(out: &mut Vec<u8>, Hello { process, registration, is_reconnecting }: &Hello) {
-        let Registration { location, number, group } = registration;
+    pub fn hello(out: &mut Vec<u8>, hello: &Hello) {
+        let Registration { location, number, group } = &hello.registration;
+        let in_version_1 = (hello.process, location, number, group, hello.is_reconnecting);
         out.extend(MAGIC);
         out.push(VERSION);
-        put(out, HELLO, &(process, location, number, group, is_reconnecting));
+        put(out, HELLO, &(in_version_1, hello.is_without_threads));
     }
 
     pub fn want_channel(out: &mut Vec<u8>) {
@@ -79,8 +90,8 @@ pub(in crate::ipc) mod encode {
         put_bytes(out, CHUNK_IN_CHANNEL, &[]);
     }
 
-    pub fn report(out: &mut Vec<u8>, done: CommandCounts, is_last: bool) {
-        put(out, REPORT, &(done.resets, done.flushes, is_last));
+    pub fn report(out: &mut Vec<u8>, ReportHeader { done, is_last, is_idle }: ReportHeader) {
+        put(out, REPORT, &(done.resets, done.flushes, is_last, is_idle));
     }
 }
 
@@ -105,6 +116,11 @@ impl Decoder {
     /// Whether any byte has arrived.
     pub fn has_input(&self) -> bool {
         self.version.is_some() || !self.buffer.unused().is_empty()
+    }
+
+    /// Whether only a part of a report has arrived.
+    pub fn is_within_report(&self) -> bool {
+        !self.report.is_empty() || !self.buffer.unused().is_empty()
     }
 
     /// Returns whether the magic bytes and the version have arrived.
@@ -135,9 +151,11 @@ impl Decoder {
         while let Some((kind, body)) = self.buffer.next(CHUNK)? {
             match kind {
                 HELLO => {
-                    let (process, location, number, group, is_reconnecting) = fields(body)?;
+                    let ((process, location, number, group, is_reconnecting), is_without_threads) =
+                        fields_and_flag(body)?;
                     let registration = Registration { location, number, group };
-                    let hello = Hello { process, registration, is_reconnecting };
+                    let hello =
+                        Hello { process, registration, is_reconnecting, is_without_threads };
                     return Ok(Some(ToParent::Hello(hello)));
                 }
                 WANT_CHANNEL => return Ok(Some(ToParent::WantChannel)),
@@ -145,13 +163,13 @@ impl Decoder {
                 CHUNK_HERE => self.report.extend(body),
                 CHUNK_IN_CHANNEL => self.report.extend(receive_chunk().ok_or(Garbage)?),
                 REPORT => {
-                    let (resets, flushes, is_last) = fields(body)?;
+                    let ((resets, flushes, is_last), is_idle) = fields_and_flag(body)?;
+                    let done = CommandCounts { resets, flushes };
                     let bytes = std::mem::take(&mut self.report);
                     return Ok(Some(ToParent::Report {
                         profile: Box::new(Profile::from_bytes(&bytes).ok_or(Garbage)?),
                         buffer_cost: buffer_cost(bytes.len()),
-                        done: CommandCounts { resets, flushes },
-                        is_last,
+                        header: ReportHeader { done, is_last, is_idle },
                     }));
                 }
                 _ => {}
@@ -184,10 +202,13 @@ mod tests {
     fn stream(profile: &Profile) -> Vec<u8> {
         let registration = Registration { location: 1, number: 2, group: "env".into() };
         let mut out = Vec::new();
-        encode::hello(&mut out, &Hello { process: 9, registration, is_reconnecting: false });
+        encode::hello(
+            &mut out,
+            &Hello { process: 9, registration, is_reconnecting: false, is_without_threads: false },
+        );
         encode::channel_joined(&mut out, false);
         profile.to_bytes().chunks(50).for_each(|chunk| encode::chunk(&mut out, chunk));
-        encode::report(&mut out, CommandCounts::default(), true);
+        encode::report(&mut out, ReportHeader::default());
         out
     }
 
@@ -222,7 +243,7 @@ mod tests {
             encode::chunk(&mut bytes, chunk);
         }
         put_bytes(&mut bytes, 201, &[0; CHUNK]);
-        put(&mut bytes, REPORT, &(0u64, 0u64, true, "a later field"));
+        put(&mut bytes, REPORT, &(0u64, 0u64, true, false, "a later field"));
         assert_eq!(decode_reports(&bytes), [profile]);
     }
 

@@ -12,6 +12,7 @@ const SETTINGS: u8 = 0;
 const CHANNEL_OFFER: u8 = 1;
 const CHANNEL_ACCEPTED: u8 = 2;
 const CONTROL: u8 = 3;
+const CLOSING: u8 = 4;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(in crate::ipc) struct Settings {
@@ -27,6 +28,8 @@ pub(in crate::ipc) struct Control {
     pub commands: CommandCounts,
     /// The buffer cost of all the reports that have arrived.
     pub received: u64,
+    /// The parent waits for its workers to end, or to say that they are idle.
+    pub is_ending: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -38,6 +41,8 @@ pub(in crate::ipc) enum ToWorker {
     /// Whether the channel that the worker joined is open.
     ChannelAccepted(bool),
     Control(Control),
+    /// The parent reads once more, says in a `Control` how much has arrived, and closes the socket.
+    Closing,
 }
 
 impl ToWorker {
@@ -53,9 +58,15 @@ impl ToWorker {
             }
             Self::ChannelOffer(name) => put(out, CHANNEL_OFFER, name),
             Self::ChannelAccepted(is_open) => put(out, CHANNEL_ACCEPTED, is_open),
-            Self::Control(Control { commands, received }) => {
-                put(out, CONTROL, &(commands.resets, commands.flushes, received));
+            Self::Control(Control { commands, received, is_ending }) => {
+                let in_version_1 = (commands.resets, commands.flushes, received);
+                match version {
+                    1 => put(out, CONTROL, &in_version_1),
+                    _ => put(out, CONTROL, &(in_version_1, is_ending)),
+                }
             }
+            Self::Closing if version == 1 => {}
+            Self::Closing => put(out, CLOSING, &()),
         }
     }
 
@@ -72,9 +83,11 @@ impl ToWorker {
                 CHANNEL_OFFER => Self::ChannelOffer(fields(body)?),
                 CHANNEL_ACCEPTED => Self::ChannelAccepted(fields(body)?),
                 CONTROL => {
-                    let (resets, flushes, received) = fields(body)?;
-                    Self::Control(Control { commands: CommandCounts { resets, flushes }, received })
+                    let (resets, flushes, received, is_ending) = fields(body)?;
+                    let commands = CommandCounts { resets, flushes };
+                    Self::Control(Control { commands, received, is_ending })
                 }
+                CLOSING => Self::Closing,
                 _ => continue,
             }));
         }

@@ -1,27 +1,31 @@
-//! The connection, from the worker's side. An error from any call means that the parent is gone.
+//! The connection, from the worker's side. An error from any call means that the connection is over.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
 
-use polling::{Events, Poller};
-
+use super::activity::Contents;
+use crate::ipc::WorkerConfig;
+use crate::ipc::folder::SocketFolder;
 use crate::ipc::parent_info::ParentInfo;
-use crate::ipc::transport::Transport;
+use crate::ipc::transport::{Outbox, WorkerChannel};
 use crate::ipc::wire::{
-    self, CommandCounts, Control, Hello, MessageBuffer, Settings, ToWorker, encode,
+    self, Control, Hello, MessageBuffer, ReportHeader, Settings, ToWorker, encode,
 };
-use crate::ipc::{WorkerConfig, parent};
-use crate::record::{self, store};
+use crate::record;
+use crate::sys::descriptor::Lost;
 use crate::sys::fork::PerProcess;
+use crate::sys::poll::PollSet;
 use crate::sys::socket::Socket;
 
 /// Regular reports pause while the parent has this much left to read. That leaves room in the socket
 /// for the last report, so a worker can end while its parent is stopped.
 const WINDOW: u64 = 64 << 10;
+
+/// The most reads in one call of `receive`. They take in more than a socket holds.
+const MAX_READS: usize = 1024;
 
 static HAS_CONNECTED: PerProcess<AtomicBool> = PerProcess::new();
 
@@ -38,109 +42,125 @@ impl From<io::Error> for ConnectError {
 }
 
 pub(super) struct ParentConnection {
-    transport: Transport,
-    poller: Arc<Poller>,
-    events: Events,
+    socket: Socket,
+    folder: SocketFolder,
+    channel: WorkerChannel,
     inbox: MessageBuffer,
+    outbox: Outbox,
     /// The parent's latest settings. Only changes are applied, so a choice that the worker made
     /// itself stands until the parent changes the same setting.
     settings: Settings,
-    control: Control,
-    done: CommandCounts,
+    has_heard_settings: bool,
+    pub control: Control,
+    /// The parent has said that it reads only once more.
+    pub is_closing: bool,
     /// The buffer cost of all reports so far.
     sent: u64,
+    bytes_written: u64,
+    /// The reports that the parent has not confirmed, each with the value of `sent` after it.
+    unconfirmed: VecDeque<(u64, Contents)>,
+    /// The calls in the reports that the parent has confirmed.
+    confirmed_calls: u64,
 }
 
 impl ParentConnection {
     /// Says hello, and waits a moment for the current settings.
-    pub fn open(parent: &ParentInfo) -> Result<Self, ConnectError> {
-        let poller = Arc::new(Poller::new()?);
+    pub fn open(parent: &ParentInfo, is_without_threads: bool) -> Result<Self, ConnectError> {
         let timeout = parent.config.deadline / 4;
-        let transport = Transport::new(Socket::connect(parent.address.as_ref(), &poller, timeout)?);
+        let mut connection = Self {
+            socket: Socket::connect(parent.address.as_ref(), timeout)?,
+            folder: SocketFolder::of(&parent.address),
+            channel: WorkerChannel::default(),
+            inbox: MessageBuffer::default(),
+            outbox: Outbox::default(),
+            settings: Settings::default(),
+            has_heard_settings: false,
+            control: Control::default(),
+            is_closing: false,
+            sent: 0,
+            bytes_written: 0,
+            unconfirmed: VecDeque::new(),
+            confirmed_calls: 0,
+        };
         let hello = Hello {
             process: record::process_id(),
             registration: parent.registration.clone(),
             is_reconnecting: HAS_CONNECTED.get().swap(true, SeqCst),
+            is_without_threads: is_without_threads || parent.config.without_threads,
         };
+        encode::hello(connection.outbox.end(), &hello);
         // An older parent gets the hello too, so that it warns of the worker that it cannot read.
-        let sent = transport.send(|out| encode::hello(out, &hello));
+        let sent = connection.outbox.write_to(&connection.socket);
         if parent.wire_version < wire::VERSION {
             return Err(ConnectError::OlderParent);
         }
         sent?;
-        let mut connection = Self {
-            transport,
-            poller,
-            events: Events::new(),
-            inbox: MessageBuffer::default(),
-            settings: Settings::default(),
-            control: Control::default(),
-            done: CommandCounts::default(),
-            sent: 0,
-        };
-        let settings = connection.await_settings(Instant::now() + timeout)?.unwrap_or_else(|| {
-            Settings { config: parent.config.clone(), switch: parent.switch, metadata: Vec::new() }
-        });
-        connection.apply(settings);
+        // A parent without threads is most likely waiting for this process, and would not answer.
+        if !parent.config.without_threads {
+            connection.await_settings(Instant::now() + timeout)?;
+        }
+        if !connection.has_heard_settings {
+            let (config, switch) = (parent.config.clone(), parent.switch);
+            connection.apply(Settings { config, switch, metadata: Vec::new() });
+        }
         Ok(connection)
     }
 
-    fn await_settings(&mut self, until: Instant) -> io::Result<Option<Settings>> {
-        loop {
-            if let Some(ToWorker::Settings(settings)) = self.next_message()? {
-                return Ok(Some(settings));
-            }
-            if Instant::now() >= until {
-                return Ok(None);
-            }
-            self.receive(until)?;
+    fn await_settings(&mut self, until: Instant) -> io::Result<()> {
+        let mut sockets = PollSet::default();
+        self.watch(&mut sockets);
+        while !self.has_heard_settings && Instant::now() < until {
+            sockets.wait(until.saturating_duration_since(Instant::now()));
+            // The reporter's first step meets the end of the stream again.
+            self.receive()
+                .or_else(|error| if self.has_heard_settings { Ok(()) } else { Err(error) })?;
         }
+        Ok(())
     }
 
     pub fn config(&self) -> &WorkerConfig {
         &self.settings.config
     }
 
-    /// Notifying this poller makes [`receive`](Self::receive) return.
-    pub fn poller(&self) -> Arc<Poller> {
-        Arc::clone(&self.poller)
+    pub fn watch(&self, sockets: &mut PollSet) {
+        self.socket.watch(sockets, !self.outbox.is_empty());
     }
 
-    /// Reads what the parent has sent, and waits for that at most `until` then.
-    pub fn receive(&mut self, until: Instant) -> io::Result<()> {
-        self.events.clear();
-        if self.poller.wait_deadline(&mut self.events, until)? > 0 && !self.events.is_empty() {
-            let mut buffer = [0; 4096];
-            match self.transport.socket().read(&mut buffer)? {
-                0 => return Err(io::ErrorKind::ConnectionReset.into()),
-                len => self.inbox.push(&buffer[..len]),
+    /// Reads what the parent has sent, and applies its settings.
+    pub fn receive(&mut self) -> io::Result<()> {
+        let mut buffer = [0; 1024];
+        for _ in 0..MAX_READS {
+            match self.socket.read(&mut buffer) {
+                Ok(0) => return Err(io::ErrorKind::ConnectionReset.into()),
+                Ok(len) => self.inbox.push(&buffer[..len]),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                Err(error) => return Err(error),
+            }
+            let invalid = |_| io::Error::from(io::ErrorKind::InvalidData);
+            while let Some(message) = ToWorker::decode(&mut self.inbox).map_err(invalid)? {
+                self.handle(message);
             }
         }
         Ok(())
     }
 
-    fn next_message(&mut self) -> io::Result<Option<ToWorker>> {
-        ToWorker::decode(&mut self.inbox).map_err(|_| io::ErrorKind::InvalidData.into())
-    }
-
-    /// Acts on the messages that were received. Returns whether the parent waits for a report.
-    pub fn handle_messages(&mut self) -> io::Result<bool> {
-        while let Some(message) = self.next_message()? {
-            match message {
-                ToWorker::Settings(settings) => self.apply(settings),
-                ToWorker::ChannelOffer(name) => self.transport.join_channel(name)?,
-                ToWorker::ChannelAccepted(is_open) => self.transport.confirm_channel(is_open),
-                ToWorker::Control(control) => self.control = control,
+    fn handle(&mut self, message: ToWorker) {
+        match message {
+            ToWorker::Settings(settings) => {
+                self.has_heard_settings = true;
+                self.apply(settings);
             }
+            ToWorker::ChannelOffer(name) => self.channel.note_offer(name),
+            ToWorker::ChannelAccepted(is_open) => self.channel.confirm(is_open),
+            ToWorker::Control(control) => {
+                self.control = control;
+                let confirmed =
+                    self.unconfirmed.partition_point(|report| report.0 <= control.received);
+                let calls = self.unconfirmed.drain(..confirmed).map(|report| report.1.calls);
+                self.confirmed_calls = calls.fold(self.confirmed_calls, u64::saturating_add);
+            }
+            ToWorker::Closing => self.is_closing = true,
         }
-        let before = std::mem::replace(&mut self.done, self.control.commands);
-        if before.resets != self.done.resets {
-            crate::reset();
-        }
-        if before.flushes != self.done.flushes {
-            parent::flush_workers(self.config().deadline / 10);
-        }
-        Ok(before != self.done)
     }
 
     fn apply(&mut self, settings: Settings) {
@@ -155,19 +175,68 @@ impl ParentConnection {
     }
 
     /// Call this once. Reports use the channel as soon as the channel is open.
-    pub fn request_channel(&self) -> io::Result<()> {
-        self.transport.send(encode::want_channel)
+    pub fn request_channel(&mut self) {
+        encode::want_channel(self.outbox.end());
     }
 
-    /// Whether the parent has read most of what was sent.
-    pub fn has_room(&self) -> bool {
-        self.sent.saturating_sub(self.control.received) < WINDOW
+    /// Joins the channel, if the parent has offered one. Only a background thread may call this.
+    pub fn join_channel(&mut self) {
+        self.channel.join(&self.socket, &mut self.outbox);
     }
 
-    /// Sends all that was recorded since the last report. It blocks while the parent reads nothing.
-    pub fn report(&mut self, is_last: bool) -> io::Result<()> {
-        let bytes = store::take_unsent().to_bytes();
+    /// The buffer cost that may be sent before the parent has too much left to read.
+    pub fn room(&self) -> u64 {
+        WINDOW.saturating_sub(self.sent.saturating_sub(self.control.received))
+    }
+
+    pub fn queue_report(&mut self, bytes: &[u8], header: ReportHeader, contents: Contents) {
+        self.channel.send_report(bytes, header, self.room(), &mut self.outbox);
         self.sent += wire::buffer_cost(bytes.len());
-        self.transport.send_report(&bytes, self.done, is_last)
+        self.unconfirmed.push_back((self.sent, contents));
+    }
+
+    /// Writes as much as the socket takes. Returns whether all is written.
+    pub fn send(&mut self) -> io::Result<bool> {
+        match self.outbox.write_to(&self.socket) {
+            Ok(len) => self.bytes_written += len as u64,
+            Err(error) if Lost::is_cause_of(&error) => return Err(error),
+            // The parent's last messages say whether it has ended in good order.
+            Err(error) => return self.receive().and(Err(error)),
+        }
+        Ok(self.outbox.is_empty())
+    }
+
+    /// Leaves what is unwritten in the parent's folder. Nothing may be sent after that.
+    pub fn leave_rest(&mut self) -> io::Result<()> {
+        self.folder.leave_rest(record::process_id(), self.outbox.unwritten())?;
+        self.outbox = Outbox::default();
+        Ok(())
+    }
+
+    /// A number that changes while the parent reads, from this worker or from others.
+    pub fn progress(&self) -> u64 {
+        self.bytes_written.wrapping_add(self.folder.progress())
+    }
+
+    pub fn is_all_confirmed(&self) -> bool {
+        self.unconfirmed.is_empty()
+    }
+
+    /// Whether the parent has confirmed every report that held new work.
+    pub fn is_all_work_confirmed(&self) -> bool {
+        self.unconfirmed.iter().all(|report| !report.1.has_new_work)
+    }
+
+    /// The calls that the parent has. Unless it has said goodbye, that is an upper bound.
+    pub fn calls_in_parent(&self) -> u64 {
+        let whole = self.unconfirmed.len().saturating_sub(usize::from(!self.outbox.is_empty()));
+        let unconfirmed = self.unconfirmed.iter().take(if self.is_closing { 0 } else { whole });
+        unconfirmed.map(|report| report.1.calls).fold(self.confirmed_calls, u64::saturating_add)
+    }
+
+    /// After a reset, the parent has none of the calls that were sent.
+    pub fn forget_calls(&mut self) {
+        self.confirmed_calls = 0;
+        self.unconfirmed.iter_mut().for_each(|report| report.1 = Contents::default());
     }
 }

@@ -1,10 +1,13 @@
 //! The worker's side: finding the parent, and reporting to it.
 
+mod activity;
 mod connection;
+mod relay;
 mod reporter;
-mod thread;
+mod reporting;
+mod schedule;
 
-pub(crate) use thread::ReporterThread;
+pub(crate) use reporting::Reporting;
 
 use super::parent_info::ParentInfo;
 use super::{WorkerConfig, wire};
@@ -20,8 +23,11 @@ pub(crate) struct Handshake {
 
 impl Handshake {
     /// Connects, and applies the parent's settings. Returns `None` if this process is no worker.
-    pub fn with_parent() -> Result<Option<Self>, Error> {
-        let connect = |parent| Self { connection: ParentConnection::open(&parent), parent };
+    pub fn with_parent(is_without_threads: bool) -> Result<Option<Self>, Error> {
+        let connect = |parent| Self {
+            connection: ParentConnection::open(&parent, is_without_threads),
+            parent,
+        };
         let early = ParentInfo::import(worker_env::EARLY_PARENT).ok().flatten().map(connect);
         let handshake = match early.filter(Self::has_found_listener) {
             Some(early) => early,
@@ -57,21 +63,16 @@ impl Handshake {
         self,
         config: &WorkerConfig,
         on_fallback: impl Fn(Option<&str>) + Send + Sync + 'static,
-    ) -> ReporterThread {
-        let thread = ReporterThread::new(config, on_fallback);
-        let reason = match self.connection {
-            Ok(connection) => return thread.start(connection),
-            Err(_) if self.parent.address.is_empty() => None,
-            Err(ConnectError::Unreachable(error)) => {
-                Some(format!("cannot reach its parent: {error}"))
-            }
-            Err(ConnectError::OlderParent) => Some(format!(
+    ) -> Reporting {
+        let connection = self.connection.map_err(|error| match error {
+            _ if self.parent.address.is_empty() => None,
+            ConnectError::Unreachable(error) => Some(format!("cannot reach its parent: {error}")),
+            ConnectError::OlderParent => Some(format!(
                 "cannot report to a parent with an older timertree (wire version {}, not {})",
                 self.parent.wire_version,
                 wire::VERSION
             )),
-        };
-        thread.fall_back(reason.as_deref());
-        thread
+        });
+        Reporting::start(connection, config, std::sync::Arc::new(on_fallback))
     }
 }

@@ -3,53 +3,18 @@
 use std::ffi::CString;
 use std::fs::{self, DirBuilder, Permissions};
 use std::io;
-use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 
 /// The most bytes in a socket's path that every Unix takes.
 pub(crate) const MAX_PATH: usize = 103;
 
 /// On Apple's systems it is an option of the socket, which socket2 sets.
 #[cfg(target_vendor = "apple")]
-pub(super) const SEND_FLAGS: i32 = 0;
+pub(crate) const SEND_FLAGS: i32 = 0;
 #[cfg(not(target_vendor = "apple"))]
-pub(super) const SEND_FLAGS: i32 = libc::MSG_NOSIGNAL;
-
-/// One bit for each descriptor below 65,536. A higher descriptor stays open in the child, which only
-/// delays the end-of-file that its peer sees.
-static CLOSE_ON_FORK: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; 1024];
-
-/// Sets whether a forked child closes the socket. Clear the flag before the socket is closed. A
-/// forked child must never drop a socket whose flag was set.
-pub(super) fn set_close_on_fork(socket: &socket2::Socket, close: bool) {
-    static IS_HOOKED: AtomicBool = AtomicBool::new(false);
-    if !IS_HOOKED.swap(true, SeqCst) {
-        crate::sys::fork::on_fork_in_child(close_in_child);
-    }
-    let descriptor = socket.as_raw_fd() as usize;
-    if let Some(word) = CLOSE_ON_FORK.get(descriptor / 64) {
-        let bit = 1 << (descriptor % 64);
-        if close {
-            word.fetch_or(bit, SeqCst)
-        } else {
-            word.fetch_and(!bit, SeqCst)
-        };
-    }
-}
-
-extern "C" fn close_in_child() {
-    for (word, first) in CLOSE_ON_FORK.iter().zip((0..).step_by(64)) {
-        while let bits @ 1.. = word.load(SeqCst) {
-            word.store(bits & (bits - 1), SeqCst);
-            // SAFETY: the socket's owner is one of our threads, and the child has none of them.
-            unsafe { libc::close(first + bits.trailing_zeros() as i32) };
-        }
-    }
-}
+pub(crate) const SEND_FLAGS: i32 = libc::MSG_NOSIGNAL;
 
 /// Where a socket may go, best first.
 pub(crate) fn temp_folders() -> Vec<PathBuf> {
@@ -87,4 +52,25 @@ pub(crate) fn make_private(socket: &Path) -> io::Result<()> {
 pub(crate) fn descriptor_limit() -> usize {
     // SAFETY: the call takes no pointers.
     usize::try_from(unsafe { libc::sysconf(libc::_SC_OPEN_MAX) }).unwrap_or(usize::MAX)
+}
+
+/// Whether `descriptor`, which may be anything or closed, is a socket that listens at `path`.
+#[cfg(not(target_os = "macos"))]
+pub(crate) fn is_bound_to(descriptor: std::os::fd::RawFd, path: &str) -> bool {
+    let mut len = size_of::<libc::sockaddr_un>() as libc::socklen_t;
+    // SAFETY: all zeros is a valid address, and the call writes at most `len` bytes to it.
+    let address = unsafe {
+        let mut address: libc::sockaddr_un = std::mem::zeroed();
+        libc::getsockname(descriptor, std::ptr::from_mut(&mut address).cast(), &mut len);
+        address
+    };
+    let name = address.sun_path.iter().map(|byte| byte.to_ne_bytes()[0]);
+    name.take_while(|&byte| byte != 0).eq(path.bytes())
+}
+
+/// For a socket that ipc-channel has just opened.
+#[cfg(not(target_os = "macos"))]
+pub(crate) fn set_nonblocking(descriptor: std::os::fd::RawFd) -> bool {
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::fcntl(descriptor, libc::F_SETFL, libc::O_NONBLOCK) == 0 }
 }

@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) const MAX_PATH: usize = 107;
 
-pub(super) const SEND_FLAGS: i32 = 0;
-
-pub(super) fn set_close_on_fork(_: &socket2::Socket, _: bool) {}
+pub(crate) const SEND_FLAGS: i32 = 0;
 
 pub(crate) fn temp_folders() -> Vec<PathBuf> {
     vec![std::env::temp_dir()]
