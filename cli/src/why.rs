@@ -7,10 +7,11 @@ use timertree_profile::format::why::Why;
 
 use crate::{Outcome, streams};
 
-/// Say in plain words why a run was slow
+/// Say in plain words why a run was slow, and what a faster scope would save
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   timertree why timers.json
+  timertree why timers.json --faster physics=2 --faster encode=10
   timertree why results/my-run --json")]
 pub struct Args {
     /// A timer file, a folder that holds one, or - for standard input
@@ -18,10 +19,22 @@ pub struct Args {
     /// Print JSON, for a script
     #[arg(long)]
     json: bool,
+    /// Predict what the job would save if that scope were FACTOR times as fast. NAME is a whole
+    /// name or a `::` suffix. If repeated, the changes apply together
+    #[arg(long, value_name = "NAME=FACTOR", value_parser = speed_up)]
+    faster: Vec<(String, f64)>,
+}
+
+fn speed_up(text: &str) -> Result<(String, f64), String> {
+    let (name, factor) = text.rsplit_once('=').ok_or("expected NAME=FACTOR, such as physics=2")?;
+    match factor.trim().trim_end_matches(['x', '×']).parse() {
+        Ok(factor) if (1e-6..f64::INFINITY).contains(&factor) => Ok((name.into(), factor)),
+        _ => Err("the factor must be a number above 0, such as 2 for twice as fast".into()),
+    }
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let why = Why::of(&streams::load(&args.file)?);
+    let why = Why::of(&streams::load(&args.file)?, &args.faster)?;
     streams::print(|out| if args.json { why.write_json(out) } else { why.write_text(out) })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -9,3 +9,6 @@ pub(crate) mod figures;
 pub(crate) mod findings;
 pub(crate) mod flame;
 pub(crate) mod focus;
+#[cfg(feature = "why")]
+pub(crate) mod prediction;
+pub(crate) mod saving;

@@ -82,6 +82,12 @@ impl PathTable {
         &self.paths[id as usize]
     }
 
+    /// Each path's parent and name, and whether it is a group, in order of id.
+    pub fn iter(&self) -> impl Iterator<Item = (NodeId, &str, bool)> {
+        (0..self.next_id())
+            .map(|id| (self.path(id).parent, self.name(id), self.path(id).group.is_some()))
+    }
+
     pub fn is_parallel(&self, id: NodeId) -> bool {
         self.path(id).within.is_some()
     }

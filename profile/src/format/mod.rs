@@ -31,6 +31,7 @@ mod table;
 pub mod units;
 pub mod version;
 #[cfg(feature = "why")]
+#[cfg(feature = "why")]
 pub mod why;
 
 use std::fmt;

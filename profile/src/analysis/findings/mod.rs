@@ -6,6 +6,8 @@
 mod health;
 mod lanes;
 mod overhead;
+#[cfg(feature = "why")]
+mod predicted;
 mod straggler;
 mod tails;
 mod waiting;
@@ -18,6 +20,8 @@ pub(crate) use waiting::{Imbalance, Side};
 use std::cmp::Reverse;
 
 use super::figures::{Figures, Ratio};
+#[cfg(feature = "why")]
+use super::{prediction::Rotation, saving::Saving};
 use crate::collections::sort_by_key;
 use crate::data::incidents::Incident;
 use crate::data::{Node, Profile};
@@ -39,6 +43,11 @@ pub(crate) enum Fact<'a> {
         leaves_out_overhead: bool,
     },
     Straggler(Straggler<'a>),
+    #[cfg(feature = "why")]
+    RotatingStraggler(Rotation<'a>),
+    /// The scopes whose halving would save a parallel job the most, in that order.
+    #[cfg(feature = "why")]
+    Halving(Vec<(Node<'a>, Saving)>),
     /// Workers have nothing to do while their parent works.
     IdleWorkers(Imbalance<'a>),
     /// A parent waits while its workers work.
@@ -108,6 +117,10 @@ pub(crate) enum Fact<'a> {
 impl<'a> Fact<'a> {
     /// Whether it points at a fault. Where the time goes is no fault, and nor is a wait for workers.
     pub fn is_warning(&self) -> bool {
+        #[cfg(feature = "why")]
+        if let Self::Halving(_) = self {
+            return false;
+        }
         !matches!(self, Self::SelfTime { .. } | Self::IdleParent(_))
     }
 
@@ -116,6 +129,10 @@ impl<'a> Fact<'a> {
         match self {
             Self::SelfTime { .. } => "self_time",
             Self::Straggler(_) => "straggler",
+            #[cfg(feature = "why")]
+            Self::RotatingStraggler(_) => "rotating_straggler",
+            #[cfg(feature = "why")]
+            Self::Halving(_) => "what_if",
             Self::IdleWorkers(_) => "idle_workers",
             Self::IdleParent(_) => "idle_parent",
             Self::Wait { .. } | Self::AsyncWait { .. } => "wait",
@@ -138,7 +155,13 @@ impl<'a> Fact<'a> {
         match self {
             Self::SelfTime { functions, .. } => functions.first().map(|function| function.node),
             Self::Straggler(found) => Some(found.node),
-            Self::IdleWorkers(both) | Self::IdleParent(both) => Some(both.busy.function.node),
+            #[cfg(feature = "why")]
+            Self::RotatingStraggler(found) => Some(found.node),
+            #[cfg(feature = "why")]
+            Self::Halving(halvings) => halvings.first().map(|halving| halving.0),
+            Self::IdleWorkers(both) | Self::IdleParent(both) => {
+                both.decisive.or(Some(both.busy.function.node))
+            }
             Self::Wait { function, .. } => Some(function.node),
             Self::Overhead(cost) => cost.worst.first().copied(),
             Self::OpenScopes { nodes, .. }
@@ -170,7 +193,11 @@ impl<'a> Fact<'a> {
     pub fn cost(&self, figures: &Figures<'_>) -> u64 {
         let each = |time: u64, lane: Lane<'_>| time / lane.workers().unwrap_or(1);
         match self {
-            Self::Straggler(found) => found.excess,
+            Self::Straggler(found) => found.saving.size().part,
+            #[cfg(feature = "why")]
+            Self::RotatingStraggler(found) => found.saving.size().part,
+            #[cfg(feature = "why")]
+            Self::Halving(_) => 0,
             Self::IdleWorkers(both) | Self::IdleParent(both) => {
                 each(both.idle.time, both.idle.lane)
             }
@@ -204,7 +231,11 @@ pub(crate) fn facts<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
     facts.extend(waiting::find(figures, &lanes));
     facts.extend(tails::find(figures, &lanes));
     facts.extend(health::find(figures));
+    #[cfg(feature = "why")]
+    let prediction = predicted::refine(figures, &lanes, &mut facts);
     sort_by_key(&mut facts[first_fault..], &|fact| Reverse(fact.cost(figures)));
+    #[cfg(feature = "why")]
+    facts.extend(prediction);
     facts
 }
 

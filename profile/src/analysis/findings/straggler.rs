@@ -2,13 +2,16 @@
 //!
 //! Workers are compared by working time for each call. Waits are left out, since the fastest worker
 //! waits longest, and so is the number of calls, since a pool gives its fastest thread the most.
+//! A worker is named only if it costs the job something.
 
 use std::cmp::Reverse;
 
 use super::lanes::{Lane, Lanes};
 use super::{Fact, NOTICEABLE, PER_KIND, heaviest, share};
 use crate::analysis::figures::Figures;
+use crate::analysis::saving::Saving;
 use crate::collections::sort_by;
+use crate::data::histogram::bounds;
 use crate::data::shares::Share;
 use crate::data::stats::GroupKind;
 use crate::data::{Node, Profile};
@@ -21,6 +24,10 @@ const OF_ITS_WORK: f64 = 0.4;
 const EXPLAINS: f64 = 0.6;
 /// From so many calls on, a single slow one is a hiccup and makes no straggler.
 const MANY_CALLS: u64 = 5;
+/// A worker with less than this share of the usual number of calls took its jobs from a pool.
+const FEWER_CALLS: f64 = 0.8;
+/// Its mean must be this many standard errors off, or it may just have drawn the longer jobs.
+const STANDARD_ERRORS: f64 = 4.0;
 
 /// Times are nanoseconds of work.
 pub(crate) struct Straggler<'a> {
@@ -38,6 +45,18 @@ pub(crate) struct Straggler<'a> {
     pub excess: u64,
     /// Other workers that stand out in the same node.
     pub also: Vec<&'a str>,
+    /// It makes fewer calls than the others, who take over some of its share.
+    is_in_pool: bool,
+    /// What the job would save if the worker were like the others.
+    pub saving: Saving,
+}
+
+impl Straggler<'_> {
+    /// Whether the same calls at the others' speed are all that it would take to mend it.
+    #[cfg(feature = "why")]
+    pub fn has_slower_calls_in_equal_number(&self) -> bool {
+        self.calls.is_none() && !self.is_in_pool
+    }
 }
 
 /// One worker's work in one node.
@@ -73,8 +92,7 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Fact<
             && !figures.is_total_mostly_overhead(node)
         {
             let work = work(profile, shares, waited.as_deref());
-            let longest_call = figures.row(node).quantile(1.0).unwrap_or(0);
-            if let Some(found) = stands_out(lanes.all[lane].top, node, work, least, longest_call) {
+            if let Some(found) = stands_out(figures, node, work, least) {
                 by_lane[lane].push(found);
             }
         }
@@ -86,7 +104,11 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Fact<
         .all
         .iter()
         .zip(by_lane)
-        .filter_map(|(&lane, found)| most_telling(found, usual_work(lanes, lane)));
+        .filter_map(|(&lane, found)| most_telling(found, usual_work(lanes, lane)))
+        .filter_map(|found| {
+            let waited = waits[found.group.id() as usize].as_deref();
+            with_cost(figures, found, waited, least)
+        });
     let found = heaviest(found, PER_KIND, |found| (found.excess, Reverse(found.worker)));
     found.into_iter().map(Fact::Straggler).collect()
 }
@@ -111,26 +133,25 @@ fn work<'a>(profile: &'a Profile, shares: &[Share], waited: Option<&[u64]>) -> V
 }
 
 fn stands_out<'a>(
-    group: Node<'a>,
+    figures: &'a Figures<'_>,
     node: Node<'a>,
     mut work: Vec<Work<'a>>,
     least: u64,
-    longest_call: u64,
 ) -> Option<Straggler<'a>> {
     if work.len() < 2 {
         return None;
     }
-    slower_calls(group, node, &mut work, least, longest_call)
-        .or_else(|| more_calls(group, node, &mut work, least))
+    slower_calls(figures, node, &mut work, least)
+        .or_else(|| more_calls(figures, node, &mut work, least))
 }
 
 fn slower_calls<'a>(
-    group: Node<'a>,
+    figures: &'a Figures<'_>,
     node: Node<'a>,
     work: &mut [Work<'a>],
     least: u64,
-    longest_call: u64,
 ) -> Option<Straggler<'a>> {
+    let longest_call = figures.row(node).quantile(1.0).unwrap_or(0);
     sort_by(work, &|a, b| a.per_call().total_cmp(&b.per_call()).then(b.worker.cmp(a.worker)));
     let others = work.len() - 1;
     let typical = work[(others - 1) / 2].per_call().midpoint(work[others / 2].per_call());
@@ -141,25 +162,94 @@ fn slower_calls<'a>(
     let bar = if others >= 3 { plain.min(slight) } else { plain };
 
     let excess = |work: &Work<'_>| (work.time - typical * work.calls as f64) as u64;
+    let calls: u64 = work.iter().fold(0, |calls, work| calls.saturating_add(work.calls));
+    let of_others = |work: &Work<'_>| (calls - work.calls.min(calls)).max(1) as f64;
+    let is_in_pool =
+        |work: &Work<'_>| (work.calls as f64) < FEWER_CALLS * of_others(work) / others as f64;
+    let is_chance = |work: &Work<'_>| {
+        let error = deviation(node) * (1.0 / work.calls as f64 + 1.0 / of_others(work)).sqrt();
+        work.calls < MANY_CALLS
+            || share(longest_call, excess(work)) > 0.5
+            || work.per_call() - typical < STANDARD_ERRORS * error
+    };
     let is_slow = |work: &&Work<'_>| {
         let is_hiccup = work.calls >= MANY_CALLS && share(longest_call, excess(work)) > 0.8;
-        work.per_call() >= bar && excess(work) >= least && !is_hiccup
+        work.per_call() >= bar
+            && excess(work) >= least
+            && !is_hiccup
+            && !(is_in_pool(work) && is_chance(work))
     };
     let mut slow = work.iter().rev().filter(is_slow);
     let first = slow.next()?;
     let (worker, time, excess) = (first.worker, first.per_call(), excess(first));
     let also = slow.map(|work| work.worker).collect();
-    Some(Straggler { group, node, worker, time, typical, calls: None, others, excess, also })
+    Some(Straggler {
+        group: figures.lane(node),
+        node,
+        worker,
+        time,
+        typical,
+        calls: None,
+        others,
+        excess,
+        also,
+        is_in_pool: is_in_pool(first),
+        saving: Saving::new(figures, excess as f64, true),
+    })
+}
+
+/// The standard deviation of a node's calls, or 0 if their durations are not known.
+fn deviation(node: Node<'_>) -> f64 {
+    let (mut calls, mut sum, mut squares) = (0.0, 0.0, 0.0);
+    for (bucket, count) in node.stats().durations.buckets() {
+        let ((low, high), count) = (bounds(bucket), count as f64);
+        let time = low.midpoint(high) as f64;
+        (calls, sum, squares) = (calls + count, sum + time * count, squares + time * time * count);
+    }
+    (squares / calls - (sum / calls).powi(2)).max(0.0).sqrt()
+}
+
+/// Works out from totals what a straggler costs the job, and drops one that costs too little.
+///
+/// The job cannot end before the next busiest worker does. In a pool, all workers would share the time
+/// that the straggler loses. `waited` is by share of the group.
+fn with_cost<'a>(
+    figures: &Figures<'_>,
+    mut found: Straggler<'a>,
+    waited: Option<&[u64]>,
+    least: u64,
+) -> Option<Straggler<'a>> {
+    let mut timed = found.group.workers()?.shares.by_worker.clone();
+    timed.iter_mut().for_each(|share| share.total = 0);
+    let outermost = found.group.children().filter(|child| child.group().is_none());
+    for share in outermost.filter_map(|child| child.workers()).flat_map(|all| &all.shares.by_worker)
+    {
+        if let Ok(at) = timed.binary_search_by_key(&share.worker, |share| share.worker) {
+            timed[at].total = timed[at].total.saturating_add(share.total);
+        }
+    }
+    let (mut own, mut next) = (0.0f64, 0.0f64);
+    for work in work(figures.profile(), &timed, waited) {
+        let is_slow = work.worker == found.worker || found.also.contains(&work.worker);
+        let busiest = if is_slow { &mut own } else { &mut next };
+        *busiest = busiest.max(work.time);
+    }
+    let (excess, workers) = (found.excess as f64, found.others as f64 + 1.0);
+    let shared = if found.is_in_pool { excess / workers } else { 0.0 };
+    let ahead = Some((own - next).min(excess)).filter(|&ahead| ahead >= least as f64 / 2.0);
+    found.saving = Saving::new(figures, ahead.unwrap_or(0.0).max(shared), true);
+    (found.saving.share > 0.0).then_some(found)
 }
 
 /// A process that was dealt far more of the work than any other. Threads take theirs as they can,
 /// and so do the workers of a pool that replaces them.
 fn more_calls<'a>(
-    group: Node<'a>,
+    figures: &'a Figures<'_>,
     node: Node<'a>,
     work: &mut [Work<'a>],
     least: u64,
 ) -> Option<Straggler<'a>> {
+    let group = figures.lane(node);
     let team = group.workers().filter(|_| group.group() == Some(GroupKind::Process))?;
     // Each worker mutes a scope at a time of its own, so their counts cannot be compared.
     if node.stats().is_muted {
@@ -182,6 +272,8 @@ fn more_calls<'a>(
         others: rest.len(),
         excess,
         also: Vec::new(),
+        is_in_pool: false,
+        saving: Saving::new(figures, excess as f64, true),
     })
 }
 

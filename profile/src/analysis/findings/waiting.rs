@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use super::lanes::{FunctionTime, Lane, Lanes, largest};
 use super::{Fact, NOTICEABLE, PER_KIND, heaviest, share};
 use crate::analysis::figures::Figures;
+use crate::data::Node;
 use crate::data::stats::GroupKind;
 
 /// The share of the run in which one side must idle while the other works.
@@ -23,6 +24,8 @@ const LARGE_ASYNC: f64 = 0.5;
 pub(crate) struct Imbalance<'a> {
     pub idle: Side<'a>,
     pub busy: Side<'a>,
+    /// The busy side's scope that holds the job up most, if steps tell.
+    pub decisive: Option<Node<'a>>,
 }
 
 /// The time that a lane spends idle, or busy, and the function with the most of it.
@@ -136,7 +139,11 @@ fn imbalance<'a>(lanes: &Lanes<'a>, all: &[Sides<'a>], workers: &Sides<'a>) -> O
     let parent = all.iter().find(|sides| sides.lane.top.id() == above.top.id())?;
     let overlap = |idle: Option<Side<'a>>, busy: Option<Side<'a>>| {
         let (idle, busy) = (idle.filter(|idle| idle.time >= NOTICEABLE)?, busy?);
-        (part(idle, above) + part(busy, above) - 1.0 >= OVERLAP).then_some(Imbalance { idle, busy })
+        (part(idle, above) + part(busy, above) - 1.0 >= OVERLAP).then_some(Imbalance {
+            idle,
+            busy,
+            decisive: None,
+        })
     };
     let helpers = all.iter().filter(|sides| sides.lane.top.stats().works_for_parent);
     let mut parents = std::iter::once(parent).chain(helpers);

@@ -9,12 +9,17 @@ mod health;
 mod overhead;
 #[cfg(test)]
 mod overhead_tests;
+#[cfg(feature = "why")]
+pub(crate) mod predicted;
 mod speed;
 #[cfg(test)]
 mod tests;
 pub(crate) mod words;
 
 use std::fmt;
+
+#[cfg(feature = "why")]
+pub(crate) use speed::saved;
 
 use super::names::ShortNames;
 use crate::analysis::figures::Figures;
@@ -124,6 +129,10 @@ fn sentence(words: &Words<'_>, fact: &Fact<'_>) -> String {
             speed::self_time(words, lane, functions, leaves_out_overhead)
         }
         Fact::Straggler(ref found) => speed::straggler(words, found),
+        #[cfg(feature = "why")]
+        Fact::RotatingStraggler(ref found) => predicted::rotating_straggler(words, found),
+        #[cfg(feature = "why")]
+        Fact::Halving(ref halvings) => predicted::halving(words, halvings),
         Fact::IdleWorkers(ref both) => speed::idle_workers(words, both),
         Fact::IdleParent(ref both) => speed::idle_parent(words, both),
         Fact::Wait { lane, function, p95 } => speed::wait(words, lane, function, p95),

@@ -3,6 +3,7 @@
 use super::words::{Words, agree, list};
 use crate::analysis::figures::Ratio;
 use crate::analysis::findings::{FunctionTime, Imbalance, Lane, Side, Straggler};
+use crate::analysis::saving::Saving;
 use crate::data::Node;
 use crate::format::units::{duration, percent, plural, share};
 
@@ -47,16 +48,18 @@ pub(super) fn straggler(words: &Words<'_>, found: &Straggler<'_>) -> String {
         n => format!(" {} {} slow there too.", words.texts(&found.also, n), agree(n, "is", "are")),
     };
     format!(
-        "{worker} is a straggler: it takes {times} as long in {function} as {others} ({numbers}).{also}"
+        "{worker} is a straggler: it takes {times} as long in {function} as {others} ({numbers}). \
+         That costs the job {}.{also}",
+        saved(found.saving)
     )
 }
 
 pub(super) fn idle_workers(words: &Words<'_>, both: &Imbalance<'_>) -> String {
-    format!("Workers sit idle: {}, while {}.", idle(words, both.idle), busy(words, both.busy))
+    format!("Workers sit idle: {}, while {}.", idle(words, both.idle), busy(words, both))
 }
 
 pub(super) fn idle_parent(words: &Words<'_>, both: &Imbalance<'_>) -> String {
-    format!("Workers set the pace: {}, while {}.", idle(words, both.idle), busy(words, both.busy))
+    format!("Workers set the pace: {}, while {}.", idle(words, both.idle), busy(words, both))
 }
 
 fn idle(words: &Words<'_>, side: Side<'_>) -> String {
@@ -65,9 +68,12 @@ fn idle(words: &Words<'_>, side: Side<'_>) -> String {
     format!("{spends} {}{doubt}", whereabouts(words, side.function))
 }
 
-fn busy(words: &Words<'_>, side: Side<'_>) -> String {
-    let (spends, function) = (spends(words, side.lane, side.time), words.name(side.function.node));
-    format!("{spends} working, most of all in {function}")
+fn busy(words: &Words<'_>, both: &Imbalance<'_>) -> String {
+    let spends = spends(words, both.busy.lane, both.busy.time);
+    match both.decisive {
+        Some(scope) => format!("{spends} working, and {} holds the job up most", words.name(scope)),
+        None => format!("{spends} working, most of all in {}", words.name(both.busy.function.node)),
+    }
 }
 
 pub(super) fn wait(
@@ -139,7 +145,13 @@ fn whereabouts(words: &Words<'_>, function: FunctionTime<'_>) -> String {
     }
 }
 
-fn ratio(times: f64) -> String {
+/// Such as `about 19.0%` or `up to 26.3%`. For a loss, an upper bound on the saving is `at least`.
+pub(crate) fn saved(saving: Saving) -> String {
+    let bound = if saving.share < 0.0 { "at least" } else { "up to" };
+    format!("{} {}", if saving.is_upper_bound { bound } else { "about" }, share(saving.size()))
+}
+
+pub(super) fn ratio(times: f64) -> String {
     let decimals = usize::from(times < 10.0) + usize::from(times < 2.0);
     format!("{times:.decimals$}×")
 }

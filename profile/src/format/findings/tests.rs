@@ -84,7 +84,8 @@ fn a_straggler_is_named_with_its_innermost_slow_function() {
     assert_eq!(
         warnings(&team(&[300, 310, 900, 290])),
         ["`env#2` is a straggler: it takes 3.0× as long in `solve` as the median of 3 other \
-          workers of `env` (9.00 ms a call against 3.00 ms, 600 ms more in all)."]
+          workers of `env` (9.00 ms a call against 3.00 ms, 600 ms more in all). \
+          That costs the job up to 59.0%."]
     );
     assert!(warnings(&team(&[800, 400]))[0].contains("2.0× as long in `solve` as the other"));
 }
@@ -140,7 +141,8 @@ fn a_rank_that_was_dealt_more_work_is_a_straggler_but_a_thread_is_not() {
     assert_eq!(
         warnings(&Profile::parallel("ranks", &ranks)),
         ["`ranks#2` is a straggler: it takes 2.5× as long in `solve` as the median of 2 other \
-          workers of `ranks` (1.00 s in 250 calls against 400 ms in 100)."]
+          workers of `ranks` (1.00 s in 250 calls against 400 ms in 100). \
+          That costs the job up to 60.0%."]
     );
     let processes = Profile::parallel("ranks", &ranks);
     let mut pool = run(1000, &[]);

@@ -1,0 +1,111 @@
+//! Matches each `wait_for` with the oldest unmatched `sent` of its channel.
+
+use std::collections::VecDeque;
+
+use super::graph::{Cause, Moment};
+use crate::collections::sort_by_key;
+use crate::data::steps::{Event, Message, Step, Steps};
+
+/// Counts of the marks in the part of the run that was seen.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Matching {
+    pub waits: u64,
+    pub matched: u64,
+    /// The `sent`s for which no wait came, apart from those that a later one may have been for.
+    pub unmatched_sends: u64,
+}
+
+#[derive(Clone, Copy)]
+struct Mark<'a> {
+    /// A part of the run, as `Steps::part_at` counts them.
+    part: usize,
+    message: Message,
+    is_wait: bool,
+    step: &'a Step,
+    at: Moment,
+}
+
+/// The cause of each step of each thread, as far as marks tell it.
+pub(super) fn match_all(steps: &Steps) -> (Vec<Vec<Cause>>, Matching) {
+    let (mut marks, mut causes) = (Vec::new(), Vec::new());
+    for (thread, own) in steps.threads.iter().enumerate() {
+        causes.push(vec![Cause::Outside; own.steps.len()]);
+        for (position, step) in own.steps.iter().enumerate() {
+            if let Event::Sent(message) | Event::Received(message) = step.event {
+                let (part, at) =
+                    (steps.part_at(step.end), Moment { thread, step: position, time: step.end });
+                marks.push(Mark { part, message, is_wait: step.is_wait(), step, at });
+            }
+        }
+    }
+    sort_by_key(&mut marks, &|mark| (mark.message.channel, mark.at.time, mark.is_wait));
+    let mut matching = Matching::default();
+    for channel in marks.chunk_by(|a, b| a.message.channel == b.message.channel) {
+        let has_waits = channel.iter().any(|mark| mark.is_wait);
+        for marks in channel.chunk_by(|a, b| a.part == b.part) {
+            let (part, backlog) = (marks[0].part, backlog(marks));
+            let left = pair(marks, backlog, |wait, sent| {
+                let cause = sent.map(|sent| Cause::Message(sent.map(|sent| sent.at)));
+                let is_counted = steps.is_seen(wait.at.time);
+                matching.waits += u64::from(is_counted);
+                matching.matched += u64::from(is_counted && cause.is_some());
+                causes[wait.at.thread][wait.at.step] = cause.unwrap_or_default();
+            });
+            let is_last = part == 2 * steps.unseen.len();
+            let is_never_awaited = !has_waits && marks.len() > 1;
+            matching.unmatched_sends += if is_last || is_never_awaited { left as u64 } else { 0 };
+        }
+    }
+    (causes, matching)
+}
+
+/// Gives each wait with its `sent`, which is `Some(None)` for one of the `backlog`. Returns how many
+/// `sent`s are left.
+fn pair<'a>(
+    marks: &'a [Mark<'a>],
+    mut backlog: u64,
+    mut each: impl FnMut(&Mark<'_>, Option<Option<&Mark<'_>>>),
+) -> usize {
+    let mut queue = VecDeque::new();
+    for mark in marks {
+        if !mark.is_wait {
+            queue.push_back(mark);
+        } else if backlog > 0 {
+            backlog -= 1;
+            each(mark, Some(None));
+        } else {
+            each(mark, queue.pop_front().map(Some));
+        }
+    }
+    queue.len()
+}
+
+/// How many messages were on their way when the stretch of these marks began.
+///
+/// Each thread's first number tells how many it had sent or received before. A thread that is no
+/// longer there makes the sum wrong, which shows in waits that block though a message should be there.
+fn backlog(marks: &[Mark<'_>]) -> u64 {
+    let mut firsts: Vec<&Mark<'_>> = marks.iter().collect();
+    sort_by_key(&mut firsts, &|mark| (mark.at.thread, mark.is_wait));
+    firsts.dedup_by_key(|mark| (mark.at.thread, mark.is_wait));
+    let sum = |of_waits: bool| {
+        let mut side = firsts.iter().filter(|mark| mark.is_wait == of_waits);
+        side.try_fold(0u64, |sum, mark| sum.checked_add(mark.message.number?))
+    };
+    let Some((sent, received)) = sum(false).zip(sum(true)) else { return 0 };
+    let backlog = sent.saturating_sub(received);
+
+    let sends: Vec<u64> = marks.iter().filter(|m| !m.is_wait).map(|mark| mark.at.time).collect();
+    let (mut waited, mut contradicted, mut count) = (0u64, 0u64, 0);
+    pair(marks, backlog, |wait, sent| {
+        let Step { end, waited: length, .. } = *wait.step;
+        let latest_send = sends[..sends.partition_point(|&time| time <= end)].last();
+        let has_blocked = latest_send.is_some_and(|&time| end - time < length / 2);
+        let was_there = sent.is_some_and(|sent| sent.is_none_or(|s| s.at.time < end - length));
+        waited = waited.saturating_add(length);
+        if has_blocked && was_there {
+            (contradicted, count) = (contradicted.saturating_add(length), count + 1);
+        }
+    });
+    if count > 2 && contradicted > waited / 2 { 0 } else { backlog }
+}
