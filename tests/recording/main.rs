@@ -17,6 +17,7 @@ mod muting;
 mod recursion;
 mod resuming;
 mod sampling;
+mod saving;
 mod scopes;
 mod switch;
 mod takes;
