@@ -1,5 +1,5 @@
 # Puts conda-forge's Rust of the given version first on PATH, with the standard library of each target
-# that follows the version. micromamba installs it once, in the user's cache.
+# that follows the version, or its `source`. micromamba installs it once, in the user's cache.
 use_rust() {
     local version=$1 target
     shift
@@ -7,8 +7,12 @@ use_rust() {
     local packages=("rust=$version") is_complete=true
     [ -x "$prefix/bin/cargo" ] || is_complete=false
     for target in "$@"; do
-        packages+=("rust-std-$target=$version")
-        [ -d "$prefix/lib/rustlib/$target" ] || is_complete=false
+        if [ "$target" = source ]; then
+            packages+=("rust-src=$version")
+        else
+            packages+=("rust-std-$target=$version")
+        fi
+        [ -d "$prefix/lib/rustlib/${target/source/src}" ] || is_complete=false
     done
     if ! $is_complete; then
         if ! command -v micromamba >/dev/null; then
@@ -19,4 +23,9 @@ use_rust() {
             --channel conda-forge "${packages[@]}"
     fi
     export PATH="$prefix/bin:$PATH"
+}
+
+# The newest Rust for which conda-forge has the standard libraries of aarch64 Linux and WebAssembly.
+use_cross_rust() {
+    use_rust 1.94.0 aarch64-unknown-linux-gnu wasm32-unknown-unknown source
 }
