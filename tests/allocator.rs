@@ -1,21 +1,24 @@
-//! Timed code inside the global allocator, and what the recorder asks of that allocator.
+//! Timed code inside the global allocator, what the recorder asks of that allocator, and counting.
 
 #[allow(dead_code)]
 #[path = "support/alone.rs"]
 mod alone;
+#[cfg(feature = "why")]
+#[path = "allocator/counting.rs"]
+mod counting;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::hint::black_box;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use timertree::{add_counter, capture, context, scope, snapshot, timed};
+use timertree::{Allocator, add_counter, capture, context, scope, snapshot, timed};
 
 /// An allocator that is timed while it holds its own lock, so that any reentry would deadlock.
 struct Locked(AtomicBool);
 
 #[global_allocator]
-static ALLOCATOR: Locked = Locked(AtomicBool::new(false));
+static ALLOCATOR: Allocator<Locked> = Allocator::new(Locked(AtomicBool::new(false)));
 
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };

@@ -20,10 +20,14 @@ pub fn capture<T>(f: impl FnOnce() -> T) -> (T, Profile) {
     if !IS_BUILT_IN {
         return (f(), Profile::default());
     }
-    let capture = store::Capture::begin(thread::call_path());
+    let capture = {
+        let _uncounted = thread::InLibrary::enter();
+        store::Capture::begin(thread::call_path())
+    };
     let result = {
         let _scope = Scope(thread::enter_capture(capture.slot()));
         f()
     };
+    let _uncounted = thread::InLibrary::enter();
     (result, capture.profile())
 }

@@ -83,6 +83,7 @@ fn quota_entries() -> Option<[(&'static str, String); 2]> {
 }
 
 pub(crate) fn set(key: &str, value: &str) {
+    let _uncounted = thread::InLibrary::enter();
     if IS_BUILT_IN && !store::shared().metadata.lock().set(key, value) {
         incidents::note(Incident::DroppedMetadata);
     }
