@@ -53,6 +53,8 @@ mod control;
 mod driver;
 mod ipc;
 mod lifecycle;
+#[cfg_attr(not(feature = "why"), path = "live/absent.rs")]
+mod live;
 mod mutex;
 #[cfg_attr(not(feature = "ipc"), allow(dead_code, unused_imports, reason = "a part serves `ipc`"))]
 mod record;

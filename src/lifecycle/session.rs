@@ -18,7 +18,7 @@ use crate::ipc::{self, GracePeriod, Handshake, Reporting, WorkerConfig};
 use crate::record::{self, store};
 use crate::sys::fork::PerProcess;
 use crate::sys::signals::{self, SignalWatcher};
-use crate::{Error, Profile};
+use crate::{Error, Profile, live};
 use timertree_profile::data::metadata::RunState;
 
 /// How long to wait for the session's lock. The wait needs a limit because the holder may be the
@@ -99,6 +99,7 @@ pub(super) fn begin<E>(
     driver::set_uses_threads(!worker_config.without_threads);
     crate::sys::stream::set_deadline(worker_config.deadline);
 
+    store::begin_recording(is_worker || !outputs.paths().is_empty());
     let mut saver = None;
     if !is_worker {
         Saver::start(&outputs, worker_config.save_every)
@@ -116,6 +117,9 @@ pub(super) fn begin<E>(
         None => record::set_job(worker_config.job, false),
     }
     record::set_max_overhead(worker_config.max_overhead);
+    if !is_worker {
+        live::open(!session.outputs.paths().is_empty());
+    }
     ipc::open(&worker_config);
     hook_exit();
     *slot = Some(session);
@@ -213,6 +217,7 @@ pub(super) fn take_over_outputs() {
 pub(super) fn abandon() {
     drop(SESSION.get().lock().take());
     ipc::close(GracePeriod::Brief);
+    live::close();
 }
 
 impl Session {
@@ -242,6 +247,7 @@ impl Session {
         #[cfg(feature = "why")]
         record::end_last_step();
         ipc::close(if ending == Ending::Signal { GracePeriod::Brief } else { GracePeriod::Full });
+        live::close();
         let is_worker = self.reporter.is_some();
         let has_reported = self.reporter.take().is_some_and(|reporter| reporter.finish());
         drop(self.saver.lock().take());

@@ -24,6 +24,8 @@ pub(crate) mod opaque;
 #[cfg(feature = "ipc")]
 pub(crate) mod poll;
 pub(crate) mod process;
+#[cfg(feature = "why")]
+pub(crate) mod resident;
 #[cfg_attr(not(feature = "ipc"), allow(dead_code, unused_imports, reason = "`run` needs the rest"))]
 pub(crate) mod signals;
 #[cfg(feature = "ipc")]

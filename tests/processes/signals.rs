@@ -114,6 +114,6 @@ fn our_threads_take_no_signals_from_the_program() {
         let statuses = parent.of_each_thread("status").into_iter();
         statuses.filter(|status| status.starts_with("Name:\ttimertree-")).collect::<Vec<_>>()
     };
-    until(|| ours().len() == 2);
+    until(|| ours().len() == 2 + usize::from(cfg!(feature = "why")));
     assert!(ours().iter().all(|status| mask(status, "SigBlk:") == [true; 2]));
 }

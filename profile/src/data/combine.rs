@@ -55,6 +55,11 @@ impl Combiner {
             let running = &mut self.totals.at(id).running;
             *running = running.saturating_add(calls);
         }
+        #[cfg(feature = "why")]
+        for (node, call) in profile.history.all_open_calls() {
+            let call = call.under(&worker, self.group.is_some());
+            self.totals.history.add_open_call(targets[node as usize].id, call);
+        }
         self.metadata = match self.added {
             0 => profile.metadata.iter().filter(|pair| pair.0 != key::RANK).collect(),
             _ => common(&self.metadata, &profile.metadata),

@@ -10,6 +10,8 @@ pub mod cpu;
 pub mod find;
 mod gauge;
 pub mod histogram;
+#[cfg_attr(not(feature = "why"), path = "history/absent.rs")]
+pub mod history;
 pub mod incidents;
 pub mod metadata;
 pub mod metrics;
@@ -39,6 +41,7 @@ pub use node::Node;
 pub use workers::Workers;
 
 use cpu::WorkerCpu;
+use history::History;
 use incidents::Incidents;
 use metadata::Metadata;
 use metrics::{Metric, MetricColumns};
@@ -93,6 +96,8 @@ pub struct Profile {
     pub steps: Vec<u8>,
     #[doc(hidden)]
     pub origin: Origin,
+    #[doc(hidden)]
+    pub history: History,
 }
 
 #[derive(Clone, Debug)]
@@ -149,6 +154,7 @@ impl Profile {
             incidents: Incidents::default(),
             steps: Vec::new(),
             origin: Origin::default(),
+            history: History::default(),
         }
     }
 
@@ -185,7 +191,7 @@ impl Profile {
         (0..self.nodes.len() as NodeId).map(|id| self.node(id))
     }
 
-    /// A copy of everything but the tree. Its root has no time and no calls.
+    /// A copy of everything but the tree and its history. Its root has no time and no calls.
     pub(crate) fn without_nodes(&self) -> Self {
         let mut copy = Self {
             workers: self.workers.clone(),
@@ -259,6 +265,7 @@ impl Default for Profile {
 /// Profiles are equal if they hold the same data, in whatever order it was recorded.
 impl PartialEq for Profile {
     fn eq(&self, other: &Self) -> bool {
+        let pairs = || self.root().walk().zip(other.root().walk());
         self.nodes.len() == other.nodes.len()
             && self.workers == other.workers
             && self.worker_cpu == other.worker_cpu
@@ -267,10 +274,11 @@ impl PartialEq for Profile {
             && self.metadata == other.metadata
             && self.incidents == other.incidents
             && self.origin == other.origin
-            && self.root().walk().zip(other.root().walk()).all(|((i, a), (j, b))| {
+            && pairs().all(|((i, a), (j, b))| {
                 (i, a.name(), a.group(), a.stats()) == (j, b.name(), b.group(), b.stats())
                     && Metric::all().all(|metric| a.metric(metric) == b.metric(metric))
             })
+            && self.history.is_same(&other.history, pairs().map(|(a, b)| [a.1.id, b.1.id]))
     }
 }
 

@@ -51,6 +51,13 @@ pub struct Worker {
     pub continued: bool,
 }
 
+impl Worker {
+    /// The name by which this worker's parent knows one of this worker's own workers.
+    pub(crate) fn name_of_inner(&self, inner: &str) -> String {
+        format!("{}/{inner}", self.name)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Share {
     pub worker: WorkerId,

@@ -40,6 +40,8 @@ pub struct Stats {
     /// Recording stopped for this scope, so the count is a lower bound. The time of its later calls
     /// went to its caller.
     pub is_muted: bool,
+    /// The recording began within an open call of this scope, so that call outlasts the recording.
+    pub holds_recording: bool,
     /// The self time mixes work with polling for workers, so findings take it for neither.
     /// Only the reader of another tool's files sets this.
     pub polls_workers: bool,
@@ -72,6 +74,7 @@ impl Stats {
         self.is_future |= other.is_future;
         self.is_sampled |= other.is_sampled;
         self.is_muted |= other.is_muted;
+        self.holds_recording |= other.holds_recording;
         self.polls_workers |= other.polls_workers;
         self.works_for_parent |= other.works_for_parent;
         self.was_negative |= other.was_negative;

@@ -90,6 +90,10 @@ pub fn random(rng: &mut Rng, levels: u32) -> Profile {
         (0..rng.usize(..3)).map(|i| (NAMES[i * 4], NAMES[rng.usize(..NAMES.len())])).collect();
     profile.origin =
         Origin { process: rng.u64(1..), serial: rng.u64(..3), reports_to: rng.u64(..2) };
+    #[cfg(feature = "why")]
+    if levels == 0 {
+        profile.history = super::history::testing::random(&mut rng.fork(), own.len());
+    }
     profile
 }
 
@@ -97,6 +101,7 @@ fn random_stats(rng: &mut Rng) -> Stats {
     let mut stats = Stats { nested: rng.u64(..2), running: rng.u32(..4) / 3, ..Stats::default() };
     (stats.is_wait, stats.is_future, stats.is_sampled) = (rng.bool(), rng.bool(), rng.u8(..) < 32);
     stats.is_muted = rng.u8(..) < 32;
+    stats.holds_recording = stats.running > 0 && stats.is_wait;
     stats.count = stats.nested;
     for _ in 0..rng.usize(..5) {
         let (nanos, calls) = (rng.u64(..) >> rng.u32(26..64), rng.u64(1..50));

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::cpu::WorkerCpu;
+use super::history::History;
 use super::incidents::{Incident, Incidents};
 use super::metrics::{Metric, MetricColumns};
 use super::path_table::{PathTable, Target};
@@ -30,6 +31,7 @@ pub struct Totals {
     pub incidents: Incidents,
     #[cfg(feature = "why")]
     steps: Option<Box<Steps>>,
+    pub history: History,
 }
 
 impl Totals {
@@ -138,7 +140,7 @@ impl Totals {
             self.workers.add_cpu(id, profile.root().as_worker_cpu());
         }
         for (&inner_id, inner) in &profile.workers {
-            let name = || format!("{}/{}", worker.name, inner.name).into();
+            let name = || worker.name_of_inner(&inner.name).into();
             let state = inner.state.under(worker.state);
             self.workers.register_worker(mix(id, inner_id), state, inner.continued, name);
         }
@@ -169,6 +171,8 @@ impl Totals {
             let top = self.steps().import_path(paths, top.id);
             self.steps().add(&steps, top, Some((id, worker)));
         }
+        #[cfg(feature = "why")]
+        self.add_history(targets, profile, worker, owner.is_some());
         self.keep_bounded(paths);
     }
 
@@ -250,6 +254,8 @@ impl Totals {
                 *self.at(id) = stats;
             }
         }
+        self.history =
+            std::mem::take(&mut self.history).renumbered(&|id| Some(new_ids[id as usize]));
         let old = std::mem::take(&mut self.metrics);
         for metric in old.present() {
             for (id, value) in old.values(metric) {
@@ -260,7 +266,9 @@ impl Totals {
 
     /// A copy of all that was added, with `open` calls marked on their nodes.
     pub fn profile(&mut self, paths: &PathTable, open: &[(NodeId, u32)]) -> Profile {
-        let mut profile = self.tree(paths, ROOT, open, |stats| stats.clone());
+        let history = self.history.clone();
+        self.history.forget_open_calls();
+        let mut profile = self.tree(paths, ROOT, (open, history), |stats| stats.clone());
         profile.gauges = self.gauges.clone();
         profile.counters = self.counters.clone();
         profile.incidents = self.incidents;
@@ -269,7 +277,8 @@ impl Totals {
 
     /// Moves out what was added at and below `top`, which becomes the root. Nothing stays.
     pub fn drain(&mut self, paths: &PathTable, top: NodeId, open: &[(NodeId, u32)]) -> Profile {
-        let mut profile = self.tree(paths, top, open, Option::take);
+        let history = std::mem::take(&mut self.history);
+        let mut profile = self.tree(paths, top, (open, history), Option::take);
         let mut stats = std::mem::take(&mut self.stats);
         stats.clear();
         let old = std::mem::replace(self, Self { stats, ..Self::default() });
@@ -282,7 +291,7 @@ impl Totals {
         &mut self,
         paths: &PathTable,
         top: NodeId,
-        open: &[(NodeId, u32)],
+        (open, history): (&[(NodeId, u32)], History),
         get: impl Fn(&mut Option<Stats>) -> Option<Stats>,
     ) -> Profile {
         const ABSENT: NodeId = NodeId::MAX;
@@ -350,6 +359,8 @@ impl Totals {
             let running = &mut profile.stats_mut(ids[id as usize]).running;
             *running = running.saturating_add(calls);
         }
+        profile.history =
+            history.renumbered(&|id| ids.get(id as usize).copied().filter(|&id| id != ABSENT));
         profile
     }
 }

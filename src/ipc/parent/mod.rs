@@ -48,6 +48,7 @@ impl Parent {
         }
         let (Some(config), None) = (&self.config, &self.collector) else { return };
         HAS_LISTENED.store(true, SeqCst);
+        crate::live::note_worker();
         match RunningCollector::start(config) {
             Ok(collector) => self.collector = Some(Arc::new(collector)),
             Err(_) if self.has_warned => {}

@@ -10,6 +10,7 @@ use super::schedule::Schedule;
 use crate::driver::{NextStep, Task};
 use crate::ipc::WorkerConfig;
 use crate::ipc::wire::ReportHeader;
+use crate::live::Ticker;
 use crate::record::{self, store};
 use crate::sys::descriptor::Lost;
 use timertree_profile::data::metadata::key;
@@ -39,6 +40,8 @@ pub(super) struct Reporter {
     /// Known once the connection is over.
     calls_in_parent: u64,
     on_fallback: OnFallback,
+    /// A worker keeps its history without a further thread.
+    ticker: Ticker,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,6 +78,7 @@ impl Reporter {
             is_finishing: false,
             calls_in_parent: 0,
             on_fallback,
+            ticker: Ticker::new(),
         }
     }
 
@@ -233,5 +237,6 @@ impl Task for Reporter {
         if self.state == State::Dismissed {
             self.look_for_new_work(next);
         }
+        self.ticker.step(next);
     }
 }

@@ -5,6 +5,8 @@
 
 mod captures;
 mod clock_jumps;
+#[cfg(feature = "why")]
+mod history;
 mod muted_paths;
 mod open_calls;
 mod process_totals;
@@ -20,6 +22,8 @@ mod workers;
 use std::sync::Weak;
 
 pub(super) use captures::{Capture, SlotClaim, claim_slot};
+#[cfg(feature = "why")]
+pub use history::{begin_history, tick};
 pub(crate) use workers::{absorb, expect_worker, merge, note_reported};
 
 use super::thread::{self, Calls, Reader};
@@ -50,6 +54,8 @@ struct Store {
     muted: MutedPaths,
     names: workers::Names,
     rate: Rate,
+    #[cfg(feature = "why")]
+    history: history::HistorySource,
     /// Room to work in while collecting.
     calls: Calls,
     /// How often each consumer has taken a profile.
@@ -70,6 +76,8 @@ pub(super) fn shared() -> &'static Shared {
             muted: MutedPaths::default(),
             names: workers::Names::default(),
             rate: Rate::new(&birth),
+            #[cfg(feature = "why")]
+            history: history::HistorySource::new(&birth),
             calls: Calls::default(),
             takes: [0; 2],
             since: birth.wall_nanos,
@@ -90,24 +98,45 @@ impl Store {
         // The root's time ends right after that of the open scopes, however long the rest takes.
         self.threads.iter_mut().for_each(|thread| thread.scan(&self.rate));
         let lap = self.rate.lap();
+        #[cfg(feature = "why")]
+        self.history.begin_round(self.rate.lap_start());
         let Self { totals, open, muted, rate, calls, .. } = self;
-        let mut to = Destination { lap, totals, open, muted };
+        let mut to = Destination {
+            lap,
+            totals,
+            open,
+            muted,
+            #[cfg(feature = "why")]
+            history: &mut self.history,
+        };
         self.threads.retain_mut(|thread| thread.add_changes(&mut to, rate, calls));
 
         self.muted.mark(&mut self.totals);
+        self.open.mark_holders(&mut self.totals);
         let incidents = incidents::take();
         self.totals.add_everywhere(|totals, _| totals.incidents.add(&incidents));
         self.totals.add(None, |totals, _| {
             let root = totals.at(ROOT);
             root.total = root.total.saturating_add(lap);
         });
+        #[cfg(feature = "why")]
+        self.history.end_round(&mut self.totals, lap);
     }
 
     /// Collects only from the trees that their threads have let go of, and frees those.
     fn collect_released(&mut self) {
         self.update_threads();
+        #[cfg(feature = "why")]
+        self.history.look_at_clock(clock::ticks());
         let Self { totals, open, muted, rate, calls, .. } = self;
-        let mut to = Destination { lap: 0, totals, open, muted };
+        let mut to = Destination {
+            lap: 0,
+            totals,
+            open,
+            muted,
+            #[cfg(feature = "why")]
+            history: &mut self.history,
+        };
         self.threads.retain_mut(|thread| {
             !thread.is_released() || {
                 thread.scan(rate);
@@ -137,6 +166,8 @@ impl Store {
         self.collect();
         let open = self.open.all();
         let ProcessTotals { paths, whole, untaken, .. } = &mut self.totals;
+        #[cfg(feature = "why")]
+        self.history.show_open_calls(untaken[consumer as usize].as_mut().unwrap_or(whole));
         let mut profile = match &mut untaken[consumer as usize] {
             Some(totals) => totals.drain(paths, ROOT, &open),
             never_taken => {
@@ -147,6 +178,10 @@ impl Store {
         self.describe(&mut profile, self.since);
         profile.origin.serial = self.takes[consumer as usize];
         self.takes[consumer as usize] += 1;
+        #[cfg(feature = "why")]
+        if matches!(consumer, Consumer::Reporter) {
+            self.history.stamp_report(&mut profile);
+        }
         profile
     }
 }
@@ -163,6 +198,8 @@ pub(crate) fn snapshot() -> Profile {
     thread::end_step_so_far();
     with_store(|store| {
         store.collect();
+        #[cfg(feature = "why")]
+        store.history.show_open_calls(&mut store.totals.whole);
         let mut profile = store.totals.whole.profile(&store.totals.paths, &store.open.all());
         store.describe(&mut profile, store.since);
         profile
@@ -186,10 +223,22 @@ pub(crate) fn reset() {
         let new_ids = store.totals.reset(store.open.suspended_paths());
         store.open.reset(&new_ids);
         store.muted.forget_paths();
+        #[cfg(feature = "why")]
+        store.history.forget_paths();
         store.threads.iter_mut().for_each(ThreadSource::forget_routes);
         thread::allow_new_trees();
         store.since = clock::wall_nanos();
     });
+}
+
+/// Says that a recording begins within the scopes that are open on this thread. With outputs or a
+/// parent it `keeps_history` from now on, and otherwise from its first worker on.
+pub(crate) fn begin_recording(keeps_history: bool) {
+    let holder = super::context().path().cloned();
+    with_store(|store| store.open.holder = holder);
+    #[cfg(feature = "why")]
+    begin_history(keeps_history);
+    let _ = keeps_history;
 }
 
 /// Frees the trees of threads that have ended. If the store is in use, the next caller does it.

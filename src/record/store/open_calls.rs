@@ -1,8 +1,11 @@
 //! Which calls are open now. Unlike times and counts, this does not add up from report to report.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
-use crate::record::call_path::CaptureSlot;
+use super::process_totals::ProcessTotals;
+use crate::record::call_path::{CallPath, CaptureSlot, Segment};
 use timertree_profile::data::NodeId;
 use timertree_profile::data::shares::WorkerId;
 
@@ -21,6 +24,8 @@ pub struct OpenCalls {
     workers: FxHashMap<WorkerId, (u64, Vec<(NodeId, u32)>)>,
     /// The calls left open by workers that are over.
     left: FxHashMap<NodeId, i64>,
+    /// The scopes that were open where the recording began.
+    pub holder: Option<Arc<CallPath>>,
 }
 
 impl OpenCalls {
@@ -58,6 +63,22 @@ impl OpenCalls {
         for (id, calls) in self.workers.remove(&worker).unwrap_or_default().1 {
             let left = self.left.entry(id).or_default();
             *left = left.saturating_add(calls.into());
+        }
+    }
+
+    /// Marks the scopes that have been open since before the recording began.
+    pub fn mark_holders(&mut self, totals: &mut ProcessTotals) {
+        // A scope that is found closed is forgotten, since a later call of it holds nothing.
+        let mut above = self.holder.take();
+        while let Some(path) = above {
+            if matches!(path.segment, Segment::Scope(_)) {
+                let id = totals.locate(&path).id;
+                if self.local.contains(&id) || self.suspended.contains_key(&id) {
+                    totals.add(None, |totals, _| totals.at(id).holds_recording = true);
+                    self.holder.get_or_insert_with(|| path.clone());
+                }
+            }
+            above = path.parent.clone();
         }
     }
 

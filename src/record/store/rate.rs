@@ -163,6 +163,12 @@ impl Rate {
         self.ticks(clock::read().nanos.saturating_sub(mark.nanos))
     }
 
+    /// The ticks at which the last lap ended.
+    #[cfg(feature = "why")]
+    pub fn lap_start(&self) -> u64 {
+        self.lap_start
+    }
+
     /// The process's time since the last call.
     pub fn lap(&mut self) -> u64 {
         let now = clock::ticks();

@@ -32,6 +32,12 @@ pub enum Position {
 pub struct Routes(Vec<Option<Route>>);
 
 impl Routes {
+    /// One more than the highest index that has a route.
+    #[cfg(feature = "why")]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn known(&self, index: usize) -> Option<Route> {
         *self.0.get(index)?
     }

@@ -22,6 +22,8 @@ pub struct Destination<'a> {
     pub totals: &'a mut ProcessTotals,
     pub open: &'a mut OpenCalls,
     pub muted: &'a mut MutedPaths,
+    #[cfg(feature = "why")]
+    pub history: &'a mut super::history::HistorySource,
 }
 
 pub struct ThreadSource {
@@ -68,6 +70,12 @@ impl ThreadSource {
         self.reader.is_released()
     }
 
+    /// About how many nodes a read of the tree visits.
+    #[cfg(feature = "why")]
+    pub fn nodes(&self) -> usize {
+        self.routes.len()
+    }
+
     pub fn forget_routes(&mut self) {
         self.routes = Routes::default();
     }
@@ -103,6 +111,8 @@ impl ThreadSource {
 
         reader.changes(calls, |tree, index, change| {
             let route = routes.get(tree, index, thread, to.totals);
+            #[cfg(feature = "why")]
+            to.history.add_value(to.totals, &change);
             let calls = match change {
                 NodeChange::Calls(calls) => calls,
                 #[cfg(feature = "why")]
@@ -135,6 +145,12 @@ impl ThreadSource {
                 totals.add(route.target, &stats, route.is_parallel.then_some(id));
                 totals.add_metric(route.target, Metric::Elapsed, elapsed);
             });
+            #[cfg(feature = "why")]
+            {
+                let (thread, is_open) = ((id, &*worker), calls.is_open);
+                let node = super::history::SourceNode { tree, index, route, thread, is_open };
+                to.history.add_calls(to.totals, &node, (&stats, elapsed), rate);
+            }
             if calls.is_open {
                 *has_open_call = true;
                 to.open.local.push(route.target.id);
@@ -157,6 +173,8 @@ impl ThreadSource {
         let group = routes.known(0).map(|top| top.target).filter(|top| top.id != ROOT);
         if let Some((group, total)) = group.zip(own_time) {
             to.totals.add(None, |totals, _| totals.add_to_group(group, total, id));
+            #[cfg(feature = "why")]
+            to.history.add_thread_time(to.totals, group.id, total);
         }
         #[cfg(feature = "why")]
         self.usage.add_changes((reader.view(), routes, thread), is_registered.then_some(id), to);

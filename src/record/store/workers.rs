@@ -86,6 +86,8 @@ impl Store {
         self.totals.add(path.capture, |totals, paths| {
             totals.add_profile(paths, &targets, profile, (id, worker));
         });
+        #[cfg(feature = "why")]
+        self.history.add_profile((&mut self.totals, path.capture), &targets, profile, (id, worker));
         // A bare change of state says nothing about open calls.
         if profile.origin.process != 0 || targets.len() > 1 {
             self.open.set(id, profile.origin.serial, open_calls(profile, &targets));
@@ -100,6 +102,8 @@ impl Store {
 pub(crate) fn expect_worker(context: &Context, group: &str) -> u64 {
     let Some(path) = context.path() else { return 0 };
     let mut store = shared().store.lock();
+    #[cfg(feature = "why")]
+    store.history.note_worker();
     store.change_group(path, group, |shares| shares.expected += 1);
     store.names.number(group)
 }
@@ -120,7 +124,10 @@ pub(crate) fn absorb(
     profile: &Profile,
 ) {
     if let Some(path) = context.path() {
-        shared().store.lock().absorb(path, group, id, worker, profile);
+        let mut store = shared().store.lock();
+        #[cfg(feature = "why")]
+        let profile = &*store.history.on_own_clock(profile);
+        store.absorb(path, group, id, worker, profile);
     }
 }
 

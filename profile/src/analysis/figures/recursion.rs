@@ -52,11 +52,14 @@ pub(super) fn folded(recorded: &Profile) -> Profile {
     };
     // Where each recorded node on the current path went.
     let mut path: Vec<NodeId> = Vec::new();
+    // By recorded node, where its history goes. A nested call lies within one that is there already.
+    let mut outermost = vec![None; recorded.nodes().len()];
     for (depth, node) in recorded.root().walk() {
         for id in path.drain(depth..) {
             folder.open_calls[id as usize] -= 1;
         }
         let id = folder.add(node, path.last().copied());
+        outermost[node.id() as usize] = (folder.open_calls[id as usize] == 0).then_some(id);
         folder.open_calls[id as usize] += 1;
         path.push(id);
     }
@@ -66,6 +69,7 @@ pub(super) fn folded(recorded: &Profile) -> Profile {
             folder.folded.stats_mut(id).total = 0;
         }
     }
+    folder.folded.history = recorded.history.clone().renumbered(&|id| outermost[id as usize]);
     folder.folded
 }
 

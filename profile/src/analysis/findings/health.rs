@@ -70,9 +70,11 @@ fn longest(nodes: Vec<Node<'_>>, most: usize) -> Vec<Node<'_>> {
     heaviest(nodes, most, |node| (node.stats().total, Reverse(node.name())))
 }
 
-/// Some tools write an open timer with no calls and no time, above its timed children.
+/// Some tools write an open timer with no calls and no time, above its timed children. A scope
+/// that holds the recording is open in every profile that the recording makes.
 fn is_open(figures: &Figures<'_>, node: Node<'_>) -> bool {
-    node.is_running() || node.count() == 0 && figures.has_childrens_total(node)
+    !node.stats().holds_recording
+        && (node.is_running() || node.count() == 0 && figures.has_childrens_total(node))
 }
 
 fn missing_workers(group: Node<'_>) -> Vec<Fact<'_>> {

@@ -42,6 +42,8 @@ fn read_section(id: u64, body: &mut ByteReader<'_>, profile: &mut Profile) -> Op
         section::METRICS => metrics(body, profile)?,
         section::STEPS => profile.steps = body.bytes()?.into(),
         section::WORKER_CPU => worker_cpu(body, profile)?,
+        #[cfg(feature = "why")]
+        section::HISTORY => profile.history = super::history::read(body, profile.nodes.len())?,
         _ => {}
     }
     Some(())
@@ -76,6 +78,7 @@ fn nodes(body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
         stats.polls_workers = flags & flag::POLLS_WORKERS != 0;
         stats.works_for_parent = flags & flag::WORKS_FOR_PARENT != 0;
         stats.was_negative = flags & flag::WAS_NEGATIVE != 0;
+        stats.holds_recording = flags & flag::HOLDS_RECORDING != 0;
         let kind = (flags >> flag::GROUP_SHIFT & flag::GROUP_MASK).checked_sub(1);
         Some(kind.map(|kind| *GroupKind::ALL.get(kind as usize).unwrap_or(&GroupKind::Unknown)))
     })

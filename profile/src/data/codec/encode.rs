@@ -3,7 +3,7 @@
 use super::{MARKER, VERSION, flag, section};
 use crate::data::incidents::Incident;
 use crate::data::shares::WorkerShares;
-use crate::data::{Node, Profile, ROOT};
+use crate::data::{Gauge, Node, Profile, ROOT};
 
 /// Appends `number` seven bits at a time, lowest first, as protobuf does.
 #[inline]
@@ -18,22 +18,27 @@ pub(crate) fn push_varint(out: &mut Vec<u8>, mut number: u64) {
 /// A section's length is padded to this many bytes, so that it can be filled in after the body.
 const LENGTH_BYTES: usize = 5;
 
-struct ByteWriter(Vec<u8>);
+pub(super) struct ByteWriter(Vec<u8>);
 
 impl ByteWriter {
     #[inline]
-    fn number(&mut self, number: u64) {
+    pub fn number(&mut self, number: u64) {
         push_varint(&mut self.0, number);
     }
 
     #[inline]
-    fn numbers<const N: usize>(&mut self, numbers: [u64; N]) {
+    pub fn numbers<const N: usize>(&mut self, numbers: [u64; N]) {
         numbers.into_iter().for_each(|number| self.number(number));
     }
 
-    fn text(&mut self, text: &str) {
+    pub fn text(&mut self, text: &str) {
         self.number(text.len() as u64);
         self.0.extend_from_slice(text.as_bytes());
+    }
+
+    pub fn gauge(&mut self, gauge: &Gauge) {
+        self.numbers([gauge.value, gauge.min, gauge.max].map(f64::to_bits));
+        self.numbers([gauge.count, gauge.stamp]);
     }
 
     fn section(&mut self, id: u64, write_body: impl FnOnce(&mut Self)) {
@@ -80,6 +85,7 @@ impl ByteWriter {
             | bit(flag::POLLS_WORKERS, stats.polls_workers)
             | bit(flag::WORKS_FOR_PARENT, stats.works_for_parent)
             | bit(flag::WAS_NEGATIVE, stats.was_negative)
+            | bit(flag::HOLDS_RECORDING, stats.holds_recording)
             | bit(flag::EXTRAS, extras != [0; 2])
             | node.group().map_or(0, |group| (group as u64 + 1) << flag::GROUP_SHIFT);
         let up = node.id() - node.parent().map_or(ROOT, |parent| parent.id());
@@ -137,8 +143,7 @@ impl Profile {
         }
         out.list_section(section::GAUGES, self.gauges.iter(), |out, (name, gauge)| {
             out.text(name);
-            out.numbers([gauge.value, gauge.min, gauge.max].map(f64::to_bits));
-            out.numbers([gauge.count, gauge.stamp]);
+            out.gauge(gauge);
         });
         out.list_section(section::COUNTERS, self.counters.iter(), |out, (name, &sum)| {
             out.text(name);
@@ -171,6 +176,10 @@ impl Profile {
         out.list_section(section::WORKER_CPU, self.worker_cpu.iter(), |out, (&id, cpu)| {
             out.numbers([id, cpu.cpu, cpu.ready]);
         });
+        #[cfg(feature = "why")]
+        if let Some(span) = self.history.span() {
+            out.section(section::HISTORY, |out| super::history::write(out, &self.history, span));
+        }
         out.number(section::END);
         out.0
     }

@@ -11,6 +11,8 @@
 
 mod decode;
 pub(crate) mod encode;
+#[cfg(feature = "why")]
+mod history;
 pub(super) mod reader;
 #[cfg(test)]
 mod tests;
@@ -40,6 +42,9 @@ mod section {
     pub const STEPS: u64 = 30;
     /// Comes after `WORKERS`.
     pub const WORKER_CPU: u64 = 16;
+    /// Comes after `NODES`.
+    #[cfg(feature = "why")]
+    pub const HISTORY: u64 = 21;
 }
 
 /// The bits of a node's first number. The lowest six are the same in version 1.
@@ -58,4 +63,5 @@ mod flag {
     pub const POLLS_WORKERS: u64 = 1 << 11;
     pub const WORKS_FOR_PARENT: u64 = 1 << 12;
     pub const WAS_NEGATIVE: u64 = 1 << 13;
+    pub const HOLDS_RECORDING: u64 = 1 << 14;
 }

@@ -99,10 +99,13 @@ impl<'a> ByteReader<'a> {
     }
 
     pub fn gauge(&mut self) -> Option<(String, Gauge)> {
-        let name = self.text()?.into();
+        Some((self.text()?.into(), self.gauge_numbers()?))
+    }
+
+    pub fn gauge_numbers(&mut self) -> Option<Gauge> {
         let [value, min, max] = self.numbers()?.map(f64::from_bits);
         let [count, stamp] = self.numbers()?;
-        Some((name, Gauge { value, min, max, count, stamp }))
+        Some(Gauge { value, min, max, count, stamp })
     }
 
     pub fn worker(&mut self) -> Option<(u64, Worker)> {

@@ -7,6 +7,7 @@ mod base64;
 mod cursor;
 mod decimal;
 mod encoding;
+mod history;
 mod ml_agents;
 mod read;
 mod sections;

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::cursor::{Cursor, ParseError, Parsed};
+use super::history::{self, HistoryReader};
 use super::sections::Sections;
 use super::workers::WorkerReader;
 use super::{PARTIAL_CPU, encoding, group_name, ml_agents};
@@ -43,6 +44,7 @@ struct TreeReader<'a> {
     metrics: MetricColumns,
     sections: Sections<'a>,
     workers: WorkerReader<'a>,
+    history: HistoryReader,
 }
 
 /// Reads our file, or any dialect of ML-Agents'. An error gives the line, the column and the cause.
@@ -59,6 +61,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Profile, String> {
         metrics: MetricColumns::default(),
         sections: Sections::default(),
         workers: WorkerReader::default(),
+        history: HistoryReader::default(),
     };
     if let Err(error) = reader.tree() {
         let mut open = reader.open.iter().rev();
@@ -141,6 +144,9 @@ impl<'a> TreeReader<'a> {
             }
             return Ok(());
         }
+        if let Some(key) = history::KEYS.into_iter().find(|&known| known == key) {
+            return self.history.read(json, open.id as NodeId, key);
+        }
         match key {
             "total" if !open.has_total => (stats.total, open.has_total) = (json.nanos()?, true),
             "count" if !open.has_count => (stats.count, open.has_count) = (json.count()?, true),
@@ -161,6 +167,7 @@ impl<'a> TreeReader<'a> {
             "is_sampled" => stats.is_sampled = json.flag()?,
             "is_muted" => stats.is_muted = json.flag()?,
             "was_negative" => stats.was_negative |= json.flag()?,
+            "holds_recording" => stats.holds_recording = json.flag()?,
             "nested" => stats.nested = json.count()?,
             "running" => stats.running = json.count()?.try_into().unwrap_or(u32::MAX),
             "min" => open.min = Some(json.nanos()?),
@@ -207,6 +214,7 @@ impl<'a> TreeReader<'a> {
     fn finish(self) -> Parsed<Profile> {
         let mut profile = Profile::with_capacity(self.drafts.len());
         profile.metrics = self.metrics;
+        profile.history = self.history.finish()?;
         let is_ours = self.sections.finish(&mut profile);
         let worker_ids = self.workers.finish(&mut profile)?;
         let starts: Vec<usize> = self.drafts.iter().map(|draft| draft.at).collect();

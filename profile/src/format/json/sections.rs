@@ -69,25 +69,10 @@ impl<'a> Sections<'a> {
         Ok(())
     }
 
-    /// A number that is absent is NaN, which many tools write as `null`.
     fn gauge(&mut self, json: &mut Cursor<'a>, mut name: Option<Cow<'a, str>>) -> Parsed {
-        let at = json.position();
-        let (mut value, mut min, mut max, mut count, mut stamp) =
-            (f64::NAN, f64::NAN, f64::NAN, 1, 0);
-        json.object(|json, key| {
-            match &*key {
-                "name" if name.is_none() => name = Some(json.string()?),
-                "value" => value = json.float()?,
-                "min" => min = json.float()?,
-                "max" => max = json.float()?,
-                "count" => count = json.count()?,
-                "time" => stamp = json.nanos()?,
-                _ => drop(json.skip()?),
-            }
-            Ok(())
-        })?;
+        let (at, gauge) = (json.position(), gauge(json, &mut name)?);
         let name = name.ok_or_else(|| ParseError::new(at, "the gauge has no \"name\""))?;
-        self.gauges.insert(name.into(), Gauge { value, min, max, count, stamp });
+        self.gauges.insert(name.into(), gauge);
         Ok(())
     }
 
@@ -110,6 +95,25 @@ fn steps(json: &mut Cursor<'_>) -> Parsed<Vec<u8>> {
     let at = json.position();
     let bytes = super::base64::decode(&json.string()?);
     bytes.ok_or_else(|| ParseError::new(at, "expected the steps, in base64"))
+}
+
+/// Reads a gauge, and its `name` if that is not known yet. A number that is absent is NaN, which
+/// many tools write as `null`.
+pub(super) fn gauge<'a>(json: &mut Cursor<'a>, name: &mut Option<Cow<'a, str>>) -> Parsed<Gauge> {
+    let mut gauge = Gauge { value: f64::NAN, min: f64::NAN, max: f64::NAN, count: 1, stamp: 0 };
+    json.object(|json, key| {
+        match &*key {
+            "name" if name.is_none() => *name = Some(json.string()?),
+            "value" => gauge.value = json.float()?,
+            "min" => gauge.min = json.float()?,
+            "max" => gauge.max = json.float()?,
+            "count" => gauge.count = json.count()?,
+            "time" => gauge.stamp = json.nanos()?,
+            _ => drop(json.skip()?),
+        }
+        Ok(())
+    })?;
+    Ok(gauge)
 }
 
 /// An identifier: hexadecimal in a string, as JavaScript would round a number.

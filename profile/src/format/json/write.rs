@@ -5,14 +5,14 @@ use std::fmt::{self, Display};
 use std::io::{self, Write};
 
 use super::{
-    BASE_VERSION, Exact, OUR_VERSION, PARTIAL_CPU, Seconds, Text, group_name, incident_name,
-    is_version_key, state_name,
+    BASE_VERSION, Exact, OUR_VERSION, PARTIAL_CPU, Seconds, Text, group_name, history,
+    incident_name, is_version_key, state_name,
 };
 use crate::collections::{NameMap, natural_order, sort_by};
 use crate::data::incidents::Incident;
 use crate::data::metrics::Metric;
 use crate::data::shares::{Rest, WorkerId};
-use crate::data::{Node, Origin, Profile, Workers};
+use crate::data::{Gauge, Node, Origin, Profile, Workers};
 use crate::format::NOTHING_RECORDED;
 
 /// Deeper nodes are indented no further, so that the file's size stays linear.
@@ -25,13 +25,14 @@ pub(crate) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     let keys = worker_keys(profile);
     write!(out, "{{\n  \"name\": \"root\", ")?;
     numbers(profile.root(), &keys, out)?;
+    history::write_members(profile, profile.root(), out)?;
     if profile.nodes().len() == 1 {
         write!(out, ",\n  \"note\": {}", Text(NOTHING_RECORDED))?;
     }
     sections(profile, &keys, out)?;
     if profile.nodes().len() > 1 {
         write!(out, ",\n  \"children\": {{")?;
-        tree(profile.root(), &keys, out)?;
+        tree(profile, &keys, out)?;
         write!(out, "\n  }}")?;
     }
     if !profile.steps.is_empty() {
@@ -42,9 +43,9 @@ pub(crate) fn write(profile: &Profile, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "\n}}")
 }
 
-fn tree(root: Node<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Result<()> {
+fn tree(profile: &Profile, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Result<()> {
     let indent = |depth: usize| &[b' '; MAX_INDENT][..(2 + 2 * depth).min(MAX_INDENT)];
-    let (mut open, mut is_first) = (vec![keyed_children(root)], true);
+    let (mut open, mut is_first) = (vec![keyed_children(profile.root())], true);
     while let Some(siblings) = open.last_mut() {
         let Some((key, node)) = siblings.next() else {
             open.pop();
@@ -60,6 +61,7 @@ fn tree(root: Node<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Resul
             write!(out, "\"name\": {}, ", Text(node.name()))?;
         }
         numbers(node, keys, out)?;
+        history::write_members(profile, node, out)?;
         is_first = node.children().len() > 0;
         if is_first {
             out.write_all(b", \"children\": {")?;
@@ -85,6 +87,7 @@ fn numbers(node: Node<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Re
     optional(out, "is_muted", stats.is_muted)?;
     optional(out, "was_negative", stats.was_negative)?;
     optional(out, "running", stats.running)?;
+    optional(out, "holds_recording", stats.holds_recording)?;
     optional(out, "nested", stats.nested)?;
     metrics(node, out)?;
     if let Some((min, max)) = stats.durations.range() {
@@ -170,13 +173,7 @@ fn sections(profile: &Profile, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io
 
     let mut gauges = SectionWriter::named("gauges");
     for (name, gauge) in &profile.gauges {
-        let (value, min, max) = (Float(gauge.value), Float(gauge.min), Float(gauge.max));
-        write!(gauges.entry(name, out)?, r#"{{"value": {value}, "min": {min}, "max": {max}"#)?;
-        write!(out, r#", "count": {}"#, gauge.count)?;
-        if gauge.stamp > 0 {
-            write!(out, r#", "time": {}"#, Seconds(gauge.stamp))?;
-        }
-        out.write_all(b"}")?;
+        gauge_numbers(gauge, gauges.entry(name, out)?)?;
     }
     gauges.end(out)?;
 
@@ -200,6 +197,15 @@ fn sections(profile: &Profile, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io
         write!(out, ", \"reports_to\": \"{reports_to:016x}\"}}")?;
     }
     list_of_workers(profile, keys, out)
+}
+
+pub(super) fn gauge_numbers(gauge: &Gauge, out: &mut dyn Write) -> io::Result<()> {
+    let (value, min, max) = (Float(gauge.value), Float(gauge.min), Float(gauge.max));
+    write!(out, r#"{{"value": {value}, "min": {min}, "max": {max}, "count": {}"#, gauge.count)?;
+    if gauge.stamp > 0 {
+        write!(out, r#", "time": {}"#, Seconds(gauge.stamp))?;
+    }
+    out.write_all(b"}")
 }
 
 fn list_of_workers(

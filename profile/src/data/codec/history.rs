@@ -1,0 +1,124 @@
+//! The history's section of the binary form.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::encode::ByteWriter;
+use super::reader::ByteReader;
+use crate::data::history::{Call, Column, Grid, History, PathWindows, Series, Span, Value};
+use crate::data::{Gauge, NodeId};
+
+pub(super) fn write(out: &mut ByteWriter, history: &History, span: Span) {
+    let grid = history.grid();
+    out.numbers([span.start, span.len(), history.resolution, history.clock_offset]);
+    for all_calls in [&history.long_calls, &history.open_calls] {
+        out.number(all_calls.values().map(Vec::len).sum::<usize>() as u64);
+        for (&id, calls) in all_calls {
+            calls.iter().for_each(|call| write_call(out, id, call, span));
+        }
+    }
+    out.number(history.paths.len() as u64);
+    for (&id, path) in &history.paths {
+        out.numbers([id.into(), path.columns.len() as u64]);
+        path.columns.iter().for_each(|column| write_series(out, column, grid, ByteWriter::number));
+    }
+    out.number(history.counters.len() as u64);
+    for (name, series) in &history.counters {
+        out.text(name);
+        write_series(out, series, grid, ByteWriter::number);
+    }
+    out.number(history.gauges.len() as u64);
+    for (name, series) in &history.gauges {
+        out.text(name);
+        write_series(out, series, grid, |out, gauge| {
+            out.number(gauge.is_some().into());
+            if let Some(gauge) = gauge {
+                out.gauge(&gauge);
+            }
+        });
+    }
+}
+
+/// The start is given as the time before the span's end, which is a small number. It wraps.
+fn write_call(out: &mut ByteWriter, id: NodeId, call: &Call, span: Span) {
+    out.numbers([id.into(), span.end.wrapping_sub(call.began), call.nanos, call.number]);
+    out.number(call.worker.is_some().into());
+    if let Some(worker) = &call.worker {
+        out.text(worker);
+    }
+}
+
+/// The number of values, and if there are any, the windows before the first and then the values.
+fn write_series<T: Value>(
+    out: &mut ByteWriter,
+    series: &Series<T>,
+    grid: Grid,
+    write_value: fn(&mut ByteWriter, T),
+) {
+    out.number(series.iter().count() as u64);
+    if let Some((first, _)) = series.iter().next() {
+        out.number(first - grid.first());
+        series.iter().for_each(|(_, value)| write_value(out, value));
+    }
+}
+
+/// Reads the history of a profile that has so many `nodes`.
+pub(super) fn read(body: &mut ByteReader<'_>, nodes: usize) -> Option<History> {
+    let [start, len, resolution, clock_offset] = body.numbers()?;
+    let (mut history, span) = (History::default(), Span { start, end: start.checked_add(len)? });
+    history.cover(span);
+    (history.resolution, history.clock_offset) = (resolution, clock_offset);
+    let grid = history.grid();
+    let node_id = |id: u64| (id < nodes as u64).then_some(id as NodeId);
+
+    for add in [History::add_long_call, History::add_open_call] {
+        for _ in 0..body.len(5)? {
+            let [id, before_end, nanos, number, has_worker] = body.numbers()?;
+            let worker = if has_worker != 0 { Some(Arc::from(body.text()?)) } else { None };
+            let began = span.end.wrapping_sub(before_end);
+            add(&mut history, node_id(id)?, Call { began, nanos, number, worker });
+        }
+    }
+    for _ in 0..body.len(2)? {
+        let (id, mut path) = (node_id(body.number()?)?, PathWindows::default());
+        for column in 0..body.len(1)? {
+            let series = read_series(body, grid, ByteReader::number)?;
+            // A later version may have more columns.
+            if column < Column::ALL.len() {
+                path.columns[column] = series;
+            }
+        }
+        history.paths.extend((!path.is_empty()).then_some((id, path)));
+    }
+    history.counters = read_named(body, grid, ByteReader::number)?;
+    history.gauges = read_named(body, grid, read_gauge)?;
+    Some(history)
+}
+
+fn read_gauge(body: &mut ByteReader<'_>) -> Option<Option<Gauge>> {
+    if body.number()? == 0 { Some(None) } else { body.gauge_numbers().map(Some) }
+}
+
+fn read_named<'a, T: Value>(
+    body: &mut ByteReader<'a>,
+    grid: Grid,
+    read_value: fn(&mut ByteReader<'a>) -> Option<T>,
+) -> Option<BTreeMap<String, Series<T>>> {
+    let mut named = BTreeMap::new();
+    for _ in 0..body.len(2)? {
+        named.insert(body.text()?.into(), read_series(body, grid, read_value)?);
+    }
+    Some(named)
+}
+
+fn read_series<'a, T: Value>(
+    body: &mut ByteReader<'a>,
+    grid: Grid,
+    read_value: fn(&mut ByteReader<'a>) -> Option<T>,
+) -> Option<Series<T>> {
+    let len @ 1.. = body.len(1)? else { return Some(Series::default()) };
+    let first = grid.first().checked_add(body.number()?)?;
+    (first.checked_add(len as u64 - 1)? <= grid.last()).then_some(())?;
+    let values: Option<Vec<T>> = (0..len).map(|_| read_value(body)).collect();
+    Some(Series::starting_at(first, values?))
+}

@@ -1,0 +1,21 @@
+//! Without the feature `why` there is no history to keep, and no live view.
+
+#![cfg_attr(not(feature = "ipc"), allow(dead_code, reason = "a part serves `ipc`"))]
+
+use crate::driver::NextStep;
+
+pub(crate) struct Ticker;
+
+impl Ticker {
+    pub fn new() -> Self {
+        Self
+    }
+
+    pub fn step(&mut self, _: &mut NextStep) {}
+}
+
+pub(crate) fn open(_: bool) {}
+
+pub(crate) fn note_worker() {}
+
+pub(crate) fn close() {}

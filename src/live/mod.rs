@@ -1,0 +1,61 @@
+//! What a recording with outputs or workers does while it runs, besides saving and reporting: it
+//! ends the windows of its history on time.
+//!
+//! That is a task of its own, so a save that hangs on a slow disk does not hold it up. A worker has no
+//! such task: its reporter makes the ticks.
+
+mod ticker;
+
+use crate::driver::{Driver, NextStep, Task};
+use crate::mutex::Mutex;
+use crate::sys::fork::PerProcess;
+pub(crate) use ticker::Ticker;
+
+#[derive(Default)]
+enum State {
+    /// No recording is open, or this process is a worker.
+    #[default]
+    Closed,
+    /// The recording has no outputs, and has had no worker so far.
+    Waiting,
+    Running {
+        _driver: Driver<Live>,
+    },
+}
+
+static STATE: PerProcess<Mutex<State>> = PerProcess::new();
+
+struct Live {
+    ticker: Ticker,
+}
+
+impl Task for Live {
+    fn step(&mut self, next: &mut NextStep) {
+        self.ticker.step(next);
+    }
+}
+
+/// A recording does without the task if it cannot have a thread. Its history then says how coarse it is.
+fn start() -> State {
+    let live = Live { ticker: Ticker::new() };
+    Driver::start("timertree-live", live)
+        .map_or(State::Closed, |_driver| State::Running { _driver })
+}
+
+/// Says that a recording has begun in a process that is no worker.
+pub(crate) fn open(has_outputs: bool) {
+    *STATE.get().lock() = if has_outputs { start() } else { State::Waiting };
+}
+
+#[cfg_attr(not(feature = "ipc"), allow(dead_code, reason = "it serves `ipc`"))]
+pub(crate) fn note_worker() {
+    let mut state = STATE.get().lock();
+    if matches!(*state, State::Waiting) {
+        *state = start();
+    }
+}
+
+pub(crate) fn close() {
+    let state = std::mem::take(&mut *STATE.get().lock());
+    drop(state);
+}
