@@ -14,23 +14,29 @@ mod thread;
 
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
 
 pub(crate) use next_step::NextStep;
-pub(crate) use program::run_due;
+pub(crate) use program::{is_due, run_due};
 use task_lock::TaskLock;
 use thread::TaskThread;
 
 /// Two callers may drive one task, and then one can read what the other waits for.
 const LONGEST_CALLER_WAIT: Duration = Duration::from_millis(10);
 
-static USES_THREADS: AtomicBool = AtomicBool::new(true);
+static IS_PROGRAM_DRIVEN: AtomicBool = AtomicBool::new(false);
 
 /// Chooses how the tasks that start from now on are driven.
 pub(crate) fn set_uses_threads(uses_threads: bool) {
-    USES_THREADS.store(uses_threads, SeqCst);
+    IS_PROGRAM_DRIVEN.store(!uses_threads, SeqCst);
+}
+
+/// Whether the program's own threads have to call [`run_due`].
+#[inline(always)]
+pub(crate) fn is_program_driven() -> bool {
+    IS_PROGRAM_DRIVEN.load(Relaxed)
 }
 
 pub(crate) trait Task: Send + 'static {
@@ -58,7 +64,7 @@ impl<T: Task> Driver<T> {
     /// The first step is due at once. `name` is that of the thread, if there is one.
     pub fn start(name: &str, task: T) -> io::Result<Self> {
         let shared = Arc::new(Shared { task: TaskLock::new(task), callers: AtomicUsize::new(0) });
-        if USES_THREADS.load(SeqCst) {
+        if !is_program_driven() {
             let thread = TaskThread::start(name, Arc::clone(&shared))?;
             return Ok(Self { shared, thread: Some(thread) });
         }

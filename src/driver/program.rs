@@ -1,5 +1,6 @@
 //! The tasks that the program's own threads drive, in a recording without threads.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Weak;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -8,6 +9,7 @@ use std::time::{Duration, Instant};
 use super::{NextStep, Shared, Task};
 use crate::mutex::Mutex;
 use crate::sys::fork::PerProcess;
+use crate::sys::signals;
 
 /// Nobody watches a task's sockets between its steps, so such a task gets a step this often.
 const POLL_EVERY: Duration = Duration::from_millis(10);
@@ -15,14 +17,20 @@ const POLL_EVERY: Duration = Duration::from_millis(10);
 /// Set when a task is new or was woken. Then every task gets a step.
 static IS_WOKEN: AtomicBool = AtomicBool::new(false);
 
-static TASKS: PerProcess<Mutex<Vec<Entry>>> = PerProcess::without_pid_check();
+static TASKS: PerProcess<Mutex<Vec<Entry>>> = PerProcess::new();
 
 /// Tasks start while `TASKS` is locked, as when a worker loses its parent, so they wait here.
-static NEW_TASKS: PerProcess<Mutex<Vec<Weak<dyn AnyTask>>>> = PerProcess::without_pid_check();
+static NEW_TASKS: PerProcess<Mutex<Vec<Weak<dyn AnyTask>>>> = PerProcess::new();
 
 struct Entry {
     task: Weak<dyn AnyTask>,
     due: Option<Instant>,
+}
+
+impl Entry {
+    fn is_due(&self, now: Instant) -> bool {
+        self.due.is_some_and(|due| due <= now)
+    }
 }
 
 pub(super) trait AnyTask: Send + Sync {
@@ -50,8 +58,18 @@ pub(super) fn wake() {
     IS_WOKEN.store(true, SeqCst);
 }
 
-/// Makes the steps that are due, unless another thread is at it.
+/// Whether [`run_due`] has anything to do.
+pub(crate) fn is_due() -> bool {
+    let has_due_task = || {
+        let (tasks, now) = (TASKS.get().try_lock(), Instant::now());
+        tasks.is_some_and(|tasks| tasks.iter().any(|entry| entry.is_due(now)))
+    };
+    IS_WOKEN.load(SeqCst) || signals::is_pending() || has_due_task()
+}
+
+/// Acts on a signal that has come, and makes the steps that are due, unless another thread is at it.
 pub(crate) fn run_due() {
+    signals::act_on_pending();
     let Some(mut tasks) = TASKS.get().try_lock() else { return };
     let (now, is_woken) = (Instant::now(), IS_WOKEN.swap(false, SeqCst));
     if is_woken {
@@ -59,8 +77,10 @@ pub(crate) fn run_due() {
     }
     tasks.retain_mut(|entry| {
         let Some(task) = entry.task.upgrade() else { return false };
-        if is_woken || entry.due.is_some_and(|due| due <= now) {
-            entry.due = task.step();
+        if is_woken || entry.is_due(now) {
+            // A panic ends the task, as it would end the task's thread, and spares the program.
+            let Ok(due) = catch_unwind(AssertUnwindSafe(|| task.step())) else { return false };
+            entry.due = due;
         }
         true
     });

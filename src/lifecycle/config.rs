@@ -57,7 +57,7 @@ impl Config {
         self
     }
 
-    /// How often a background thread rewrites the `.json` outputs. The default is 10 seconds.
+    /// How often the `.json` outputs are rewritten. The default is 10 seconds.
     ///
     /// ```
     /// let config = timertree::Config::new().save_every(std::time::Duration::from_secs(60));
@@ -106,6 +106,22 @@ impl Config {
     /// ```
     pub fn finish_on_signal(mut self) -> Self {
         self.finish_on_signal = true;
+        self
+    }
+
+    /// Starts no background thread, here or in workers. It is for a program that must keep to one
+    /// thread: to call `unshare`, to fork freely, or to keep `malloc` from locking.
+    ///
+    /// Reports and saves that are due are then made where the program begins a [`wait`](crate::wait),
+    /// leaves an outermost scope or calls [`flush`](crate::flush). Their time is charged to no scope.
+    /// Between those points nothing is saved or reported, so a worker should call `flush` before it
+    /// waits for long. `TIMERTREE_THREADS=off` or `on` overrides this choice.
+    ///
+    /// ```
+    /// let _recording = timertree::Config::new().without_threads().start();
+    /// ```
+    pub fn without_threads(mut self) -> Self {
+        self.without_threads = true;
         self
     }
 }

@@ -90,7 +90,6 @@ pub(super) fn birth() -> Birth {
 }
 
 /// The length of a tick, as far as the first two readings show it.
-#[cfg(feature = "why")]
 pub(super) fn rough_nanos_per_tick() -> f64 {
     let Birth { earlier, reading, .. } = birth();
     let ticks = reading.ticks.saturating_sub(earlier.ticks);

@@ -31,6 +31,7 @@ pub struct Setup {
     pub save_ms: Option<u64>,
     pub flush_ms: Option<u64>,
     pub on_signal: bool,
+    pub without_threads: bool,
     /// As text, since JSON has no NaN.
     pub max_overhead: Option<String>,
 }
@@ -54,6 +55,11 @@ pub enum Action {
     /// Opens a scope, and leaves it open.
     Open(String),
     OpenWait(String),
+    /// Closes the scope that was opened last.
+    Close,
+    /// See [`hazards::pass`].
+    Pass(hazards::Occasion),
+    Spin,
     Gauge(String, f64),
     Metadata(String, String),
     Enable(bool),
@@ -186,6 +192,9 @@ impl Setup {
         if let Some(percent) = self.max_overhead {
             config = config.max_overhead(percent.parse().unwrap());
         }
+        if self.without_threads {
+            config = config.without_threads();
+        }
         if self.on_signal { config.finish_on_signal() } else { config }
     }
 }
@@ -216,6 +225,9 @@ impl State {
             }
             Action::Open(name) => self.scopes.insert(0, timertree::scope(name)),
             Action::OpenWait(name) => self.scopes.insert(0, timertree::wait(name)),
+            Action::Close => drop(self.scopes.remove(0)),
+            Action::Pass(occasion) => return json!(hazards::pass(occasion)),
+            Action::Spin => hazards::spin(),
             Action::Gauge(name, value) => timertree::set_gauge(name, value),
             Action::Metadata(key, value) => timertree::set_metadata(key, value),
             Action::Enable(is_on) => timertree::set_enabled(is_on),

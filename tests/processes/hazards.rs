@@ -4,6 +4,8 @@ use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use timertree::TimedFuture;
+
 /// Starts a thread that locks standard error and never lets go.
 pub fn hold_stderr() {
     let (locked, is_locked) = std::sync::mpsc::channel();
@@ -72,4 +74,42 @@ pub fn fork_during_first_call(rounds: u32) -> bool {
         })
     };
     (0..rounds).all(|round| succeeds_in_fork(|| race(round * 20)))
+}
+
+/// A point at which a recording without threads may do its background work.
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub enum Occasion {
+    Scope,
+    Poll,
+    Wait,
+    TimedWait,
+    FutureWait,
+}
+
+/// Passes such a point just after a failed system call. Returns whether `errno` is still that call's.
+pub fn pass(occasion: Occasion) -> bool {
+    #[timertree::timed(wait)]
+    fn timed_wait() {}
+    fn poll(future: impl Future) {
+        let context = &mut std::task::Context::from_waker(std::task::Waker::noop());
+        assert!(std::pin::pin!(future).poll(context).is_ready());
+    }
+    // SAFETY: the call takes no pointers, and no descriptor has this number.
+    unsafe { libc::close(-1) };
+    match occasion {
+        Occasion::Scope => drop(timertree::scope("tick")),
+        Occasion::Poll => poll(async {}.timed("task")),
+        Occasion::Wait => drop(timertree::wait("idle")),
+        Occasion::TimedWait => timed_wait(),
+        Occasion::FutureWait => poll(async {}.timed_wait_for("reply", 0)),
+    }
+    std::io::Error::last_os_error().raw_os_error() == Some(libc::EBADF)
+}
+
+/// Computes and allocates for ever, and never blocks. The file `spinning` says that it has begun.
+pub fn spin() -> ! {
+    std::fs::write("spinning", "").unwrap();
+    loop {
+        std::hint::black_box((0..64).collect::<Vec<u64>>());
+    }
 }

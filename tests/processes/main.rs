@@ -30,4 +30,5 @@ mod signals;
 mod strangers;
 mod streams;
 mod unloading;
+mod without_threads;
 mod wrapper;

@@ -17,7 +17,7 @@ use super::counters::bump;
 use super::key::{Key, NodeKind, flags};
 use super::local::local;
 use super::node::ThreadNode;
-use super::slow;
+use super::slow::{self, pauses};
 use super::stack::{CallKind, Frame, Guard, Room, Stack, Token, unlikely};
 use crate::record::CallSite;
 use crate::record::process::may_record;
@@ -98,7 +98,11 @@ pub fn close(
     }
     shared.open.store(still_open, Release);
     if matches!(kind, CallKind::Timed | CallKind::Sample) {
-        record_duration(node, ticks);
+        if pauses::is_look_due(caller, end) {
+            pauses::record_duration_and_look(node, ticks);
+        } else {
+            record_duration(node, ticks);
+        }
     }
     Closed { node, start, end, is_outermost }
 }
@@ -146,6 +150,22 @@ extern "C" fn open_site<const IS_FUTURE: bool, const IS_COUNTER: bool>(
     if IS_COUNTER && !local().is_counter.get() {
         return open_site::<IS_FUTURE, false>(site);
     }
+    if !IS_FUTURE && site.flags() & flags::WAIT != 0 {
+        return open_waiting_site::<IS_COUNTER>(site);
+    }
+    find_and_open_site::<IS_FUTURE, IS_COUNTER>(site)
+}
+
+#[cold]
+#[inline(never)]
+extern "C" fn open_waiting_site<const IS_COUNTER: bool>(site: &'static CallSite) -> Guard {
+    pauses::after_open(find_and_open_site::<false, IS_COUNTER>(site), flags::WAIT)
+}
+
+#[inline(always)]
+fn find_and_open_site<const IS_FUTURE: bool, const IS_COUNTER: bool>(
+    site: &'static CallSite,
+) -> Guard {
     let key = key_without_flags(site);
     let is_wanted = |node: &ThreadNode| node.shared.hot_key().id == { key.id };
     let call = (key.hash(), CallKind::unsampled(IS_FUTURE));
@@ -156,11 +176,12 @@ extern "C" fn open_site<const IS_FUTURE: bool, const IS_COUNTER: bool>(
 #[inline(always)]
 pub fn enter_literal(name: &'static str, flags: u8) -> Guard {
     let tag = Key::of_literal(name, flags).tag;
-    match (may_record(), flags & flags::FUTURE != 0) {
+    let guard = match (may_record(), flags & flags::FUTURE != 0) {
         (false, _) => Guard::INERT,
         (true, false) => open_literal::<false, true>(name, tag),
         (true, true) => open_literal::<true, true>(name, tag),
-    }
+    };
+    pauses::after_open(guard, flags)
 }
 
 /// The caller works out the key's `tag`, because it knows that when compiling.

@@ -1,6 +1,9 @@
 //! Opening and closing a call when something is unusual: a new path, a name that is no literal,
 //! direct recursion, a sample, a limit, or guards out of order.
 
+#[path = "pauses.rs"]
+pub mod pauses;
+
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::counters::bump;
@@ -38,10 +41,8 @@ pub extern "C" fn enter_literal(name: &'static str, flags: u8) -> Guard {
 
 #[inline]
 pub fn enter_text(name: &str, flags: u8) -> Guard {
-    if !may_record() {
-        return Guard::INERT;
-    }
-    enter_text_or_literal(Key::of_text(name, NodeKind::Text, flags), name, 1)
+    let enter = || enter_text_or_literal(Key::of_text(name, NodeKind::Text, flags), name, 1);
+    pauses::after_open(if may_record() { enter() } else { Guard::INERT }, flags)
 }
 
 #[inline(never)]
@@ -114,6 +115,7 @@ pub fn open(
     let stack = &local.stack;
     // A thread's first call comes through here, so it is closed on the clock that it is opened on.
     local.is_counter.set(clock::is_counter());
+    pauses::begin_looking();
     match found {
         Found::Caller(_) => Some(stack.open_nested()),
         Found::Callee(node) => {
@@ -145,23 +147,27 @@ fn sample_or_not(local: &Local, node: &ThreadNode, one_in: u32) -> CallKind {
 /// Lets a timed call of a sampled node stand for the untimed calls after it.
 pub fn estimate_from(node: &ThreadNode, ticks: u64) {
     if let Some(Extra::Sampled { estimate, .. }) = node.shared.extra {
-        estimate.add_timed(node.shared.calls.load(Relaxed), forwards(ticks));
+        let ticks = pauses::without_pauses(forwards(ticks));
+        estimate.add_timed(node.shared.calls.load(Relaxed), ticks);
     }
 }
 
 #[cold]
 #[inline(never)]
 pub extern "C" fn record_duration(node: &ThreadNode, ticks: u64) {
+    // A future's duration is that of all its polls, each of which has been seen already.
+    let is_future = node.key().has(flags::FUTURE);
+    let own = if is_future { forwards(ticks) } else { pauses::without_pauses(forwards(ticks)) };
     if let Some(tree) = local().tree() {
         #[cfg(feature = "why")]
-        super::longest::note(&node.shared, forwards(ticks), &tree.arena);
+        super::longest::note(&node.shared, own, &tree.arena);
         #[cfg(feature = "why")]
-        super::steps::after_call(tree, node, forwards(ticks));
-        node.shared.durations.record(forwards(ticks), &node.shared.pages, &tree.arena);
+        super::steps::after_call(tree, node, own);
+        node.shared.durations.record(own, &node.shared.pages, &tree.arena);
     }
-    // A future's duration is that of all its polls, each of which has been seen already.
-    if !node.key().has(flags::FUTURE) {
+    if !is_future {
         usage::after_call(node, ticks);
+        pauses::after_call(node, own);
     }
 }
 

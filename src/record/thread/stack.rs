@@ -121,7 +121,7 @@ pub struct Frame {
     pub node: FrameNode,
     /// What runs while this frame is on top: its node's self time, or for an untimed call its caller's.
     pub stopwatch: Cell<&'static Stopwatch>,
-    /// When the call began, unless it is untimed.
+    /// When the call began, unless it is untimed. The root's frame lends this field to `pauses`.
     pub start: FrameStart,
     /// Only for a sampled node: its number of calls at which one is timed again, or 0 in a timed call.
     pub untimed_until: Cell<u64>,
@@ -268,7 +268,6 @@ impl Stack {
     }
 
     /// The frame that was popped last, until the next push.
-    #[cfg(feature = "why")]
     pub fn last_popped(&self) -> &'static Frame {
         // SAFETY: `top` is at most `last`, and `frames` has one more after that.
         unsafe { &*self.top.get().wrapping_add(1) }

@@ -6,10 +6,44 @@
 #[cfg_attr(not(unix), path = "console.rs")]
 mod os;
 
+#[cfg(unix)]
+#[cfg_attr(
+    not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))),
+    path = "no_late_thread.rs"
+)]
+mod late_thread;
+
+#[path = "../errno.rs"]
+pub(crate) mod errno;
+
 use std::io;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 pub(crate) use os::{SignalWatcher, die_by, ending_signal, keep_status_of, pass_on};
+
+#[cfg(unix)]
+pub(crate) use os::{act_on_pending, is_pending};
+
+/// Elsewhere the system starts a thread for each signal, so none is ever pending.
+#[cfg(not(unix))]
+pub(crate) fn is_pending() -> bool {
+    false
+}
+
+#[cfg(not(unix))]
+pub(crate) fn act_on_pending() {}
+
+/// The argument of [`start_thread_late`], or 0.
+static THREAD_DEADLINE_MS: AtomicU64 = AtomicU64::new(0);
+
+/// With a `deadline`, the next watcher starts its thread only when a signal comes, on systems where it
+/// can. If by the deadline neither that thread nor [`act_on_pending`] has begun, the signal ends the
+/// process.
+pub(crate) fn start_thread_late(deadline: Option<Duration>) {
+    THREAD_DEADLINE_MS.store(deadline.map_or(0, |deadline| deadline.as_millis() as u64), SeqCst);
+}
 
 /// What ends a recording with `finish_on_signal`: Ctrl-C and SIGTERM.
 pub(crate) const ENDING: &[i32] = &[2, 15];

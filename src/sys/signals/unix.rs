@@ -13,12 +13,15 @@ use std::{io, mem, ptr};
 
 use crate::mutex::Mutex;
 
-use super::{CaughtSignal, OnRepeat, SAME_REQUEST_MS};
+use super::errno::SavedErrno;
+use super::{CaughtSignal, OnRepeat, SAME_REQUEST_MS, THREAD_DEADLINE_MS, late_thread};
 use crate::sys::fork::PerProcess;
 
 /// The thread that the handler wakes, which is never freed, and the process that it runs in.
 static THREAD: AtomicPtr<Thread> = AtomicPtr::new(ptr::null_mut());
 static OWNER: AtomicU32 = AtomicU32::new(0);
+/// Set a little before `THREAD` is.
+static HAS_THREAD: AtomicBool = AtomicBool::new(false);
 
 /// A bit for each signal that the thread has yet to see: its number, plus 32 if a key sent it.
 static PENDING: AtomicU64 = AtomicU64::new(0);
@@ -28,13 +31,10 @@ const FROM_KEYBOARD: u32 = 32;
 static FIRST: AtomicU64 = AtomicU64::new(0);
 static DIES_ON_REPEAT: AtomicBool = AtomicBool::new(false);
 
-#[derive(Default)]
-struct Listener {
-    has_thread: bool,
-    callback: Option<Arc<dyn Fn(CaughtSignal) + Send + Sync>>,
-}
+type Callback = Arc<dyn Fn(CaughtSignal) + Send + Sync>;
 
-static LISTENER: PerProcess<Mutex<Listener>> = PerProcess::new();
+static CALLBACK: PerProcess<Mutex<Option<Callback>>> = PerProcess::new();
+static HAS_WATCHED: PerProcess<AtomicBool> = PerProcess::new();
 
 /// Catches signals until it is dropped. A process has one watcher at a time.
 pub(crate) struct SignalWatcher {
@@ -49,12 +49,19 @@ impl SignalWatcher {
         on_repeat: OnRepeat,
         callback: impl Fn(CaughtSignal) + Send + Sync + 'static,
     ) -> io::Result<Self> {
-        let mut listener = LISTENER.get().lock();
-        if !listener.has_thread {
-            start_thread()?;
-            listener.has_thread = true;
+        if !HAS_WATCHED.get().swap(true, SeqCst) {
+            // A forked child has its parent's values.
+            PENDING.store(0, SeqCst);
+            THREAD.store(ptr::null_mut(), SeqCst);
+            HAS_THREAD.store(false, SeqCst);
+            OWNER.store(std::process::id(), SeqCst);
         }
-        listener.callback = Some(Arc::new(callback));
+        let may_start_late = THREAD_DEADLINE_MS.load(SeqCst) > 0 && late_thread::prepare();
+        if !HAS_THREAD.load(SeqCst) && !may_start_late {
+            super::spawn_background("timertree-signal", serve)?;
+            HAS_THREAD.store(true, SeqCst);
+        }
+        *CALLBACK.get().lock() = Some(Arc::new(callback));
         FIRST.store(0, SeqCst);
         DIES_ON_REPEAT.store(on_repeat == OnRepeat::Die, SeqCst);
 
@@ -80,37 +87,44 @@ impl SignalWatcher {
 
 impl Drop for SignalWatcher {
     fn drop(&mut self) {
+        late_thread::stop_repeating();
         for (signal, previous) in &self.previous {
             // A handler that the program installed since then stays.
             if action(*signal, None).sa_sigaction == handler as *const () as usize {
                 action(*signal, Some(previous));
             }
         }
-        LISTENER.get().lock().callback = None;
+        *CALLBACK.get().lock() = None;
     }
 }
 
-fn start_thread() -> io::Result<()> {
-    // A forked child has its parent's bits.
-    PENDING.store(0, SeqCst);
-    let thread = super::spawn_background("timertree-signal", || {
-        loop {
-            let pending = PENDING.swap(0, SeqCst);
-            if pending == 0 {
-                std::thread::park();
-            }
-            for bit in (0..u64::BITS).filter(|bit| pending >> bit & 1 == 1) {
-                let callback = LISTENER.get().lock().callback.clone();
-                if let Some(callback) = callback {
-                    let signal = (bit % FROM_KEYBOARD) as i32;
-                    callback(CaughtSignal { signal, is_from_keyboard: bit >= FROM_KEYBOARD });
-                }
+/// The work of the signal thread.
+fn serve() {
+    THREAD.store(Box::into_raw(Box::new(std::thread::current())), SeqCst);
+    loop {
+        act_on_pending();
+        std::thread::park();
+    }
+}
+
+/// Whether a signal has come that no thread has begun to act on.
+pub(crate) fn is_pending() -> bool {
+    PENDING.load(SeqCst) != 0 && OWNER.load(SeqCst) == std::process::id()
+}
+
+/// Calls the watcher's callback on this thread, for each signal that is pending.
+pub(crate) fn act_on_pending() {
+    while is_pending() {
+        let pending = PENDING.swap(0, SeqCst);
+        late_thread::stop_repeating();
+        for bit in (0..u64::BITS).filter(|bit| pending >> bit & 1 == 1) {
+            let callback = CALLBACK.get().lock().clone();
+            if let Some(callback) = callback {
+                let signal = (bit % FROM_KEYBOARD) as i32;
+                callback(CaughtSignal { signal, is_from_keyboard: bit >= FROM_KEYBOARD });
             }
         }
-    })?;
-    THREAD.store(Box::into_raw(Box::new(thread.thread().clone())), SeqCst);
-    OWNER.store(std::process::id(), SeqCst);
-    Ok(())
+    }
 }
 
 /// Sets what `signal` does, if `new` is given, and returns what it did.
@@ -123,27 +137,50 @@ fn action(signal: c_int, new: Option<&libc::sigaction>) -> libc::sigaction {
     }
 }
 
-extern "C" fn handler(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+extern "C" fn handler(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     if OWNER.load(SeqCst) != std::process::id() {
         // The child of a `fork` has the handler but not the thread.
         die_by(signal);
     }
     let _errno = SavedErrno::new();
-    let now = monotonic_millis();
-    if let Err(first) = FIRST.compare_exchange(0, now << 8 | signal as u64, SeqCst, SeqCst)
-        && DIES_ON_REPEAT.load(SeqCst)
-        && now >= (first >> 8) + SAME_REQUEST_MS
-    {
-        die_by(signal);
-    }
     // SAFETY: `info` is valid or null.
-    let is_from_kernel =
-        unsafe { info.as_ref().is_some_and(|info| info.si_pid() == 0 && info.si_code > 0) };
-    let is_key = is_from_kernel && matches!(signal, libc::SIGINT | libc::SIGQUIT);
-    PENDING.fetch_or(1 << (signal as u32 + if is_key { FROM_KEYBOARD } else { 0 }), SeqCst);
+    let info = unsafe { info.as_ref() };
+    let is_first = if info.is_some_and(late_thread::is_repetition) {
+        let waited = monotonic_millis().saturating_sub(FIRST.load(SeqCst) >> 8);
+        if is_pending() && waited >= THREAD_DEADLINE_MS.load(SeqCst) {
+            die_by(signal);
+        }
+        false
+    } else {
+        note(signal, info)
+    };
     // SAFETY: the pointer is null, or came from a box that is never freed. Where `unpark` takes a
     // lock, the interrupted code cannot hold it: the parked thread takes no signals.
     unsafe { THREAD.load(SeqCst).as_ref() }.inspect(|thread| thread.unpark());
+    if is_pending() && !HAS_THREAD.swap(true, SeqCst) {
+        // SAFETY: the context is this handler's.
+        let has_started = unsafe { late_thread::try_start(context, serve) };
+        HAS_THREAD.store(has_started, SeqCst);
+        if !has_started && is_first {
+            late_thread::start_repeating(signal);
+        }
+    }
+}
+
+/// Makes a signal pending, or ends the process. Returns whether the signal is the first.
+fn note(signal: c_int, info: Option<&libc::siginfo_t>) -> bool {
+    let now = monotonic_millis();
+    let earlier = FIRST.compare_exchange(0, now << 8 | signal as u64, SeqCst, SeqCst).err();
+    if DIES_ON_REPEAT.load(SeqCst)
+        && earlier.is_some_and(|first| now >= (first >> 8) + SAME_REQUEST_MS)
+    {
+        die_by(signal);
+    }
+    // SAFETY: it reads an integer of a valid `siginfo_t`.
+    let is_from_kernel = info.is_some_and(|info| unsafe { info.si_pid() } == 0 && info.si_code > 0);
+    let is_key = is_from_kernel && matches!(signal, libc::SIGINT | libc::SIGQUIT);
+    PENDING.fetch_or(1 << (signal as u32 + if is_key { FROM_KEYBOARD } else { 0 }), SeqCst);
+    earlier.is_none()
 }
 
 fn monotonic_millis() -> u64 {
@@ -154,33 +191,6 @@ fn monotonic_millis() -> u64 {
         time
     };
     time.tv_sec as u64 * 1000 + time.tv_nsec as u64 / 1_000_000
-}
-
-/// Puts `errno` back when it is dropped, since the interrupted code may be about to read it.
-struct SavedErrno(c_int);
-
-unsafe extern "C" {
-    #[cfg_attr(any(target_vendor = "apple", target_os = "freebsd"), link_name = "__error")]
-    #[cfg_attr(
-        any(target_os = "android", target_os = "netbsd", target_os = "openbsd"),
-        link_name = "__errno"
-    )]
-    #[cfg_attr(any(target_os = "solaris", target_os = "illumos"), link_name = "___errno")]
-    safe fn __errno_location() -> *mut c_int;
-}
-
-impl SavedErrno {
-    fn new() -> Self {
-        // SAFETY: the pointer is to this thread's own `errno`.
-        Self(unsafe { *__errno_location() })
-    }
-}
-
-impl Drop for SavedErrno {
-    fn drop(&mut self) {
-        // SAFETY: the pointer is to this thread's own `errno`.
-        unsafe { *__errno_location() = self.0 };
-    }
 }
 
 /// Ends the process as `signal` does when nobody handles it.
@@ -237,19 +247,4 @@ pub(super) fn while_blocked<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: `before` is what the system returned.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut()) };
     result
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_saved_errno_outlasts_a_failed_call() {
-        let errno = || io::Error::last_os_error().raw_os_error();
-        drop(SavedErrno(libc::EDOM));
-        let saved = SavedErrno::new();
-        assert!(std::fs::File::open("").is_err() && errno() == Some(libc::ENOENT));
-        drop(saved);
-        assert_eq!(errno(), Some(libc::EDOM));
-    }
 }

@@ -15,6 +15,10 @@ pub fn begin(_: &Tree) {}
 
 pub fn end(_: &Tree) {}
 
+pub fn before_pause(_: u64) {}
+
+pub fn after_pause(_: u64) {}
+
 #[inline(always)]
 pub fn before_call(_: &ThreadNode) {}
 

@@ -117,6 +117,25 @@ pub fn end(tree: &Tree) {
     }
 }
 
+/// Charges the open calls up to `now`, when the thread begins work that belongs to none of them.
+pub fn before_pause(now: u64) {
+    with_meter(&|tree, meter| {
+        meter.cut(tree, now);
+        meter.read(tree);
+        Some(())
+    });
+}
+
+/// Charges the root with the time since [`before_pause`].
+pub fn after_pause(now: u64) {
+    with_meter(&|tree, meter| {
+        let began = std::mem::replace(&mut meter.cut_at, now);
+        meter.add_stretch(tree, tree.node(0)?, forwards(now.wrapping_sub(began)));
+        meter.read(tree);
+        Some(())
+    });
+}
+
 /// Ends the caller's stretch if the call that is about to be opened may be long.
 #[inline(always)]
 pub fn before_call(node: &ThreadNode) {

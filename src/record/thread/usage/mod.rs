@@ -10,7 +10,7 @@ mod reader;
 mod scheduler;
 
 pub use allocations::{count_allocation, is_allocator_installed};
-pub use cpu::{after_call, before_call, begin, end};
+pub use cpu::{after_call, after_pause, before_call, before_pause, begin, end};
 pub use reader::{Usage, UsageReader};
 pub use scheduler::note_birth;
 
