@@ -4,7 +4,9 @@
 pub use std::any::type_name_of_val;
 
 pub use crate::record::{CallSite, TypeOf, claim_root, enter, enter_sampled, flags, timed_future};
-pub use crate::record::{DetachedScope, Resumable, enter_literal, literal_site, named_site};
+pub use crate::record::{
+    DetachedScope, Resumable, enter_literal, literal_site, named_site, timed_in_place,
+};
 pub use crate::sys::clock::FakeClock;
 #[cfg(feature = "ipc")]
 pub use crate::{ipc::decode_reports, lifecycle::run};

@@ -1,90 +1,68 @@
 //! What has to be known of a function's body, without parsing more of it than that.
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
-use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Stmt};
+use quote::quote;
 
-/// The tokens that `parse` reads.
-pub fn tokens_of<T>(
-    input: ParseStream<'_>,
-    parse: impl FnOnce(ParseStream<'_>) -> syn::Result<T>,
-) -> syn::Result<TokenStream> {
-    let ahead = input.fork();
-    parse(&ahead)?;
-    let mut tokens = TokenStream::new();
-    while input.cursor() < ahead.cursor() {
-        tokens.extend([input.parse::<TokenTree>()?]);
-    }
-    Ok(tokens)
-}
+use crate::tokens::{as_group, is_word, list, regroup};
+use crate::{attribute, item};
 
 /// Splits off the inner attributes and, with `items`, the items that follow them. Our statements
 /// go after both, or else the user's would be items after statements, which clippy minds.
-pub fn split_head(body: TokenStream, items: bool) -> (TokenStream, TokenStream) {
-    let item = |input: ParseStream<'_>| match input.parse()? {
-        Stmt::Item(_) if items => Ok(()),
-        _ => Err(input.error("no item")),
-    };
-    let split = |input: ParseStream<'_>| {
-        let mut head = tokens_of(input, Attribute::parse_inner)?;
-        while let Ok(tokens) = tokens_of(input, item) {
-            head.extend(tokens);
+pub fn split_head(body: &Group, items: bool) -> (TokenStream, TokenStream) {
+    let mut tokens = list(body.stream());
+    let mut head = attribute::inner_length(&tokens);
+    while items && let Some(length) = item::length(&tokens[head..]) {
+        head += length;
+    }
+    let rest = tokens.split_off(head);
+    (tokens.into_iter().collect(), rest.into_iter().collect())
+}
+
+/// Whether a body begins with an inner attribute, which belongs to its function.
+pub fn has_inner_attribute(body: &Group) -> bool {
+    attribute::inner_length(&list(body.stream())) > 0
+}
+
+/// A body that is nothing but `async { … }`, or `Box::pin(async { … })` as `#[async_trait]` makes it.
+pub struct ReturnedFuture {
+    /// `async` or `async move`.
+    pub keywords: TokenStream,
+    pub block: TokenTree,
+    /// The path of `Box::pin`, and its parentheses.
+    boxing: Option<(TokenStream, Group)>,
+}
+
+impl ReturnedFuture {
+    pub fn parse(body: &TokenStream) -> Option<Self> {
+        let tokens = list(body.clone());
+        let (last, before) = tokens.split_last()?;
+        if let Some(arguments) = as_group(last, Delimiter::Parenthesis) {
+            let path: String = before.iter().map(ToString::to_string).collect();
+            let is_pin = path == "Box::pin"
+                || ["std::boxed::Box::pin", "alloc::boxed::Box::pin"]
+                    .contains(&path.trim_start_matches(':'));
+            let inner = is_pin.then(|| Self::parse(&arguments.stream()))??;
+            let boxing = Some((quote!(#(#before)*), arguments.clone()));
+            return (!inner.is_boxed()).then_some(Self { boxing, ..inner });
         }
-        Ok((head, input.parse()?))
-    };
-    split.parse2(body.clone()).unwrap_or((TokenStream::new(), body))
-}
-
-/// A group like `like`, at its place in the source, with other tokens in it.
-pub fn regroup(like: &Group, tokens: TokenStream) -> Group {
-    let mut group = Group::new(like.delimiter(), tokens);
-    group.set_span(like.span());
-    group
-}
-
-/// The number of tokens, those inside groups included.
-pub fn count_tokens(tokens: TokenStream) -> usize {
-    let count = |token| match token {
-        TokenTree::Group(group) => 1 + count_tokens(group.stream()),
-        _ => 1,
-    };
-    tokens.into_iter().map(count).sum()
-}
-
-/// Whether a body may begin with an inner attribute, which belongs to its function.
-pub fn starts_with_attribute(body: &Group) -> bool {
-    matches!(body.stream().into_iter().next(), Some(TokenTree::Punct(punct)) if punct.as_char() == '#')
-}
-
-fn is_word(token: &TokenTree, word: &str) -> bool {
-    matches!(token, TokenTree::Ident(ident) if ident == word)
-}
-
-fn is_async_block(tokens: &[TokenTree]) -> bool {
-    let [first, between @ .., TokenTree::Group(block)] = tokens else { return false };
-    is_word(first, "async")
-        && between.iter().all(|token| is_word(token, "move"))
-        && block.delimiter() == Delimiter::Brace
-}
-
-/// If the body is nothing but `async { … }` or `Box::pin(async { … })`, as `#[async_trait]` makes
-/// it, gives the body with that block wrapped.
-pub fn wrap_returned_future(
-    body: &TokenStream,
-    wrap: impl FnOnce(TokenStream) -> TokenStream,
-) -> Option<TokenStream> {
-    let mut tokens: Vec<TokenTree> = body.clone().into_iter().collect();
-    if is_async_block(&tokens) {
-        return Some(wrap(body.clone()));
+        let is_async_block = is_word(before.first()?, "async")
+            && before[1..].iter().all(|token| is_word(token, "move"))
+            && as_group(last, Delimiter::Brace).is_some();
+        is_async_block.then(|| Self {
+            keywords: quote!(#(#before)*),
+            block: last.clone(),
+            boxing: None,
+        })
     }
-    let [path @ .., TokenTree::Group(arguments)] = &mut tokens[..] else { return None };
-    let path: String = path.iter().map(ToString::to_string).collect();
-    let is_pin = path == "Box::pin"
-        || ["std::boxed::Box::pin", "alloc::boxed::Box::pin"]
-            .contains(&path.trim_start_matches(':'));
-    if !is_pin || !is_async_block(&arguments.stream().into_iter().collect::<Vec<_>>()) {
-        return None;
+
+    pub fn is_boxed(&self) -> bool {
+        self.boxing.is_some()
     }
-    *arguments = regroup(arguments, wrap(arguments.stream()));
-    Some(tokens.into_iter().collect())
+
+    /// The body, with `future` in place of the async block.
+    pub fn with(&self, future: TokenStream) -> TokenStream {
+        let Some((path, parentheses)) = &self.boxing else { return future };
+        let arguments = regroup(parentheses, future);
+        quote!(#path #arguments)
+    }
 }

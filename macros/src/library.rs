@@ -13,12 +13,6 @@ pub fn path() -> TokenStream {
     quote!(::#name)
 }
 
-/// The path of the library's hidden module.
-pub fn private() -> TokenStream {
-    let library = path();
-    quote!(#library::__private)
-}
-
 /// A macro runs inside the compiler, whose `--extern name=file` arguments tell of a renamed
 /// dependency. That holds however it was renamed, and spares every user a parser for manifests.
 fn renamed() -> Option<String> {
@@ -39,6 +33,7 @@ fn name_in(argument: &str) -> Option<String> {
     let (library, extension) = Path::new(file).file_name()?.to_str()?.rsplit_once('.')?;
     let is_ours = library.split('-').next() == Some("libtimertree")
         && matches!(extension, "rlib" | "rmeta")
-        && syn::parse_str::<syn::Ident>(name).is_ok();
+        && name.starts_with(|c: char| !c.is_ascii_digit())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     is_ours.then(|| name.into())
 }

@@ -37,12 +37,8 @@ enum SiteName {
 impl CallSite {
     /// The name comes from a function, because a type's name is not known in a constant.
     #[must_use]
-    pub const fn new(name: fn() -> &'static str, mut flags: &[u8]) -> Self {
-        let mut all_flags = 0;
-        while let [flag, rest @ ..] = flags {
-            (all_flags, flags) = (all_flags | *flag, rest);
-        }
-        Self::with_name(SiteName::Compiled(name), all_flags)
+    pub const fn new(name: fn() -> &'static str, flags: u8) -> Self {
+        Self::with_name(SiteName::Compiled(name), flags)
     }
 
     pub(super) const fn with_text(name: &'static str, flags: u8) -> Self {

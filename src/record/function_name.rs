@@ -7,9 +7,16 @@ pub(super) fn function_name(marker: &str) -> impl Iterator<Item = &str> {
     let pieces = path.contains('<').then(|| without_impl(path)).flatten();
     let pieces =
         pieces.unwrap_or([path, "", "", "", "", ""]).into_iter().filter(|piece| !piece.is_empty());
-    pieces
-        .flat_map(|piece| without(piece, "::{{closure}}", '{'))
-        .flat_map(|piece| without(piece, "r#", '#'))
+    pieces.flat_map(without_closures).flat_map(|piece| without(piece, "r#", '#'))
+}
+
+/// Leaves out the closures that a function lies in, but not those that are generic arguments.
+fn without_closures(text: &str) -> impl Iterator<Item = &str> {
+    const CLOSURE: &str = "::{{closure}}";
+    without(text, CLOSURE, '{').enumerate().flat_map(|(index, piece)| {
+        let is_after_argument = index > 0 && !piece.is_empty() && !piece.starts_with(':');
+        [if is_after_argument { CLOSURE } else { "" }, piece]
+    })
 }
 
 /// The pieces of `text` between the copies of `unwanted`, in which `rare` occurs.

@@ -5,12 +5,11 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{self, Poll};
 
 use super::messages::Awaiting;
-use super::thread::{self, FutureCall, Guard, flags};
+use super::thread::{self, FutureCall, Guard, Polling, flags};
 use super::{CallSite, Context, IS_BUILT_IN};
 
 /// Times any future.
@@ -113,42 +112,10 @@ impl<F> Timed<F> {
     }
 }
 
-/// What `#[timed]` wraps the body of an `async fn` in.
+/// What `#[timed]` wraps an async block in, if a function returns that block.
 #[inline]
 pub fn timed_future<F: Future>(site: &'static CallSite, future: F) -> Timed<F> {
     Timed::new(future, Timer::Site(site), site.flags())
-}
-
-/// Lets `#[timed]` carry a function's return type, which it cannot always name, into an async block.
-pub struct TypeOf<T>(PhantomData<fn(T) -> T>);
-
-impl<T> TypeOf<T> {
-    /// The type is inferred.
-    #[inline(always)]
-    #[allow(clippy::new_without_default)]
-    pub fn new() -> Self {
-        Self(PhantomData)
-    }
-
-    /// Always `None`.
-    #[inline(always)]
-    pub fn nothing(&self) -> Option<T> {
-        None
-    }
-}
-
-/// Ends a poll, also one that panics.
-struct Polling<'a> {
-    call: &'a mut FutureCall,
-    guard: Guard,
-    is_ready: bool,
-}
-
-impl Drop for Polling<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        self.call.end_poll(self.guard, self.is_ready);
-    }
 }
 
 impl<F: Future> Future for Timed<F> {

@@ -3,6 +3,7 @@
 //! Each thread writes to a tree of its own in `thread`, with no lock. `store` reads those trees
 //! from any thread, turns what is new in them into nanoseconds, and adds it up into profiles.
 
+mod async_fn;
 mod call_path;
 mod call_site;
 mod capture;
@@ -23,10 +24,11 @@ pub(crate) mod store;
 mod thread;
 mod values;
 
+pub use async_fn::{TypeOf, timed_in_place};
 pub use call_site::CallSite;
 pub use capture::capture;
 pub use context::{Context, context};
-pub use future::{Timed, TimedFuture, TypeOf, timed_future};
+pub use future::{Timed, TimedFuture, timed_future};
 pub use lock::TimedLock;
 pub use messages::{sent, wait_for};
 pub(crate) use muting::{max_overhead_variable, set_max_overhead};

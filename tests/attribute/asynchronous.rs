@@ -130,3 +130,9 @@ fn a_send_future_stays_send_with_arguments_that_are_not_sync() {
     let future = Counter(Cell::new(1)).bump(Cell::new(2));
     assert_eq!(std::thread::spawn(|| block_on(future)).join().unwrap(), 3);
 }
+
+#[test]
+fn an_unwind_safe_future_stays_so() {
+    let future = one_line(1);
+    assert_eq!(std::panic::catch_unwind(|| block_on(future)).unwrap(), 1);
+}

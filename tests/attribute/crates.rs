@@ -57,3 +57,37 @@ fn with_the_off_feature_timed_code_compiles_to_what_untimed_code_does() {
     );
     assert_eq!(run("off", &manifest), "[] true\n");
 }
+
+#[test]
+fn a_crate_may_reach_the_library_only_through_a_re_export() {
+    const FACADE: &str = "pub use timertree as timers;\n\
+        #[macro_export] macro_rules! timed { ($item:item) => {\n\
+            #[$crate::timers::timed(crate = $crate::timers)] $item\n\
+        } }";
+    const USER: &str = r#"
+        use facade::timers::{capture, timed};
+
+        #[timed(crate = facade::timers)]
+        mod jobs {
+            pub fn plain() { super::made() }
+            #[cfg_attr(test, timed(skip))]
+            pub fn conditional() {}
+            pub async fn later() {}
+        }
+        facade::timed!(fn made() {});
+
+        fn main() {
+            let (_, profile) = capture(|| (jobs::plain(), jobs::conditional(), jobs::later()));
+            assert!(profile.find(&["plain", "made"]).and(profile.find(&["conditional"])).is_some());
+        }"#;
+    let facade = user_crate("facade", 2024, "timertree", "");
+    std::fs::write(facade.join("src/lib.rs"), FACADE).unwrap();
+    let user = facade.with_file_name("facade_user");
+    std::fs::create_dir_all(user.join("src")).unwrap();
+    let manifest = "[workspace]\n[package]\nname = 'facade_user'\nedition = '2024'\n\
+        [dependencies]\nfacade.path = '../facade'";
+    std::fs::write(user.join("Cargo.toml"), manifest).unwrap();
+    std::fs::copy(facade.join("Cargo.lock"), user.join("Cargo.lock")).unwrap();
+    std::fs::write(user.join("src/main.rs"), USER).unwrap();
+    succeed(&mut cargo(user, "run --offline"));
+}

@@ -10,10 +10,15 @@ mod tree;
 
 mod asynchronous;
 mod behaviour;
+mod blocks;
 mod crates;
 mod errors;
 mod functions;
+mod generics;
 mod impls;
+mod other_macros;
+mod real_tools;
+mod stack;
 mod unsafe_functions;
 mod user_crate;
 

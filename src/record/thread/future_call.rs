@@ -231,6 +231,20 @@ impl FutureCall {
     }
 }
 
+/// Ends a poll when it is dropped, also by a panic.
+pub struct Polling<'a> {
+    pub call: &'a mut FutureCall,
+    pub guard: Guard,
+    pub is_ready: bool,
+}
+
+impl Drop for Polling<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.call.end_poll(self.guard, self.is_ready);
+    }
+}
+
 /// A number that tells this thread from all others that are alive.
 #[inline(always)]
 pub fn thread_key() -> usize {

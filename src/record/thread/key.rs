@@ -5,6 +5,8 @@ use timertree_profile::data::mix_text;
 
 /// How a node is timed.
 pub mod flags {
+    /// An ordinary scope.
+    pub const NONE: u8 = 0;
     /// Time spent blocked.
     pub const WAIT: u8 = 1;
     /// The name is the type name of a marker inside a function.

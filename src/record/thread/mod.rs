@@ -48,7 +48,7 @@ pub(super) use contexts::{call_path, enter_capture, enter_group};
 pub(super) use cost::measure_ticks_per_call;
 #[cfg(test)]
 pub(super) use counters::WideSum;
-pub(super) use future_call::{FutureCall, thread_key};
+pub(super) use future_call::{FutureCall, Polling, thread_key};
 pub(super) use hot::{SampledGuard, enter_literal, enter_sampled, enter_site, exit, exit_sampled};
 pub(super) use identity::Identity;
 pub use key::flags;

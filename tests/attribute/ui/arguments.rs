@@ -12,6 +12,12 @@ fn never() {}
 #[timed(wait, wait)]
 fn twice() {}
 
+#[timed(name = "step", generics)]
+fn both() {}
+
+#[timed(crate = "timertree")]
+fn quoted() {}
+
 fn main() {
     let _ = (unknown(), unquoted(), never(), twice());
 }
