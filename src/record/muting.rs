@@ -116,10 +116,14 @@ pub(super) fn is_named(name: &str, is_function: bool) -> bool {
     PATTERNS.get().is_some() && matches_a_pattern(name, is_function)
 }
 
-/// A pattern matches the whole name or a `::` suffix of it, with or without generics and traits.
+/// A pattern matches the whole name or a suffix of it after `::` or a dot, with or without generics
+/// and traits.
 fn any_matches(patterns: &str, name: &str) -> bool {
     let matches = |name: &str| {
-        let mut suffixes = name.match_indices("::").map(|(at, _)| &name[at + 2..]).chain([name]);
+        let after = |separator: &'static str| {
+            name.match_indices(separator).map(move |(at, _)| &name[at + separator.len()..])
+        };
+        let mut suffixes = after("::").chain(after(".")).chain([name]);
         suffixes.any(|suffix| split(patterns).any(|pattern| is_match(pattern, suffix)))
     };
     let plain = || Buffer::<MAX_NAME_BYTES>::of(plain_path_chars(name));

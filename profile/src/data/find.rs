@@ -6,7 +6,8 @@ impl Profile {
     /// The node at `path` below the root.
     ///
     /// Each step is a child's whole name, or a `::` suffix that only one child has: `step` and
-    /// `Env::step` both find `sim::Env::step`, and `<sim::Env as Gym>::step` too.
+    /// `Env::step` both find `sim::Env::step`, and `<sim::Env as Gym>::step` too. In
+    /// Python's names, a suffix begins after a dot.
     ///
     /// ```
     /// # use timertree_profile as timertree;
@@ -18,18 +19,24 @@ impl Profile {
     pub fn find(&self, path: &[&str]) -> Option<Node<'_>> {
         path.iter().try_fold(self.root(), |node, step| {
             node.children().find(|child| child.name() == *step).or_else(|| {
-                let mut matches = node.children().filter(|child| child.is_called(step));
-                matches.next().filter(|_| matches.next().is_none())
+                ["::", "."].into_iter().find_map(|separator| {
+                    let mut matches = node.children().filter(|it| it.has_suffix(separator, step));
+                    matches.next().filter(|_| matches.next().is_none())
+                })
             })
         })
     }
 }
 
 impl Node<'_> {
-    /// Whether `wanted` is this node's whole name or a `::` suffix of it.
+    /// Whether `wanted` is this node's whole name or a suffix of it after `::` or a dot.
     pub(crate) fn is_called(&self, wanted: &str) -> bool {
+        self.has_suffix("::", wanted) || self.has_suffix(".", wanted)
+    }
+
+    fn has_suffix(&self, separator: &str, wanted: &str) -> bool {
         let matches = |name: &str| {
-            name.strip_suffix(wanted).is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
+            name.strip_suffix(wanted).is_some_and(|it| it.is_empty() || it.ends_with(separator))
         };
         let name = self.name();
         matches(name) || name.contains('<') && matches(&plain_path(name))
@@ -88,5 +95,16 @@ mod tests {
         assert_eq!(found("rerun"), Some("a::rerun"));
         assert_eq!(found("Env::step"), Some("<s::Env as Gym>::step"));
         assert_eq!(found("go"), Some("go"));
+    }
+
+    #[test]
+    fn a_suffix_may_follow_a_dot_but_one_after_colons_comes_first() {
+        let mut profile = Profile::default();
+        for name in ["sim.Env.step", "a.run", "b::run", "a.go", "b.go"] {
+            profile.push(ROOT, name, None, Stats::default());
+        }
+        let found = |step| profile.find(&[step]).map(|node| node.name());
+        assert_eq!([found("step"), found("Env.step")], [Some("sim.Env.step"); 2]);
+        assert_eq!([found("run"), found("go"), found("tep")], [Some("b::run"), None, None]);
     }
 }

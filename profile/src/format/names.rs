@@ -12,6 +12,10 @@ use crate::text::printable;
 /// A suffix of more segments is no help to a reader, and trying all suffixes would take quadratic time.
 const MAX_SEGMENTS: usize = 6;
 
+/// The metadata that lists the top-level Python packages of the timed functions, with spaces between.
+/// Only this tells the function `train.step` from a scope that its author has named so.
+const PYTHON_PACKAGES: &str = "python_packages";
+
 /// A whole name as printable text that is never blank.
 pub(crate) fn label(name: &str) -> Cow<'_, str> {
     let text = printable(name);
@@ -33,17 +37,23 @@ pub(crate) fn cut(text: &str, chars: usize) -> String {
 }
 
 /// The short form of each name in a set: `sim::env::Env::step` is `Env::step`, unless another
-/// name ends in that too.
+/// name ends in that too. Likewise, Python's `sim.env.Env.step` is `Env.step`.
 pub(crate) struct ShortNames<'a>(FxHashMap<&'a str, Cow<'a, str>>);
 
 impl<'a> ShortNames<'a> {
     pub fn of(profile: &'a Profile) -> Self {
-        Self::new(profile.nodes().map(|node| node.name()))
+        let packages = profile.metadata(PYTHON_PACKAGES).unwrap_or_default();
+        Self::new(profile.nodes().map(|node| node.name()), packages)
     }
 
     /// `names` may hold repeats.
-    pub fn new(names: impl Iterator<Item = &'a str>) -> Self {
-        let (qualified, bare): (Vec<&str>, Vec<&str>) = names.partition(|name| name.contains("::"));
+    fn new(names: impl Iterator<Item = &'a str>, python_packages: &str) -> Self {
+        let is_python = |name: &str| {
+            let is_package = |first| python_packages.split_whitespace().any(|it| it == first);
+            !python_packages.is_empty() && name.split_once('.').is_some_and(|it| is_package(it.0))
+        };
+        let (qualified, bare): (Vec<&str>, Vec<&str>) =
+            names.partition(|name| name.contains("::") || is_python(name));
         let mut short = FxHashMap::default();
         let mut open = Vec::new();
         for name in qualified {
@@ -82,16 +92,21 @@ impl<'a> ShortNames<'a> {
 
 /// `name` without traits and generic arguments, if it is the path of a function and not free text.
 fn as_path(name: &str) -> Option<Cow<'_, str>> {
-    let path: Cow<'_, str> = if name.contains('<') { plain_path(name).into() } else { name.into() };
     let is_word = |word: &str| {
         !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '#')
     };
+    if !name.contains("::") {
+        let is_segment = |segment| segment == "<locals>" || is_word(segment);
+        return name.split('.').all(is_segment).then_some(name.into());
+    }
+    let path: Cow<'_, str> = if name.contains('<') { plain_path(name).into() } else { name.into() };
     (!name.ends_with('>') && path.split("::").all(is_word)).then_some(path)
 }
 
 /// The last `len` bytes of `path`, and at least the type too if it is a method.
 fn with_type<'a>(path: &Cow<'a, str>, len: usize) -> Cow<'a, str> {
-    let method = suffixes(path).nth(1).filter(|suffix| suffix.starts_with(char::is_uppercase));
+    let is_type = |name: &&str| name.trim_start_matches('_').starts_with(char::is_uppercase);
+    let method = suffixes(path).nth(1).filter(is_type);
     let start = path.len() - method.map_or(0, str::len).max(len);
     match path {
         Cow::Borrowed(path) => path[start..].into(),
@@ -99,10 +114,11 @@ fn with_type<'a>(path: &Cow<'a, str>, len: usize) -> Cow<'a, str> {
     }
 }
 
-/// `c`, `b::c` and `a::b::c`.
+/// `c`, `b::c` and `a::b::c`, or the same with dots.
 fn suffixes(path: &str) -> impl Iterator<Item = &str> {
-    let colons = path.bytes().enumerate().rev().filter(|&(_, byte)| byte == b':');
-    let starts = colons.step_by(2).map(|(at, _)| at + 1).chain([0]);
+    let bytes = path.as_bytes();
+    let is_start = move |&at: &usize| matches!(bytes[at - 1], b':' | b'.') && bytes[at] != b':';
+    let starts = (1..path.len()).rev().filter(is_start).chain([0]);
     starts.take(MAX_SEGMENTS).map(|start| &path[start..])
 }
 
@@ -111,7 +127,7 @@ mod tests {
     use super::*;
 
     fn short<const N: usize>(names: [&str; N]) -> [String; N] {
-        let short = ShortNames::new(names.iter().copied());
+        let short = ShortNames::new(names.iter().copied(), "");
         names.map(|name| short.get(name).into_owned())
     }
 
@@ -128,6 +144,24 @@ mod tests {
         assert_eq!(short(["a::run", "x::a::run"]), ["a::run", "x::a::run"]);
         let traits = ["<a::B as Debug>::fmt", "<a::B as Display>::fmt"];
         assert_eq!(short(traits), traits);
+    }
+
+    #[test]
+    fn only_names_in_a_timed_python_package_lose_their_modules() {
+        let cases = [
+            ("sim.env.Env.step", "Env.step"),
+            ("sim.env._Pool.get", "_Pool.get"),
+            ("__main__.main.<locals>.inner", "inner"),
+            ("sim.a.run", "a.run"),
+            ("sim.b.run", "b.run"),
+            ("sim.io.load", "io.load"),
+            ("ext::load", "ext::load"),
+            ("sim.cfg, twice", "sim.cfg, twice"),
+            ("communicator.exchange", "communicator.exchange"),
+        ];
+        let short = ShortNames::new(cases.iter().map(|case| case.0), "__main__ sim");
+        assert_eq!(cases.map(|case| short.get(case.0)), cases.map(|case| case.1));
+        assert_eq!(self::short(["sim.env.Env.step"]), ["sim.env.Env.step"]);
     }
 
     #[test]
