@@ -84,6 +84,26 @@ fn an_even_pool_and_a_tiny_program_raise_no_alarm() {
     assert_eq!([warnings(&even), warnings(&tiny)].concat(), [""; 0]);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_sleeping_scope_is_blocked_and_a_crowd_of_computing_threads_is_starved() {
+    let text_of = |profile: &Profile, kind| {
+        let mut findings = profile.findings().into_iter();
+        findings.find(|finding| finding.kind() == kind).map(|finding| finding.to_string())
+    };
+    let ((), asleep) = capture(|| take_millis("load", 200));
+    assert!(text_of(&asleep, "blocked").is_some_and(|text| text.contains("`load`")), "{asleep}");
+
+    let threads = 4 * thread::available_parallelism().unwrap().get();
+    let end = std::time::Instant::now() + Duration::from_millis(300);
+    let crowd = pool(threads as u64, |_| {
+        let _spin = scope("spin");
+        while std::time::Instant::now() < end {}
+    });
+    assert_eq!(crowd.findings()[0].kind(), "starved", "{crowd}");
+    assert_eq!([text_of(&crowd, "blocked"), text_of(&crowd, "straggler")], [None, None]);
+}
+
 #[test]
 #[ignore = "needs real files from ML-Agents in ../shared"]
 fn real_ml_agents_files_warn_only_of_idle_workers_and_never_count_them() {

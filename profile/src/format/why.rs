@@ -27,7 +27,7 @@ const LINES: usize = 8;
 
 /// Why a run was slow, and what a change would save.
 pub struct Why {
-    /// The warnings, most costly first, and then the other findings.
+    /// Starvation, the warnings with the most costly first, and then the other findings.
     findings: Vec<Finding>,
     has_scopes: bool,
     critical_path: Vec<PathPart>,
@@ -58,8 +58,9 @@ impl Why {
         faster.iter().try_for_each(|(name, _)| focus::check(profile, name))?;
         let (figures, names) = (Figures::new(profile, false), ShortNames::of(profile));
         let words = Words::plain(&names);
+        let leads = |finding: &Finding| finding.is_warning || finding.kind == "starved";
         let (mut findings, others): (Vec<_>, Vec<_>) =
-            findings(&figures, &words).into_iter().partition(Finding::is_warning);
+            findings(&figures, &words).into_iter().partition(leads);
         findings.extend(others);
         let mut why = Self {
             findings,

@@ -10,6 +10,8 @@ mod overhead;
 mod predicted;
 mod straggler;
 mod tails;
+#[cfg(feature = "why")]
+pub(crate) mod usage;
 mod waiting;
 
 pub(crate) use lanes::{FunctionTime, Lane};
@@ -48,6 +50,8 @@ pub(crate) enum Fact<'a> {
     /// The scopes whose halving would save a parallel job the most, in that order.
     #[cfg(feature = "why")]
     Halving(Vec<(Node<'a>, Saving)>),
+    #[cfg(feature = "why")]
+    Usage(usage::UsageFact<'a>),
     /// Workers have nothing to do while their parent works.
     IdleWorkers(Imbalance<'a>),
     /// A parent waits while its workers work.
@@ -117,11 +121,14 @@ pub(crate) enum Fact<'a> {
 impl<'a> Fact<'a> {
     /// Whether it points at a fault. Where the time goes is no fault, and nor is a wait for workers.
     pub fn is_warning(&self) -> bool {
-        #[cfg(feature = "why")]
-        if let Self::Halving(_) = self {
-            return false;
+        match self {
+            Self::SelfTime { .. } | Self::IdleParent(_) => false,
+            #[cfg(feature = "why")]
+            Self::Halving(_) => false,
+            #[cfg(feature = "why")]
+            Self::Usage(fact) => fact.is_warning(),
+            _ => true,
         }
-        !matches!(self, Self::SelfTime { .. } | Self::IdleParent(_))
     }
 
     /// A stable word for this kind of fact.
@@ -133,6 +140,8 @@ impl<'a> Fact<'a> {
             Self::RotatingStraggler(_) => "rotating_straggler",
             #[cfg(feature = "why")]
             Self::Halving(_) => "what_if",
+            #[cfg(feature = "why")]
+            Self::Usage(fact) => fact.kind(),
             Self::IdleWorkers(_) => "idle_workers",
             Self::IdleParent(_) => "idle_parent",
             Self::Wait { .. } | Self::AsyncWait { .. } => "wait",
@@ -162,6 +171,8 @@ impl<'a> Fact<'a> {
             Self::IdleWorkers(both) | Self::IdleParent(both) => {
                 both.decisive.or(Some(both.busy.function.node))
             }
+            #[cfg(feature = "why")]
+            Self::Usage(fact) => fact.node(),
             Self::Wait { function, .. } => Some(function.node),
             Self::Overhead(cost) => cost.worst.first().copied(),
             Self::OpenScopes { nodes, .. }
@@ -198,6 +209,8 @@ impl<'a> Fact<'a> {
             Self::RotatingStraggler(found) => found.saving.size().part,
             #[cfg(feature = "why")]
             Self::Halving(_) => 0,
+            #[cfg(feature = "why")]
+            Self::Usage(fact) => fact.cost(),
             Self::IdleWorkers(both) | Self::IdleParent(both) => {
                 each(both.idle.time, both.idle.lane)
             }
@@ -221,7 +234,8 @@ impl<'a> Fact<'a> {
     }
 }
 
-/// Where the time is, then what is slow with the most costly first, then what the profile lacks.
+/// Starvation, then where the time is, then what is slow with the most costly first, then what the
+/// profile lacks.
 pub(crate) fn facts<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
     let lanes = Lanes::of(figures);
     let mut facts = lanes.self_time();
@@ -233,9 +247,13 @@ pub(crate) fn facts<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
     facts.extend(health::find(figures));
     #[cfg(feature = "why")]
     let prediction = predicted::refine(figures, &lanes, &mut facts);
+    #[cfg(feature = "why")]
+    usage::add(figures, &lanes, &mut facts);
     sort_by_key(&mut facts[first_fault..], &|fact| Reverse(fact.cost(figures)));
     #[cfg(feature = "why")]
     facts.extend(prediction);
+    #[cfg(feature = "why")]
+    facts.splice(..0, usage::starvation(figures));
     facts
 }
 

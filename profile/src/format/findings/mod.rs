@@ -14,6 +14,8 @@ pub(crate) mod predicted;
 mod speed;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "why")]
+mod usage;
 pub(crate) mod words;
 
 use std::fmt;
@@ -101,7 +103,8 @@ impl fmt::Debug for Finding {
 
 impl Profile {
     /// The sentences with which the table ends: where the self time is, then what is slow, with
-    /// the most costly first, and then any lost worker or limit reached.
+    /// the most costly first, and then any lost worker or limit reached. If the job was starved
+    /// of CPU, that comes before all else.
     ///
     /// ```
     /// # use timertree_profile as timertree;
@@ -133,6 +136,8 @@ fn sentence(words: &Words<'_>, fact: &Fact<'_>) -> String {
         Fact::RotatingStraggler(ref found) => predicted::rotating_straggler(words, found),
         #[cfg(feature = "why")]
         Fact::Halving(ref halvings) => predicted::halving(words, halvings),
+        #[cfg(feature = "why")]
+        Fact::Usage(ref fact) => usage::sentence(words, fact),
         Fact::IdleWorkers(ref both) => speed::idle_workers(words, both),
         Fact::IdleParent(ref both) => speed::idle_parent(words, both),
         Fact::Wait { lane, function, p95 } => speed::wait(words, lane, function, p95),

@@ -131,7 +131,7 @@ pub(super) fn who(words: &Words<'_>, lane: Lane<'_>) -> String {
 }
 
 /// Such as `the main thread spends 40.0% of its time`.
-fn spends(words: &Words<'_>, lane: Lane<'_>, time: u64) -> String {
+pub(super) fn spends(words: &Words<'_>, lane: Lane<'_>, time: u64) -> String {
     let count = lane.workers().unwrap_or(1);
     let (spend, their) = (agree(count, "spends", "spend"), agree(count, "its", "their"));
     format!("{} {spend} {} of {their} time", who(words, lane), percent(time, lane.total))

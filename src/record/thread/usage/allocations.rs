@@ -18,7 +18,8 @@ pub fn is_allocator_installed() -> bool {
 pub fn count_allocation(bytes: usize) {
     let local = local();
     if local.is_in_library() {
-        return unlikely(note_installed());
+        note_installed();
+        return unlikely(());
     }
     match known_usage(local.stack.top().node.get()) {
         Some(usage) => add(usage, bytes),
