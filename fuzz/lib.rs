@@ -19,7 +19,11 @@ pub fn exercise(profile: &Profile, choice: usize) {
     };
     let merged = flag(3).then(|| Profile::parallel("ranks", [profile, profile]));
     let format = Format::ALL[choice % Format::ALL.len()].format;
-    let bytes = written(format, merged.as_ref().unwrap_or(profile), &options);
+    let profile = merged.as_ref().unwrap_or(profile);
+    if format == Format::Perfetto {
+        return;
+    }
+    let bytes = written(format, profile, &options);
     if !format.is_binary() {
         let text = String::from_utf8(bytes).unwrap();
         assert!(!text.contains(['\u{1b}', '\u{0}', '\u{1}']));

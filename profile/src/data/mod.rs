@@ -28,6 +28,8 @@ pub mod steps;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "timeline")]
+pub mod timeline;
 pub mod totals;
 pub mod work;
 mod worker_table;
@@ -94,6 +96,10 @@ pub struct Profile {
     /// count when profiles are compared.
     #[doc(hidden)]
     pub steps: Vec<u8>,
+    /// Single calls. Only a snapshot and a worker's report have them, and they are not compared.
+    #[cfg(feature = "timeline")]
+    #[doc(hidden)]
+    pub timeline: Option<Box<timeline::Timeline>>,
     #[doc(hidden)]
     pub origin: Origin,
     #[doc(hidden)]
@@ -153,6 +159,8 @@ impl Profile {
             metadata: Metadata::default(),
             incidents: Incidents::default(),
             steps: Vec::new(),
+            #[cfg(feature = "timeline")]
+            timeline: None,
             origin: Origin::default(),
             history: History::default(),
         }

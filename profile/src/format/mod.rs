@@ -1,7 +1,7 @@
 //! Files and views: one module for each format.
 //!
-//! JSON holds the profile as it was recorded. Every other format is a view, which prints the figures
-//! that `analysis` worked out and does no arithmetic of its own on times.
+//! JSON holds the profile as it was recorded, and a Perfetto trace its single calls. Every other format
+//! is a view, which prints the figures that `analysis` worked out and does no arithmetic of its own on times.
 //!
 //! A new format needs a module, a variant of [`Format`], a row in [`Format::ALL`] and an arm in
 //! [`Format::write`].
@@ -22,8 +22,12 @@ pub mod load;
 mod marks;
 mod names;
 pub mod options;
+#[cfg(feature = "timeline")]
+mod perfetto;
 #[cfg(feature = "pprof")]
 mod pprof;
+#[cfg(any(feature = "pprof", feature = "timeline"))]
+mod protobuf;
 mod stacks;
 #[cfg(feature = "flamegraph")]
 mod svg;
@@ -56,6 +60,7 @@ pub enum Format {
     Csv,
     Html,
     Pprof,
+    Perfetto,
 }
 
 /// One row of [`Format::ALL`].
@@ -98,6 +103,8 @@ impl Format {
             FormatInfo::new(Self::Html, "html", ".html", &[Unfold, Title]),
             FormatInfo::new(Self::Pprof, "pprof", ".pb.gz", &[Focus, Unfold, Nested, PerWorker])
                 .needs("pprof", cfg!(feature = "pprof")),
+            FormatInfo::new(Self::Perfetto, "perfetto", ".pftrace", &[])
+                .needs("timeline", cfg!(feature = "timeline")),
         ]
     };
 
@@ -107,7 +114,7 @@ impl Format {
 
     /// Whether the output is no text, and so must not go to a terminal.
     pub fn is_binary(self) -> bool {
-        self == Self::Pprof
+        matches!(self, Self::Pprof | Self::Perfetto)
     }
 
     /// The format that the extension of `path` stands for, if this build can write it. A
@@ -138,6 +145,8 @@ impl Format {
     ) -> io::Result<()> {
         let write_view = match self {
             Self::Json => return json::write(profile, out),
+            #[cfg(feature = "timeline")]
+            Self::Perfetto => return perfetto::write(profile, out),
             Self::Html => html::write,
             Self::Text => table::write,
             Self::Folded => folded::write,
@@ -146,7 +155,7 @@ impl Format {
             Self::Svg => svg::write,
             #[cfg(feature = "pprof")]
             Self::Pprof => pprof::write,
-            #[cfg(not(all(feature = "flamegraph", feature = "pprof")))]
+            #[cfg(not(all(feature = "flamegraph", feature = "pprof", feature = "timeline")))]
             _ => return Err(io::Error::other("this format's feature is off")),
         };
         write_view(&Figures::new(profile, options.unfold), options, out)
@@ -155,7 +164,8 @@ impl Format {
 
 impl Profile {
     /// Writes the profile in the format that the extension names: `.json`, `.svg`, `.folded`,
-    /// `.txt`, `.csv`, `.html` or `.pb.gz`.
+    /// `.txt`, `.csv`, `.html` or `.pb.gz`. A snapshot of a program that has a `.pftrace` output
+    /// can be saved as one too.
     ///
     /// Missing folders are created, and the file is replaced in one step.
     ///

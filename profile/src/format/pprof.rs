@@ -9,9 +9,9 @@ use flate2::write::GzEncoder;
 use super::NOTHING_RECORDED;
 use super::names::{ShortNames, label};
 use super::options::ViewOptions;
+use super::protobuf::Message;
 use super::stacks::labelled_boxes;
 use crate::analysis::figures::Figures;
-use crate::data::codec::encode::push_varint;
 use crate::data::metadata::key;
 
 /// The start of the string table. The names of frames follow.
@@ -83,36 +83,4 @@ fn header(figures: &Figures<'_>) -> Message {
         header.bytes(6, text.as_bytes());
     }
     header
-}
-
-#[derive(Default)]
-struct Message(Vec<u8>);
-
-impl Message {
-    /// A message of numbers, each with its field.
-    fn of(numbers: &[(u64, u64)]) -> Self {
-        let mut message = Self::default();
-        for &(field, number) in numbers {
-            message.varint(field << 3);
-            message.varint(number);
-        }
-        message
-    }
-
-    /// pprof's numbers are signed, so they stop at the largest that it reads as positive.
-    fn varint(&mut self, number: u64) {
-        push_varint(&mut self.0, number.min(i64::MAX as u64));
-    }
-
-    fn bytes(&mut self, field: u64, bytes: &[u8]) {
-        self.varint(field << 3 | 2);
-        self.varint(bytes.len() as u64);
-        self.0.extend_from_slice(bytes);
-    }
-
-    fn packed(&mut self, field: u64, numbers: impl Iterator<Item = u64>) {
-        let mut packed = Self::default();
-        numbers.for_each(|number| packed.varint(number));
-        self.bytes(field, &packed.0);
-    }
 }

@@ -44,6 +44,8 @@ fn read_section(id: u64, body: &mut ByteReader<'_>, profile: &mut Profile) -> Op
         section::WORKER_CPU => worker_cpu(body, profile)?,
         #[cfg(feature = "why")]
         section::HISTORY => profile.history = super::history::read(body, profile.nodes.len())?,
+        #[cfg(feature = "timeline")]
+        section::TIMELINE => profile.timeline = Some(Box::new(super::timeline::read(body)?)),
         _ => {}
     }
     Some(())

@@ -32,8 +32,12 @@ impl ByteWriter {
     }
 
     pub fn text(&mut self, text: &str) {
-        self.number(text.len() as u64);
-        self.0.extend_from_slice(text.as_bytes());
+        self.bytes(text.as_bytes());
+    }
+
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        self.number(bytes.len() as u64);
+        self.0.extend_from_slice(bytes);
     }
 
     pub fn gauge(&mut self, gauge: &Gauge) {
@@ -168,10 +172,7 @@ impl Profile {
             }
         });
         if !self.steps.is_empty() {
-            out.section(section::STEPS, |out| {
-                out.number(self.steps.len() as u64);
-                out.0.extend_from_slice(&self.steps);
-            });
+            out.section(section::STEPS, |out| out.bytes(&self.steps));
         }
         out.list_section(section::WORKER_CPU, self.worker_cpu.iter(), |out, (&id, cpu)| {
             out.numbers([id, cpu.cpu, cpu.ready]);
@@ -179,6 +180,10 @@ impl Profile {
         #[cfg(feature = "why")]
         if let Some(span) = self.history.span() {
             out.section(section::HISTORY, |out| super::history::write(out, &self.history, span));
+        }
+        #[cfg(feature = "timeline")]
+        if let Some(timeline) = &self.timeline {
+            out.section(section::TIMELINE, |out| super::timeline::write(out, timeline));
         }
         out.number(section::END);
         out.0

@@ -16,6 +16,8 @@ mod history;
 pub(super) mod reader;
 #[cfg(test)]
 mod tests;
+#[cfg(feature = "timeline")]
+mod timeline;
 mod version_1;
 
 /// The version that this build writes. It reads that version and all before it.
@@ -39,6 +41,8 @@ mod section {
     pub const NODES: u64 = 7;
     /// Comes after `NODES`.
     pub const METRICS: u64 = 8;
+    #[cfg(feature = "timeline")]
+    pub const TIMELINE: u64 = 20;
     pub const STEPS: u64 = 30;
     /// Comes after `WORKERS`.
     pub const WORKER_CPU: u64 = 16;
