@@ -21,7 +21,7 @@ use crate::{Outcome, streams};
   timertree diff short.json long.json --per step
   timertree diff --before main/*.json --after branch/*.json --fail-over 5% --markdown
 
-The exit status is 1 if --fail-over is exceeded, and 2 on an error."
+The exit status is 1 if --fail-over is exceeded or a run is incomplete, and 2 on an error."
 )]
 pub struct Args {
     /// The run before the change
@@ -47,6 +47,9 @@ pub struct Args {
     #[arg(long, value_name = "P", value_parser = percentage, requires = "fail_over")]
     #[arg(default_value_t = Gate::MIN_PERCENT)]
     min_percent: f64,
+    /// With --fail-over, let a run pass that did not finish, recorded nothing or lacks workers
+    #[arg(long, requires = "fail_over")]
+    allow_incomplete: bool,
     /// The most paths in each table and list; the others are summed
     #[arg(long, value_name = "N", default_value_t = DiffOptions::default().rows)]
     rows: usize,
@@ -85,7 +88,11 @@ pub fn run(args: &Args) -> Outcome {
     if let Some(name) = &args.per {
         diff = diff.per(name)?;
     }
-    let gate = args.fail_over.map(|fail_over| Gate { fail_over, min_percent: args.min_percent });
+    let gate = args.fail_over.map(|fail_over| Gate {
+        fail_over,
+        min_percent: args.min_percent,
+        allows_incomplete: args.allow_incomplete,
+    });
     let options = DiffOptions { rows: args.rows, gate };
     for (file, format) in files.into_iter().zip(formats) {
         streams::save(file, |out| options.write(&diff, format, out))?;

@@ -58,15 +58,18 @@ fn each_layout_has_its_widths_and_says_which_it_is() {
 }
 
 #[test]
-fn work_waits_and_parallel_time_differ_in_hue() {
-    let (_, frames) = draw(&parse(FORMAT_1), &ViewOptions::default());
-    let red_against_blue = |name| {
-        let parts =
-            frame(&frames, name).fill.trim_matches(|c: char| !c.is_ascii_digit()).split(',');
-        let rgb: Vec<u8> = parts.map(|part| part.parse().unwrap()).collect();
-        rgb[0].cmp(&rgb[2]) as i8
+fn work_waits_and_parallel_time_have_the_colours_of_the_page() {
+    let (svg, frames) = draw(&parse(FORMAT_1), &ViewOptions::default());
+    let page = written(&parse(FORMAT_1), Format::Html, &ViewOptions::default());
+    let in_page = |meaning: &str| {
+        let hex = &page.split_once(&format!("--{meaning}:#")).unwrap().1[..6];
+        let [_, red, green, blue] = u32::from_str_radix(hex, 16).unwrap().to_be_bytes();
+        format!("rgb({red},{green},{blue})")
     };
-    assert_eq!(["train", "lock", "Env::step"].map(red_against_blue), [1, 0, -1]);
+    for (name, meaning) in [("train", "main"), ("lock", "wait"), ("Env::step", "parallel")] {
+        assert_eq!(frame(&frames, name).fill, in_page(meaning));
+    }
+    assert!(svg.contains(&format!("searchcolor = '{}'", in_page("match"))));
     assert_eq!(frame(&frames, "fetch [elapsed]").width, 3_000_000_000);
 }
 

@@ -53,6 +53,70 @@ fn the_gate_exits_with_1_and_names_the_path() {
     assert_eq!(diff(&dir, "--before a0 b0 --after a1 b1 b2 --fail-over 1%").0, 0, "within noise");
 }
 
+/// Writes the file `name`, of a run that took `total` seconds.
+fn write_run(dir: &TempDir, name: &str, total: f64, children: Value) {
+    let root = json!({ "total": total, "count": 1, "children": children });
+    fs::write(dir.path().join(name), root.to_string()).unwrap();
+}
+
+#[test]
+fn a_run_that_ended_early_fails_the_gate_unless_that_is_allowed() {
+    let dir = runs();
+    write_run(&dir, "cut", 1.0, json!({ "step": { "total": 0.9, "count": 2, "running": 1 } }));
+    write_run(&dir, "empty", 0.1, json!({}));
+    for (after, cause) in [("cut", "`step` was still running"), ("empty", "recorded no scopes")] {
+        let (status, out, err) = diff(&dir, &format!("a1 {after} --fail-over 5%"));
+        assert!(status == 1 && !out.contains("Passed") && err.contains(cause), "{out}{err}");
+        for flags in ["", "--fail-over 5% --allow-incomplete"] {
+            let (status, out, _) = diff(&dir, &format!("a1 {after} {flags}"));
+            assert!(status == 0 && out.contains(cause), "{out}");
+        }
+    }
+}
+
+#[test]
+fn a_function_that_moved_and_got_faster_passes() {
+    let dir = runs();
+    write_run(&dir, "old", 10.0, json!({ "app::solve": { "total": 9, "count": 100 } }));
+    write_run(&dir, "new", 8.0, json!({ "app::core::solve": { "total": 7, "count": 100 } }));
+    let (status, out, _) = diff(&dir, "old new --fail-over 5%");
+    assert!(status == 0 && out.contains("`app::solve` is now `app::core::solve`"), "{out}");
+    assert!(out.contains("-2.00 s  solve (moved)\n"), "{out}");
+    let report: Value = serde_json::from_str(&diff(&dir, "old new --json").1).unwrap();
+    assert_eq!(report["main"]["paths"][0]["moved_from"], "app::solve");
+}
+
+#[test]
+fn the_gate_names_an_async_wait_that_grew() {
+    let dir = runs();
+    for (name, wait) in [("old", 2.0), ("new", 5.0)] {
+        let future =
+            |elapsed| json!({ "total": 0.01, "count": 9, "is_future": true, "elapsed": elapsed });
+        let (mut handle, mut query) = (future(wait + 0.1), future(wait));
+        query["is_wait"] = true.into();
+        handle["children"] = json!({ "query": query });
+        write_run(&dir, name, wait + 0.2, json!({ "handle": handle }));
+    }
+    let (_, _, err) = diff(&dir, "old new --fail-over 5%");
+    assert!(
+        err.starts_with("failed: The self time of `handle > query` rose from 2.00 s to 5.00 s")
+    );
+}
+
+#[test]
+fn a_small_slowdown_is_red_beside_a_large_gain() {
+    let dir = runs();
+    for (name, io, parse) in [("old", 60.0, 1.0), ("new", 30.0, 1.28)] {
+        let node = |total: f64| json!({ "total": total, "count": 1 });
+        write_run(&dir, name, io + parse, json!({ "io": node(io), "parse": node(parse) }));
+    }
+    for (flags, class) in [("", "\"slower\""), ("--fail-over 5%", "\"slower failed\"")] {
+        let picture = diff(&dir, &format!("old new -o - {flags}")).1;
+        let frames = picture.lines().filter(|line| line.contains("<title>parse"));
+        assert_eq!(frames.filter(|frame| frame.contains(class)).count(), 2, "{picture}");
+    }
+}
+
 #[test]
 fn per_compares_runs_of_different_lengths() {
     let dir = runs();
@@ -70,7 +134,7 @@ fn files_are_written_beside_what_is_printed() {
     assert!(out.contains("| `step > solve` | 6.00 s | 7.00 s | +1.00 s | +16.7% | 0 | +1.00 s |"));
     assert_eq!(fs::read_to_string(dir.path().join("diff.md")).unwrap(), out);
     let picture = fs::read_to_string(dir.path().join("out/diff.svg")).unwrap();
-    assert_eq!(picture.matches(">solve +1.00 s<").count(), 2);
+    assert_eq!(picture.matches(">solve +1.00 s (+16.7%)<").count(), 2);
     assert_eq!(diff(&dir, "a1 b1 -o -").1, picture);
 }
 

@@ -1,6 +1,10 @@
 //! Text values by key, packed so that a profile copies and decodes them in two allocations.
 
+use super::metrics::Unit;
 use crate::collections::sort_by;
+
+/// The value of [`key::CALLS`] and [`key::UNIT`].
+pub const UNKNOWN: &str = "unknown";
 
 /// Keys that the library itself sets or reads.
 pub mod key {
@@ -34,6 +38,10 @@ pub mod key {
     pub const RANKS: &str = "ranks";
     /// The index in a Slurm job array.
     pub const ARRAY_TASK: &str = "array_task";
+    /// Only in what was read from folded stacks: the counts are no numbers of calls, and the totals
+    /// are no times.
+    pub const CALLS: &str = "call_counts";
+    pub const UNIT: &str = "weight_unit";
     /// Only in what a recording writes: a random name of the run, its process, and a
     /// [`RunState`](super::RunState).
     pub const RECORDING_ID: &str = "recording_id";
@@ -104,6 +112,16 @@ impl Metadata {
         let name = self.get(key::RECORDING_STATE)?;
         let all = [RunState::Running, RunState::Interrupted, RunState::Finished];
         all.into_iter().find(|state| state.name() == name)
+    }
+
+    /// What the profile's totals count: nanoseconds, unless they are the weights of folded stacks.
+    pub fn unit(&self) -> Unit {
+        if self.get(key::UNIT) == Some(UNKNOWN) { Unit::Unknown } else { Unit::Nanoseconds }
+    }
+
+    /// Whether the profile knows how often its scopes were called.
+    pub fn has_calls(&self) -> bool {
+        self.get(key::CALLS) != Some(UNKNOWN)
     }
 
     /// These entries, with `more` added or put in their place.

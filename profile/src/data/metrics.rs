@@ -30,6 +30,14 @@ pub enum Unit {
     Nanoseconds,
     Count,
     Bytes,
+    /// The weights of folded stacks, which may be samples, times or anything else. They stand where a
+    /// profile otherwise has times.
+    Unknown,
+}
+
+impl Unit {
+    /// What a profile stores for a weight of 1 in an unknown unit, so that weights may have decimals.
+    pub const STEPS_OF_UNKNOWN: u64 = 1000;
 }
 
 /// One row of [`Metric::TABLE`].

@@ -1,9 +1,9 @@
 //! The marks that follow a name, and the legend that explains them, for the table and the page.
 
-use super::units::{duration, quantity};
+use super::units::{NO_UNIT, duration, quantity};
 use crate::analysis::figures::{Figures, RowFigures};
 use crate::data::OVERFLOW;
-use crate::data::metrics::Metric;
+use crate::data::metrics::{Metric, Unit};
 
 /// What every view says of its `muted` mark.
 pub(super) const MUTED_MEANS: &str =
@@ -63,7 +63,10 @@ impl Legend {
 
     pub fn sentences(&self, figures: &Figures<'_>) -> Vec<String> {
         let muted = format!("A muted scope stopped recording: {MUTED_MEANS}.");
+        let metadata = &figures.profile().metadata;
         let sentences = [
+            (!metadata.has_calls(), "Folded stacks do not count calls, so none are shown."),
+            (metadata.unit() == Unit::Unknown, NO_UNIT),
             (
                 self.childrens_total,
                 "A total in brackets is that of the children: the timer stored none.",

@@ -7,17 +7,19 @@
 
 use std::io::{self, Write};
 
-use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
+use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap, StrokeColor};
 use inferno::flamegraph::{Options, TextTruncateDirection, from_lines};
 
 use super::NOTHING_RECORDED;
+use super::html::palette;
 use super::marks::MUTED_MEANS;
 use super::names::{ShortNames, cut, xml};
 use super::options::ViewOptions;
 use super::stacks::{StackText, labelled_boxes};
-use super::units::{duration, share};
+use super::units::{NO_UNIT, quantity, share};
 use crate::analysis::figures::Figures;
 use crate::analysis::flame::FlameBox;
+use crate::data::metrics::Unit;
 use crate::text::printable;
 
 /// Comes between a name and the number of its box.
@@ -30,12 +32,11 @@ const STAND_INS: [(&str, &str); 2] = [(";", "\u{1}"), ("#", "\u{2}")];
 const FINEST: u128 = 10_000;
 const MAX_LABEL_CHARS: usize = 500;
 
-/// The mark, the legend and the colour, by whether a box is parallel (1) and is a wait (2).
-const KINDS: [(&str, &str, [u8; 3]); 4] = [
-    ("_[j]", "orange: main thread", [240, 150, 70]),
-    ("_[i]", "blue: parallel", [105, 165, 225]),
-    ("_[w]", "grey: waiting", [185, 185, 185]),
-    ("_[k]", "violet: waiting in parallel", [190, 170, 220]),
+/// The mark, the legend and the colour: on the main thread, in a group, and of a wait.
+const KINDS: [(&str, &str, palette::Color); 3] = [
+    ("_[j]", "orange: main thread", palette::MAIN),
+    ("_[i]", "green: parallel", palette::PARALLEL),
+    ("_[w]", "grey-blue: waiting", palette::WAIT),
 ];
 
 pub(super) fn write(
@@ -58,13 +59,13 @@ pub(super) fn write(
         return write_notice(&title, "No time was recorded.", out);
     }
 
-    let (mut palette, mut stack) = (PaletteMap::default(), StackText::default());
+    let (mut colors, mut stack) = (PaletteMap::default(), StackText::default());
     // Each stack with the width that no drawn box covers, and the lines of the current box's parents.
     let (mut lines, mut parents) = (Vec::<(String, u128)>::new(), Vec::<usize>::new());
     for (number, (each, note)) in boxes.iter().enumerate() {
         let (mark, _, color) = KINDS[kind(each)];
         let name = format!("{}{NUMBER_SIGN}{number}{mark}", label(each, note, &names));
-        palette.insert(&name, shade(color, each.node.name()));
+        colors.insert(&name, for_inferno(color));
         parents.truncate(each.depth);
         if let Some(&parent) = parents.last() {
             lines[parent].1 -= each.width / scale;
@@ -72,13 +73,16 @@ pub(super) fn write(
         parents.push(number);
         lines.push((stack.step(each.depth, &name).into(), each.width / scale));
     }
-    palette.insert("", Color::new(232, 232, 228));
+    colors.insert("", for_inferno(palette::CODE));
 
     let mut drawing = Options::default();
     drawing.title = title.into();
     drawing.subtitle = Some(subtitle(options, &boxes));
-    drawing.palette_map = Some(&mut palette);
-    drawing.bgcolors = Some(BackgroundColor::Flat(Color::new(252, 252, 250)));
+    drawing.palette_map = Some(&mut colors);
+    drawing.bgcolors = Some(BackgroundColor::Flat(for_inferno(palette::CARD)));
+    drawing.stroke_color = StrokeColor::Color(for_inferno(palette::CARD));
+    drawing.uicolor = for_inferno(palette::INK);
+    drawing.search_color = palette::MATCH.hex().parse().map_err(io::Error::other)?;
     (drawing.count_name, drawing.name_type) = ("ns".into(), "Scope:".into());
     drawing.text_truncate_direction = TextTruncateDirection::Right;
     (drawing.deterministic, drawing.min_width) = (true, 0.0);
@@ -94,20 +98,31 @@ pub(super) fn write(
     });
     let svg = STAND_INS.iter().fold(svg, |svg, (real, stand_in)| svg.replace(stand_in, real));
     let has_muted = boxes.iter().any(|(each, _)| each.node.stats().is_muted);
-    writeln!(out, "{}", if has_muted { with_muted_legend(&svg) } else { svg })
+    let unit = figures.profile().metadata.unit();
+    let legend = [
+        has_muted.then(|| format!("[muted]: {MUTED_MEANS}")),
+        (unit == Unit::Unknown).then(|| NO_UNIT.into()),
+    ];
+    writeln!(out, "{}", with_our_parts(&svg, &legend.into_iter().flatten().collect::<Vec<_>>()))
 }
 
-/// Puts the legend at the top left, above the title's line.
-fn with_muted_legend(svg: &str) -> String {
-    let legend =
-        format!(r#"<text x="10" y="9" style="font-size:10px">[muted]: {MUTED_MEANS}</text>"#);
+/// Makes the buttons plain to see, and puts the `legend` at the top left, above the title's line.
+fn with_our_parts(svg: &str, legend: &[String]) -> String {
+    let accent = palette::ACCENT.hex();
+    let mut ours = format!(
+        "<style>#search, #unzoom {{ opacity:1; fill:{accent}; font-weight:bold; }}</style>"
+    );
+    if !legend.is_empty() {
+        ours +=
+            &format!(r#"<text x="10" y="9" style="font-size:10px">{}</text>"#, legend.join(" "));
+    }
     let (picture, end) = svg.split_at(svg.rfind("</svg>").unwrap_or(svg.len()));
-    [picture, &legend, end].concat()
+    [picture, &ours, end].concat()
 }
 
 /// The box's index in [`KINDS`].
 fn kind(each: &FlameBox<'_>) -> usize {
-    usize::from(each.node.is_parallel()) + 2 * usize::from(each.node.is_wait())
+    if each.node.is_wait() { 2 } else { each.node.is_parallel().into() }
 }
 
 fn label(each: &FlameBox<'_>, note: &str, names: &ShortNames<'_>) -> String {
@@ -125,15 +140,13 @@ fn label(each: &FlameBox<'_>, note: &str, names: &ShortNames<'_>) -> String {
 fn tooltip(figures: &Figures<'_>, each: &FlameBox<'_>) -> String {
     let (total, ratio) = figures.of_box(each);
     let source = if figures.has_childrens_total(each.node) { " in its children" } else { "" };
-    xml(&format!(" ({}{source}, {})", duration(total), share(ratio)))
+    let total = quantity(total, figures.profile().metadata.unit());
+    xml(&format!(" ({total}{source}, {})", share(ratio)))
 }
 
-/// A lighter or darker `color`, always the same for one name.
-fn shade(color: [u8; 3], name: &str) -> Color {
-    let hash =
-        name.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
-    let [r, g, b] = color.map(|part| part + (u32::from(255 - part) * (hash % 41) / 100) as u8);
-    Color::new(r, g, b)
+fn for_inferno(color: palette::Color) -> Color {
+    let [red, green, blue] = color.rgb();
+    Color::new(red, green, blue)
 }
 
 fn subtitle(options: &ViewOptions, boxes: &[(FlameBox<'_>, String)]) -> String {
@@ -168,14 +181,14 @@ fn with_tooltips(svg: &str, tooltip_of: impl Fn(usize) -> Option<String>) -> Str
 
 /// inferno has only an error to draw when there is nothing.
 fn write_notice(title: &str, says: &str, out: &mut dyn Write) -> io::Result<()> {
-    let title = xml(title);
+    let (title, ground) = (xml(title), palette::CARD.hex());
     writeln!(
         out,
-        r##"<?xml version="1.0" encoding="UTF-8"?>
+        r#"<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="1200" height="80" font-family="monospace" text-anchor="middle">
-<rect width="100%" height="100%" fill="#fcfcfa"/>
+<rect width="100%" height="100%" fill="{ground}"/>
 <text x="50%" y="28" font-size="17">{title}</text>
 <text x="50%" y="56" font-size="12">{says}</text>
-</svg>"##
+</svg>"#
     )
 }

@@ -56,6 +56,10 @@ pub(crate) fn quantity(value: u64, unit: Unit) -> String {
     match unit {
         Unit::Nanoseconds => duration(value),
         Unit::Count => count(value),
+        Unit::Unknown => match value / Unit::STEPS_OF_UNKNOWN {
+            whole @ 100_000.. => count(whole),
+            _ => number(value as f64 / Unit::STEPS_OF_UNKNOWN as f64),
+        },
         Unit::Bytes => {
             let text = count(value);
             let (digits, prefix) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
@@ -63,6 +67,10 @@ pub(crate) fn quantity(value: u64, unit: Unit) -> String {
         }
     }
 }
+
+/// What every view says of a profile whose unit is [`Unit::Unknown`].
+pub(crate) const NO_UNIT: &str = "Folded stacks have no unit, so the numbers are their weights; \
+                                  `--unit 10ms` or `--unit 99Hz` makes them times.";
 
 /// Reads a percentage that a user typed, such as `5` or `2.5%`. The result is finite and not negative.
 pub fn parse_percent(text: &str) -> Option<f64> {
@@ -136,6 +144,8 @@ mod tests {
         let units = [Unit::Nanoseconds, Unit::Count, Unit::Bytes];
         assert_eq!(units.map(|unit| quantity(1_500_000, unit)), ["1.50 ms", "1.50M", "1.50 MB"]);
         assert_eq!(quantity(512, Unit::Bytes), "512 B");
+        let weights = [120_000, 1_500, 250_000_000].map(|steps| quantity(steps, Unit::Unknown));
+        assert_eq!(weights, ["120", "1.5", "250k"]);
     }
 
     #[test]

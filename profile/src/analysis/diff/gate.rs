@@ -1,6 +1,6 @@
-//! Which paths became so much slower that a build should fail.
+//! Whether a build should fail: a path became too much slower, or a run is incomplete.
 
-use super::{Change, Diff, Measure};
+use super::{Change, Diff, Gap, Measure};
 use crate::data::Node;
 
 /// Limits, in percent.
@@ -10,11 +10,18 @@ pub struct Gate {
     pub fail_over: f64,
     /// A time that stays below this part of the run is passed over.
     pub min_percent: f64,
+    /// Whether a run may be incomplete.
+    pub allows_incomplete: bool,
 }
 
 impl Gate {
     /// The part of the run below which a time is passed over by default.
     pub const MIN_PERCENT: f64 = 1.0;
+
+    /// The gate with that limit, and the other defaults.
+    pub const fn over(fail_over: f64) -> Self {
+        Self { fail_over, min_percent: Self::MIN_PERCENT, allows_incomplete: false }
+    }
 }
 
 /// A time that rose by more than the limit.
@@ -32,11 +39,26 @@ impl Rise<'_> {
 }
 
 impl Diff {
+    /// The gaps that `gate` does not allow.
+    pub(crate) fn failing_gaps(&self, gate: Gate) -> &[Gap] {
+        if gate.allows_incomplete { &[] } else { &self.gaps }
+    }
+
+    /// The rises that fail, in the order of [`Self::rises`].
+    pub(crate) fn failures(&self, gate: Gate) -> impl Iterator<Item = Rise<'_>> {
+        self.rises(gate).into_iter().filter(Rise::fails)
+    }
+
+    /// So many percent of the shorter side's run.
+    pub(super) fn part_of_run(&self, percent: f64) -> f64 {
+        let [before, after] = self.means(self.paths.root(), Measure::Total);
+        before.min(after) * percent / 100.0
+    }
+
     /// One rise for each path that has any: self times first, since they are the causes, and then
     /// by size.
     pub(crate) fn rises(&self, gate: Gate) -> Vec<Rise<'_>> {
-        let runs = self.means(self.paths.root(), Measure::Total);
-        let least = runs[0].min(runs[1]) * gate.min_percent / 100.0;
+        let least = self.part_of_run(gate.min_percent);
         let rise = |path, measure| {
             let [before, after] = self.means(path, measure);
             let is_over = after >= least && (after - before) * 100.0 > before * gate.fail_over;

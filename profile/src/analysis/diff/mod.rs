@@ -3,28 +3,36 @@
 //! The unit of every statistic is the run, because the calls within one are not independent. A path
 //! that a run lacks took no time in it. Times are nanoseconds, divided by a count after `per`.
 
+mod gaps;
 mod gate;
+mod moves;
 mod ranking;
 mod setup;
 mod statistics;
 #[cfg(test)]
 mod tests;
+mod trends;
 
+pub(crate) use gaps::{Cause, Gap};
 pub use gate::Gate;
 pub(crate) use gate::Rise;
 pub(crate) use ranking::{PathChange, Section, Status};
 pub(crate) use setup::Difference;
 pub(crate) use statistics::{CONFIDENCE, Change, Summary};
+pub(crate) use trends::Trend;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
 use super::figures::Figures;
 use super::focus;
 use crate::Error;
+use crate::data::metadata::Metadata;
+use crate::data::metrics::Unit;
 use crate::data::stats::Stats;
 use crate::data::{Node, NodeId, Profile, ROOT};
+use gaps::Causes;
 use setup::RunSetup;
 
 /// What changed between runs before and runs after. It needs the `diff` feature.
@@ -44,13 +52,20 @@ use setup::RunSetup;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Diff {
-    /// Every path of every run, with its flags but without numbers.
+    /// Every path of every run, with its flags but without numbers. A function that moved has its new name.
     pub(crate) paths: Profile,
     /// The runs before, then the runs after. Neither list is empty.
     sides: [Vec<Run>; 2],
     /// The whole name of the node whose count divides everything.
     pub(crate) per: Option<String>,
     pub(crate) differences: Vec<Difference>,
+    pub(crate) gaps: Vec<Gap>,
+    /// For each function that moved, its whole name before by its name after.
+    pub(crate) moves: BTreeMap<String, String>,
+    /// What the times of all runs count.
+    pub(crate) unit: Unit,
+    /// Whether all runs know their calls.
+    pub(crate) has_calls: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -118,20 +133,30 @@ impl Diff {
         if before.is_empty() || after.is_empty() {
             return Err(Error::new("cannot compare: a side has no run"));
         }
+        let metadata = || before.iter().chain(after).map(|run| &run.metadata);
+        let (unit, has_calls) = (before[0].metadata.unit(), metadata().all(Metadata::has_calls));
+        if metadata().any(|run| run.unit() != unit) {
+            return Err(Error::new(
+                "cannot compare times with folded stacks that have no unit; give it with --unit",
+            ));
+        }
         let figures = [before, after]
             .map(|runs| runs.iter().map(|run| Figures::new(run, unfold)).collect::<Vec<_>>());
         let (mut paths, mut index) = (Profile::default(), FxHashMap::default());
         let mut setups = [RunSetup::default(), RunSetup::default()];
-        let mut sides = [Vec::new(), Vec::new()];
+        let (mut sides, mut causes) = ([Vec::new(), Vec::new()], Causes::default());
+        let moves = moves::find(&figures);
         for (side, runs) in figures.iter().enumerate() {
             for run in runs {
                 let mut ids = vec![ROOT];
                 for node in run.profile().nodes().skip(1) {
                     let parent = ids[node.parent().map_or(ROOT, |parent| parent.id()) as usize];
+                    let moved = moves.get(node.name()).filter(|_| node.group().is_none());
+                    let name = moved.copied().unwrap_or(node.name());
                     let id =
-                        *index.entry((parent, node.name(), node.group().is_some())).or_insert_with(
-                            || paths.push(parent, node.name(), node.group(), Stats::default()),
-                        );
+                        *index.entry((parent, name, node.group().is_some())).or_insert_with(|| {
+                            paths.push(parent, name, node.group(), Stats::default())
+                        });
                     paths.stats_mut(id).add_flags(node.stats());
                     ids.push(id);
                 }
@@ -139,13 +164,17 @@ impl Diff {
                 for (node, &id) in run.profile().nodes().zip(&ids) {
                     let (self_time, total) = (run.self_time(node), run.total(node));
                     samples[id as usize] = Some(Sample { self_time, total, count: node.count() });
-                    setups[side].note(id, node);
+                    setups[side].note(paths.node(id), node);
                 }
+                causes.note(run, &ids, side, sides[side].len());
                 sides[side].push(Run { samples, divisor: 1.0 });
             }
         }
         let differences = setup::differences([before, after], &setups);
-        Ok(Self { paths, sides, per: None, differences })
+        let moves = moves.into_iter().map(|(old, new)| (new.into(), old.into())).collect();
+        let gaps = Vec::new();
+        let diff = Self { paths, sides, per: None, differences, gaps, moves, unit, has_calls };
+        Ok(Self { gaps: causes.gaps(&diff), ..diff })
     }
 
     /// Divides each run by its calls of `name`, to compare runs of different lengths.
@@ -173,6 +202,9 @@ impl Diff {
 
     /// An error is the cause, as part of a sentence.
     fn divide_by(&mut self, name: &str) -> Result<(), String> {
+        if !self.has_calls {
+            return Err("folded stacks do not count calls".into());
+        }
         let called = self.paths.nodes().filter(|node| node.is_called(name));
         let names: BTreeSet<&str> = called.map(|node| node.name()).collect();
         let whole = match Vec::from_iter(names)[..] {

@@ -25,6 +25,8 @@ pub(crate) struct PathChange<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Status {
     Kept,
+    /// Both sides have it, but its function had another name before.
+    Moved,
     New,
     Vanished,
 }
@@ -92,8 +94,15 @@ impl Diff {
         match self.sides.each_ref().map(has) {
             [false, _] => Status::New,
             [_, false] => Status::Vanished,
+            _ if path.group().is_none() && self.moves.contains_key(path.name()) => Status::Moved,
             _ => Status::Kept,
         }
+    }
+
+    /// The whole name that the function of a moved path had before.
+    pub(crate) fn moved_from(&self, path: Node<'_>) -> Option<&str> {
+        let name = self.moves.get(path.name())?;
+        (self.status(path) == Status::Moved).then_some(name)
     }
 
     /// The outermost paths with that status, each with its total, the largest first.

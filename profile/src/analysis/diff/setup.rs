@@ -12,8 +12,6 @@ pub(crate) enum Difference {
         group: NodeId,
         counts: [Vec<u64>; 2],
     },
-    /// The workers that died, over all runs of each side.
-    LostWorkers([u64; 2]),
     /// The whole names of the functions that any run of each side muted.
     Muted([Vec<String>; 2]),
     Host([Vec<String>; 2]),
@@ -24,18 +22,16 @@ pub(crate) enum Difference {
 #[derive(Default)]
 pub(super) struct RunSetup {
     sizes: BTreeMap<NodeId, BTreeSet<u64>>,
-    lost: u64,
     muted: BTreeSet<String>,
 }
 
 impl RunSetup {
-    pub fn note(&mut self, path: NodeId, node: Node<'_>) {
+    pub fn note(&mut self, path: Node<'_>, node: Node<'_>) {
         if node.stats().is_muted {
-            self.muted.insert(node.name().into());
+            self.muted.insert(path.name().into());
         }
         if let Some(workers) = node.group().and(node.workers()) {
-            self.sizes.entry(path).or_default().insert(workers.count());
-            self.lost = self.lost.saturating_add(workers.lost());
+            self.sizes.entry(path.id()).or_default().insert(workers.count());
         }
     }
 }
@@ -48,8 +44,6 @@ pub(super) fn differences(sides: [&[Profile]; 2], setups: &[RunSetup; 2]) -> Vec
         let counts = unlike([before.clone(), after]);
         found.extend(counts.map(|counts| Difference::Workers { group, counts }));
     }
-    let lost = setups.each_ref().map(|side| side.lost);
-    found.extend((lost != [0, 0]).then_some(Difference::LostWorkers(lost)));
     if setups[0].muted != setups[1].muted {
         found.push(Difference::Muted(
             setups.each_ref().map(|side| side.muted.iter().cloned().collect()),

@@ -3,15 +3,14 @@ use fastrand::Rng;
 use super::*;
 use crate::data::testing::{random, tree};
 
-const GATE: Gate = Gate { fail_over: 5.0, min_percent: Gate::MIN_PERCENT };
+const GATE: Gate = Gate::over(5.0);
 
 fn pair(before: Profile, after: Profile) -> Diff {
     Diff::new(&[before], &[after]).unwrap()
 }
 
 fn failures(diff: &Diff, gate: Gate) -> Vec<(&str, Measure)> {
-    let rises = diff.rises(gate).into_iter().filter(Rise::fails);
-    rises.map(|rise| (rise.path.name(), rise.measure)).collect()
+    diff.failures(gate).map(|rise| (rise.path.name(), rise.measure)).collect()
 }
 
 #[test]
@@ -86,6 +85,73 @@ fn the_gate_takes_self_time_or_total_and_passes_over_small_times() {
     assert_eq!(failures(&diff, Gate { min_percent: 0.5, ..GATE }).len(), 3);
     let diff = pair(run(600, 10_000), run(600, 10_501));
     assert_eq!(failures(&diff, GATE), [("exact", Measure::SelfTime)]);
+}
+
+/// The moves between two runs that have scopes of these names side by side.
+fn moves(before: &[&str], after: &[&str]) -> Vec<String> {
+    let run = |names: &[&str]| {
+        let mut run = Profile::default();
+        names.iter().for_each(|name| _ = run.push(ROOT, name, None, Stats::default()));
+        run
+    };
+    pair(run(before), run(after)).moves.iter().map(|(new, old)| format!("{old} to {new}")).collect()
+}
+
+#[test]
+fn a_function_that_moved_is_matched() {
+    for (old, new) in [
+        ("app::solve", "app::core::solve"),
+        ("solve", "app::solve"),
+        ("<a::Env as a::Gym>::step", "<b::Env as c::Gym>::step"),
+        ("app.Env.step", "app.envs.Env.step"),
+        ("step (src/env.py:12)", "step (src/env.py:15)"),
+        ("env.py(12): step", "envs/cart.py(7): step"),
+    ] {
+        assert_eq!(moves(&[old, "other"], &[new, "other"]), [format!("{old} to {new}")]);
+    }
+    let renamed_crate = moves(&["x::a::run", "x::b::run"], &["y::b::run", "y::a::run"]);
+    assert_eq!(renamed_crate, ["x::a::run to y::a::run", "x::b::run to y::b::run"]);
+}
+
+#[test]
+fn a_doubtful_move_is_not_matched() {
+    let cases: [[&[&str]; 2]; 6] = [
+        [&["a::run"], &["b::run", "c::run"]],
+        [&["a::run", "b::run"], &["c::run"]],
+        [&["a::run"], &["a::run", "b::run"]],
+        [&["a::Env::new"], &["a::Agent::new"]],
+        [&["<a::T as Debug>::fmt"], &["<b::T as Display>::fmt"]],
+        [&["read a.txt"], &["read b.txt"]],
+    ];
+    for [before, after] in cases {
+        assert_eq!(moves(before, after), [""; 0], "{before:?}");
+    }
+    let run = |path| tree(9, &[("load", 4, 1), ("save", 4, 1), (path, 1, 1)]);
+    assert!(pair(run("load/a::init"), run("save/b::init")).moves.is_empty(), "another caller");
+}
+
+#[test]
+fn a_moved_function_keeps_what_it_calls_and_still_fails_if_it_is_slower() {
+    let before = tree(100, &[("a::f", 90, 1), ("a::f/a::g", 50, 1), ("a::f/a::g/h", 9, 1)]);
+    let after = |g| tree(100, &[("b::f", 90, 1), ("b::f/b::g", g, 1), ("b::f/b::g/h", 9, 1)]);
+    let diff = pair(before.clone(), after(50));
+    let statuses: Vec<_> = diff.paths.nodes().map(|path| diff.status(path)).collect();
+    assert_eq!(statuses, [Status::Kept, Status::Moved, Status::Moved, Status::Kept]);
+    assert_eq!(failures(&diff, GATE), []);
+    assert_eq!(failures(&pair(before, after(60)), GATE), [("b::g", Measure::SelfTime)]);
+}
+
+#[test]
+fn whatever_fails_any_gate_is_marked_as_slower() {
+    let mut rng = Rng::with_seed(4);
+    for _ in 0..100 {
+        let diff = pair(random(&mut rng, 2), random(&mut rng, 2));
+        let gate = Gate { min_percent: 0.0, ..Gate::over(rng.f64() * 50.0) };
+        let trends = diff.trends(Some(gate));
+        let marked = trends.iter().flatten().filter(|trend| trend.fails);
+        assert!(marked.clone().all(|trend| trend.change.amount() > 0.0));
+        assert_eq!(marked.count(), diff.failures(gate).count());
+    }
 }
 
 /// Seven runs of 200 paths, ten of them parents, that each vary by `noise`. The path `hot` is 5% of

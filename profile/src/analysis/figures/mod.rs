@@ -105,6 +105,14 @@ impl<'a> Figures<'a> {
         self.total(node) > shown_total(node, node.stats().total)
     }
 
+    /// Whether a call had not ended. Some tools write an open timer with no calls and no time, above
+    /// its timed children. A scope that holds the recording is open in every profile that the
+    /// recording makes, so it does not count.
+    pub fn is_open(&self, node: Node<'_>) -> bool {
+        !node.stats().holds_recording
+            && (node.is_running() || node.count() == 0 && self.has_childrens_total(node))
+    }
+
     /// The durations of single calls, unless they hold time that folding took from the total.
     pub fn durations<'n>(&self, node: Node<'n>) -> Option<&'n Histogram> {
         (!self.lost_time_to_recursion[node.id() as usize]).then_some(&node.stats().durations)

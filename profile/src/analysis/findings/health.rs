@@ -18,7 +18,7 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
     for (_, node) in profile.root().walk().skip(1) {
         if node.group().is_some() {
             groups.extend(Some(node).filter(|&group| !missing_workers(group).is_empty()));
-        } else if is_open(figures, node) {
+        } else if figures.is_open(node) {
             open.push(node);
         }
         if node.name() == OVERFLOW {
@@ -68,13 +68,6 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
 
 fn longest(nodes: Vec<Node<'_>>, most: usize) -> Vec<Node<'_>> {
     heaviest(nodes, most, |node| (node.stats().total, Reverse(node.name())))
-}
-
-/// Some tools write an open timer with no calls and no time, above its timed children. A scope
-/// that holds the recording is open in every profile that the recording makes.
-fn is_open(figures: &Figures<'_>, node: Node<'_>) -> bool {
-    !node.stats().holds_recording
-        && (node.is_running() || node.count() == 0 && figures.has_childrens_total(node))
 }
 
 fn missing_workers(group: Node<'_>) -> Vec<Fact<'_>> {

@@ -7,6 +7,7 @@ mod report;
 mod svg;
 #[cfg(test)]
 mod tests;
+mod verdict;
 
 use std::fmt;
 use std::io::{self, Write};
@@ -22,6 +23,9 @@ impl Diff {
     /// A sentence for each path whose self time or total rose by more than `percent` and, given
     /// several runs, beyond noise. Times under 1% of the run are passed over.
     ///
+    /// A run that did not finish, recorded nothing or lost workers may only seem fast, so that gets a
+    /// sentence too. Its [kind](Finding::kind) is `incomplete`, and that of the others is `regression`.
+    ///
     /// ```
     /// # use timertree_profile as timertree;
     /// use timertree::{Diff, Profile};
@@ -34,14 +38,7 @@ impl Diff {
     /// ```
     pub fn regressions(&self, percent: f64) -> Vec<Finding> {
         let names = ShortNames::of(&self.paths);
-        let words = Words::plain(&names);
-        let rises = self.rises(Gate { fail_over: percent, min_percent: Gate::MIN_PERCENT });
-        let failed = rises.iter().filter(|rise| rise.fails());
-        failed
-            .map(|rise| {
-                Finding::new(report::rise(&words, rise), true, "regression", Some(rise.path))
-            })
-            .collect()
+        verdict::reasons(self, &Words::plain(&names), Gate::over(percent)).collect()
     }
 }
 
@@ -103,14 +100,14 @@ impl DiffOptions {
                 out.write_all(blocks::markdown(&report).as_bytes())
             }
             DiffFormat::Json => json::write(diff, self.gate, out),
-            DiffFormat::Svg => svg::write(diff, out),
+            DiffFormat::Svg => svg::write(diff, self.gate, out),
         }
     }
 
-    /// The sentence on the worst path, if `diff` fails the gate.
+    /// The first reason why `diff` fails the gate, if it does.
     pub fn failure(&self, diff: &Diff) -> Option<String> {
-        let worst = diff.rises(self.gate?).into_iter().find(|rise| rise.fails())?;
-        Some(report::rise(&Words::plain(&ShortNames::of(&diff.paths)), &worst))
+        let (gate, names) = (self.gate?, ShortNames::of(&diff.paths));
+        verdict::reasons(diff, &Words::plain(&names), gate).next().map(|reason| reason.sentence)
     }
 
     fn text(&self, diff: &Diff) -> String {

@@ -1,19 +1,22 @@
 //! Means and changes for people. They can be negative, and below a nanosecond.
 
 use crate::analysis::diff::Change;
-use crate::format::units::duration;
+use crate::data::metrics::Unit;
+use crate::format::units::{number, quantity};
 
-pub(super) fn time(nanos: f64) -> String {
-    let (sign, size) = (if nanos < 0.0 { "-" } else { "" }, nanos.abs());
-    match size {
-        ..0.005 => "0".into(),
-        ..9.995 if size.fract() != 0.0 => format!("{sign}{size:.2} ns"),
-        _ => format!("{sign}{}", duration(size.round() as u64)),
+/// Such as `1.50 ms` or `-0.25 ns`.
+pub(super) fn amount(value: f64, unit: Unit) -> String {
+    let (sign, size) = (if value < 0.0 { "-" } else { "" }, value.abs());
+    match (size, unit) {
+        (..0.005, _) => "0".into(),
+        (..9.995, Unit::Nanoseconds) if size.fract() != 0.0 => format!("{sign}{size:.2} ns"),
+        (..9.995, Unit::Unknown) => number(value / Unit::STEPS_OF_UNKNOWN as f64),
+        _ => format!("{sign}{}", quantity(size.round() as u64, unit)),
     }
 }
 
-pub(super) fn signed(nanos: f64) -> String {
-    if nanos >= 0.005 { format!("+{}", time(nanos)) } else { time(nanos) }
+pub(super) fn signed(value: f64, unit: Unit) -> String {
+    format!("{}{}", if value >= 0.005 { "+" } else { "" }, amount(value, unit))
 }
 
 /// `amount` as a part of `before`, such as `+12.5%`; `None` of nothing.
@@ -27,15 +30,16 @@ pub(super) fn relative(amount: f64, before: f64) -> Option<String> {
     })
 }
 
-pub(super) fn interval(change: &Change) -> Option<String> {
-    change.interval.map(|(low, high)| format!("{} to {}", signed(low), signed(high)))
+pub(super) fn interval(change: &Change, unit: Unit) -> Option<String> {
+    change.interval.map(|(low, high)| format!("{} to {}", signed(low, unit), signed(high, unit)))
 }
 
 /// Such as `from 1.00 s to 1.20 s (+20.0%; 95% interval +150 ms to +250 ms)`.
-pub(super) fn span(change: &Change) -> String {
-    let bounds = interval(change).map(|bounds| format!("95% interval {bounds}"));
+pub(super) fn span(change: &Change, unit: Unit) -> String {
+    let bounds = interval(change, unit).map(|bounds| format!("95% interval {bounds}"));
     let details: Vec<String> =
         relative(change.amount(), change.before.mean).into_iter().chain(bounds).collect();
-    let span = format!("from {} to {}", time(change.before.mean), time(change.after.mean));
+    let [before, after] = [change.before, change.after].map(|side| amount(side.mean, unit));
+    let span = format!("from {before} to {after}");
     if details.is_empty() { span } else { format!("{span} ({})", details.join("; ")) }
 }

@@ -2,43 +2,54 @@
 
 use rustc_hash::FxHashMap;
 
-use super::DiffOptions;
 use super::blocks::{Block, RowLabel, TableRow};
-use super::numbers::{interval, relative, signed, span, time};
-use crate::analysis::diff::{
-    Change, Diff, Difference, Gate, Measure, PathChange, Rise, Section, Status,
-};
+use super::numbers::{amount, interval, relative, signed, span};
+use super::{DiffOptions, verdict};
+use crate::analysis::diff::{Change, Diff, Difference, Measure, PathChange, Section, Status};
 use crate::data::Node;
-use crate::format::findings::words::{Words, agree, list};
+use crate::data::metrics::Unit;
+use crate::format::findings::words::{Words, list};
 use crate::format::marks::MUTED_MEANS;
 use crate::format::names::ShortNames;
-use crate::format::units::plural;
+use crate::format::units::{NO_UNIT, plural};
 
 pub(super) fn blocks(diff: &Diff, options: &DiffOptions, quote: fn(&str) -> String) -> Vec<Block> {
     let names = ShortNames::of(&diff.paths);
     let words = Words { names: &names, quote };
     let mut blocks = vec![Block::Paragraph(headline(diff, &words))];
+    // A gate that fails on the gaps names them itself.
+    if options.gate.is_none_or(|gate| gate.allows_incomplete) {
+        let gaps = diff.gaps.iter().map(|gap| verdict::gap(diff, &words, gap));
+        blocks.extend(listed("Not every run is complete", first(gaps, options.rows)));
+    }
     blocks.extend(listed("The runs differ in more than their times", differences(diff, &words)));
     blocks.extend(diff.sections().iter().map(|section| table(diff, &names, section, options.rows)));
+    let moves = diff
+        .moves
+        .iter()
+        .map(|(new, old)| format!("{} is now {}", words.text(old), words.text(new)));
+    blocks.extend(listed("Moved functions", first(moves, options.rows)));
     for (title, status) in [("New paths", Status::New), ("Vanished paths", Status::Vanished)] {
         let paths = diff.outermost(status).into_iter();
-        let items = paths.map(|(path, total)| format!("{} ({})", words.path(path), time(total)));
+        let items = paths
+            .map(|(path, total)| format!("{} ({})", words.path(path), amount(total, diff.unit)));
         blocks.extend(listed(title, first(items, options.rows)));
     }
     blocks.extend(muted_legend(diff).map(Block::Paragraph));
+    blocks.extend(unit_note(diff).map(Block::Paragraph));
     blocks.push(Block::Paragraph(method(diff)));
     blocks.extend(
-        options.gate.into_iter().flat_map(|gate| verdict(diff, &words, gate, options.rows)),
+        options.gate.into_iter().flat_map(|gate| verdict::blocks(diff, &words, gate, options.rows)),
     );
     blocks
 }
 
-fn listed(title: &str, items: Vec<String>) -> Option<Block> {
+pub(super) fn listed(title: &str, items: Vec<String>) -> Option<Block> {
     (!items.is_empty()).then(|| Block::List { title: title.into(), items })
 }
 
 /// The first `most` items, and a line for how many more there are.
-fn first(items: impl ExactSizeIterator<Item = String>, most: usize) -> Vec<String> {
+pub(super) fn first(items: impl ExactSizeIterator<Item = String>, most: usize) -> Vec<String> {
     let more = items.len().saturating_sub(most);
     items.take(most).chain((more > 0).then(|| format!("and {more} more"))).collect()
 }
@@ -53,12 +64,16 @@ pub(super) fn headline(diff: &Diff, words: &Words<'_>) -> String {
         Some(true) if whole.amount() > 0.0 => ": it is slower",
         Some(true) => ": it is faster",
     };
-    format!("The whole run{per} went {}{verdict}.", span(&whole))
+    format!("The whole run{per} went {}{verdict}.", span(&whole, diff.unit))
 }
 
 pub(super) fn muted_legend(diff: &Diff) -> Option<String> {
     let has_muted = diff.paths.nodes().any(|path| path.stats().is_muted);
     has_muted.then(|| format!("A muted scope stopped recording in some run: {MUTED_MEANS}."))
+}
+
+pub(super) fn unit_note(diff: &Diff) -> Option<String> {
+    (diff.unit == Unit::Unknown).then(|| NO_UNIT.into())
 }
 
 pub(super) fn method(diff: &Diff) -> String {
@@ -86,7 +101,6 @@ pub(super) fn differences(diff: &Diff, words: &Words<'_>) -> Vec<String> {
                     _ => list(counts.iter().map(u64::to_string), 0),
                 }),
             ),
-            Difference::LostWorkers(lost) => ("Lost workers".into(), lost.map(|n| n.to_string())),
             Difference::Muted(names) => (
                 "Muted scopes".into(),
                 names.each_ref().map(|names| match names.len() {
@@ -126,18 +140,26 @@ impl RowNumbers {
     fn table_row(&self, diff: &Diff, label: RowLabel) -> TableRow {
         let [before, after] = self.means;
         let percent = relative(after - before, before).unwrap_or_default();
-        let mut cells = vec![time(before), time(after), signed(after - before), percent];
+        let signed = |value| signed(value, diff.unit);
+        let mut cells = vec![
+            amount(before, diff.unit),
+            amount(after, diff.unit),
+            signed(after - before),
+            percent,
+        ];
         if diff.knows_noise() {
             cells.extend(self.change.map_or_else(Default::default, |change| {
                 let mark = if change.is_beyond_noise() == Some(true) { '*' } else { ' ' };
                 [
-                    format!("{} {mark}", interval(&change).unwrap_or_default()),
+                    format!("{} {mark}", interval(&change, diff.unit).unwrap_or_default()),
                     signed(change.after.median - change.before.median),
                     signed(change.after.p95 - change.before.p95),
                 ]
             }));
         }
-        cells.extend(self.split.map_or_else(Default::default, |split| split.map(signed)));
+        if diff.has_calls {
+            cells.extend(self.split.map_or_else(Default::default, |split| split.map(signed)));
+        }
         TableRow { cells, label }
     }
 }
@@ -145,7 +167,8 @@ impl RowNumbers {
 fn table(diff: &Diff, names: &ShortNames<'_>, section: &Section<'_>, most: usize) -> Block {
     let noise = ["95% interval  ", "median", "p95"].into_iter().filter(|_| diff.knows_noise());
     let header = ["before", "after", "change", "%"].into_iter().chain(noise);
-    let cells = header.chain(["more calls", "slower calls"]).map(String::from).collect();
+    let split = ["more calls", "slower calls"].into_iter().filter(|_| diff.has_calls);
+    let cells = header.chain(split).map(String::from).collect();
     let mut rows = vec![TableRow { cells, label: RowLabel::Ours("path".into()) }];
 
     let changed = section.rows.partition_point(|row| row.amount() != 0.0);
@@ -178,6 +201,7 @@ fn table(diff: &Diff, names: &ShortNames<'_>, section: &Section<'_>, most: usize
     rows.push(total.table_row(diff, RowLabel::Ours("(total)".into())));
 
     let title = match section.is_parallel {
+        false if !diff.has_calls => "Self weight of the stacks",
         false => "Self time of the main thread",
         true => "Self time in parallel, summed over workers",
     };
@@ -199,42 +223,10 @@ pub(super) fn remarks(diff: &Diff, path: Node<'_>, of_group: &str) -> String {
         (path.is_wait(), "wait"),
         (path.stats().is_sampled, "estimate"),
         (path.stats().is_muted, "muted"),
+        (status == Status::Moved, "moved"),
         (status == Status::New, "new"),
         (status == Status::Vanished, "vanished"),
     ];
     let remarks: Vec<&str> = remarks.iter().filter(|pair| pair.0).map(|pair| pair.1).collect();
     if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join(", ")) }
-}
-
-fn verdict(diff: &Diff, words: &Words<'_>, gate: Gate, most: usize) -> Vec<Block> {
-    let (failed, doubtful): (Vec<_>, Vec<_>) = diff.rises(gate).into_iter().partition(Rise::fails);
-    let over = format!("by more than {}%", gate.fail_over);
-    let items = first(failed.iter().map(|found| rise(words, found)), most);
-    let title = format!("Failed: {} rose {over}", plural(failed.len() as u64, "path"));
-    let beyond = if diff.knows_noise() { " and beyond noise" } else { "" };
-    let passed = || Block::Paragraph(format!("Passed: no path rose {over}{beyond}."));
-    let mut blocks = vec![listed(&title, items).unwrap_or_else(passed)];
-    if !doubtful.is_empty() {
-        let count = doubtful.len() as u64;
-        blocks.push(Block::Paragraph(format!(
-            "{} rose {over}, but {} within noise. More runs would tell.",
-            list(doubtful.iter().map(|found| subject(words, found.path)), count),
-            agree(count, "is", "are")
-        )));
-    }
-    blocks
-}
-
-fn subject(words: &Words<'_>, path: Node<'_>) -> String {
-    if path.parent().is_some() { words.path(path) } else { "(the whole run)".into() }
-}
-
-pub(super) fn rise(words: &Words<'_>, rise: &Rise<'_>) -> String {
-    let what = match (rise.measure, rise.path.parent()) {
-        (Measure::SelfTime, None) => "The time outside any timer".into(),
-        (Measure::SelfTime, _) => format!("The self time of {}", words.long_path(rise.path)),
-        (_, None) => "The whole run".into(),
-        _ => format!("The total of {}", words.long_path(rise.path)),
-    };
-    format!("{what} rose {}.", span(&rise.change))
 }

@@ -1,6 +1,7 @@
 use super::*;
 use crate::Profile;
 use crate::data::metadata::key;
+use crate::data::shares::State;
 use crate::data::testing::{NAMES, random, tree};
 
 const MS: u64 = 1_000_000;
@@ -12,7 +13,7 @@ fn shown(diff: &Diff, options: DiffOptions, format: DiffFormat) -> String {
 }
 
 fn gated() -> DiffOptions {
-    DiffOptions { gate: Some(Gate { fail_over: 5.0, min_percent: 1.0 }), ..DiffOptions::default() }
+    DiffOptions { gate: Some(Gate::over(5.0)), ..DiffOptions::default() }
 }
 
 #[test]
@@ -86,8 +87,91 @@ fn other_workers_hosts_and_builds_are_pointed_out() {
     let want = "Workers of `env`: 4 before, 8 after.\n  Host: `a` before, `b` after.\n  \
                 Build profile: `debug` before, `release` after.\n";
     assert!(text.contains(want), "{text}");
+    let diff = Diff::new(&[job(4, "a", "debug")], &[job(8, "a", "debug")]).unwrap();
+    assert!(
+        shown(&diff, gated(), DiffFormat::Svg).contains("Workers of `env`: 4 before, 8 after.")
+    );
     let same = [job(4, "a", "debug")];
     assert!(!Diff::new(&same, &same).unwrap().to_string().contains("differ"));
+}
+
+/// The reasons why the runs do not pass the gate. They must pass if incomplete runs are allowed.
+fn refusals(before: &[Profile], after: &[Profile]) -> Vec<String> {
+    let diff = Diff::new(before, after).unwrap();
+    let allowing = Gate { allows_incomplete: true, ..Gate::over(5.0) };
+    assert_eq!(DiffOptions { gate: Some(allowing), ..gated() }.failure(&diff), None);
+    diff.regressions(5.0).iter().map(Finding::to_string).collect()
+}
+
+/// A run in which the scopes on the path `open` had not ended.
+fn open_in(open: &[&str], calls: u64) -> Profile {
+    let mut run = tree(100 * MS, &[("main", 99 * MS, 1), ("main/solve", 90 * MS, calls)]);
+    for len in 1..=open.len() {
+        let id = run.find(&open[..len]).unwrap().id();
+        run.stats_mut(id).running = 1;
+    }
+    run
+}
+
+#[test]
+fn a_scope_may_be_open_only_if_it_is_in_every_run() {
+    let (in_main, in_solve) = (|| open_in(&["main"], 9), || open_in(&["main", "solve"], 9));
+    assert_eq!(refusals(&[in_main()], &[in_main()]), [""; 0]);
+    let want = ["The run after did not finish: `main > solve` was still running."];
+    assert_eq!(refusals(&[in_main()], &[in_solve()]), want);
+    assert_eq!(refusals(&[open_in(&[], 9)], &[in_solve()]), want);
+    let want = ["Runs 1 and 3 before did not finish: `main > solve` was still running."];
+    assert_eq!(refusals(&[in_solve(), in_main(), in_solve()], &[in_main()]), want);
+}
+
+#[test]
+fn a_thread_in_the_background_may_be_in_any_scope_unless_much_work_is_missing() {
+    let job = |open, calls| [Profile::parallel("pool", [open_in(open, calls)])];
+    assert_eq!(refusals(&job(&["main"], 100), &job(&["main", "solve"], 97)), [""; 0]);
+    assert_eq!(refusals(&job(&["main"], 100), &job(&["main", "solve"], 7)).len(), 1);
+}
+
+#[test]
+fn a_run_that_was_stopped_or_lacks_workers_does_not_pass() {
+    let job = |change: &dyn Fn(&mut Profile)| {
+        let mut job = Profile::parallel("env", vec![open_in(&[], 9); 2]);
+        change(&mut job);
+        [job]
+    };
+    let ended =
+        |how| job(&|job| job.metadata = [(key::RECORDING_STATE, how)].into_iter().collect());
+    let with_worker = |state| job(&|job| job.workers.values_mut().next().unwrap().state = state);
+    let silent = job(&|job| job.stats_mut(1).shares.as_mut().unwrap().expected = 3);
+    for (after, says, is_fine_in_both) in [
+        (ended("running"), "was killed, or had not ended yet", false),
+        (ended("interrupted"), "was ended by a signal or a panic", false),
+        (with_worker(State::Lost), "lost workers of `env`", false),
+        (with_worker(State::Running), "ended while workers of `env` were still running", true),
+        (silent, "started workers of `env` that never reported", true),
+    ] {
+        assert_eq!(refusals(&ended("finished"), &after), [format!("The run after {says}.")]);
+        assert_eq!(refusals(&after, &after).is_empty(), is_fine_in_both, "{says}");
+    }
+}
+
+#[test]
+fn a_label_gives_up_its_remarks_and_numbers_before_its_name() {
+    let label = |share: u64| {
+        let run = |ms| tree(1000 * MS, &[("sim::Env::step_all", ms * MS, 1)]);
+        let svg =
+            shown(&Diff::new(&[run(share / 2)], &[run(share)]).unwrap(), gated(), DiffFormat::Svg);
+        let frame = svg.lines().rfind(|line| line.contains("<title>Env::step_all")).unwrap();
+        frame.trim_end_matches("</text></g>").rsplit('>').next().unwrap().to_owned()
+    };
+    let want = [
+        "Env::step_all +200 ms (+100%)",
+        "Env::step_all +80.0 ms",
+        "Env::step_all",
+        "step_all",
+        "step…",
+        "",
+    ];
+    assert_eq!([400, 160, 100, 60, 40, 10].map(label), want);
 }
 
 #[test]
@@ -103,6 +187,7 @@ fn names_stay_text_in_every_format() {
     let [text, markdown, svg, json] =
         [DiffFormat::Text, DiffFormat::Markdown, DiffFormat::Svg, DiffFormat::Json]
             .map(|format| shown(&diff, options, format));
+    roxmltree::Document::parse(&svg).unwrap();
     for output in [&text, &markdown, &svg] {
         assert!(!output.contains('\u{1b}') && !output.contains("two\nlines"));
     }

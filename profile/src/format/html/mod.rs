@@ -7,6 +7,7 @@
 mod embed;
 mod layouts;
 mod nodes;
+pub(super) mod palette;
 mod texts;
 
 use std::io::{self, Write};
@@ -21,6 +22,10 @@ const HEAD: &str = concat!(
     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; ",
     "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n",
     "<title>timertree</title>\n<link rel=\"icon\" href=\"data:,\">\n<style>\n",
+);
+
+/// What follows the colours, up to the data.
+const BODY: &str = concat!(
     include_str!("page.css"),
     "</style>\n",
     include_str!("page.html"),
@@ -43,7 +48,7 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let names = ShortNames::of(figures.profile());
-    write!(out, "{HEAD}{{")?;
+    write!(out, "{HEAD}{}{BODY}{{", palette::css_variables())?;
     let indices = nodes::write(figures, &names, out)?;
     layouts::write(figures, &names, &indices, out)?;
     texts::write(figures, options, &names, out)?;
@@ -63,7 +68,7 @@ mod tests {
         let mut page = Vec::new();
         write(&Figures::new(profile, true), &ViewOptions::default(), &mut page).unwrap();
         let page = String::from_utf8(page).unwrap();
-        page.strip_prefix(HEAD).unwrap().strip_suffix(TAIL).unwrap().into()
+        page.split_once(BODY).unwrap().1.strip_suffix(TAIL).unwrap().into()
     }
 
     #[test]

@@ -17,7 +17,7 @@ impl fmt::Display for Seconds {
     }
 }
 
-/// A metric's value as files give it: seconds for a time, and otherwise the whole number.
+/// A metric's value as files give it: seconds for a time, and otherwise the plain number.
 pub(crate) struct Exact(pub u64, pub Unit);
 
 impl fmt::Display for Exact {
@@ -25,19 +25,29 @@ impl fmt::Display for Exact {
         match self.1 {
             Unit::Nanoseconds => Seconds(self.0).fmt(f),
             Unit::Count | Unit::Bytes => self.0.fmt(f),
+            Unit::Unknown => {
+                let steps = Unit::STEPS_OF_UNKNOWN;
+                let decimals = format!(".{:03}", self.0 % steps);
+                write!(
+                    f,
+                    "{}{}",
+                    self.0 / steps,
+                    decimals.trim_end_matches('0').trim_end_matches('.')
+                )
+            }
         }
     }
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum NumberError {
+pub enum NumberError {
     NoNumber,
     Negative,
     TooLarge,
 }
 
 /// The JSON number `text` times ten to the `power`, to the nearest integer, and whether that is exact.
-pub(super) fn scaled(text: &str, power: i64) -> Result<(u64, bool), NumberError> {
+pub fn scaled(text: &str, power: i64) -> Result<(u64, bool), NumberError> {
     let (is_negative, text) = match text.as_bytes() {
         [b'-', rest @ ..] => (true, rest),
         all => (false, all),

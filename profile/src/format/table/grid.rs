@@ -183,20 +183,29 @@ impl TextOutput<'_> {
         text: &str,
     ) -> io::Result<()> {
         let room = self.width.map_or(usize::MAX, |limit| limit.saturating_sub(width(rest)));
-        let (mut line, mut used) = (first.to_owned(), 0);
-        for word in text.split(' ').map(|word| shorten(word, room)) {
-            if used > 0 && used + width(&word) > room {
-                self.line(style, &line)?;
-                (line, used) = (rest.to_owned(), 0);
-            }
-            used += width(&word) + 1;
-            line.extend([&word, " "]);
+        for (at, line) in wrapped(text, room).iter().enumerate() {
+            self.line(style, &format!("{}{line}", if at == 0 { first } else { rest }))?;
         }
-        self.line(style, &line)
+        Ok(())
     }
 }
 
-fn width(text: &str) -> usize {
+/// `text` as one line or more, each at most `room` wide.
+pub(crate) fn wrapped(text: &str, room: usize) -> Vec<String> {
+    let (mut lines, mut line, mut used) = (Vec::new(), String::new(), 0);
+    for word in text.split(' ').map(|word| shorten(word, room)) {
+        if used > 0 && used + width(&word) > room {
+            lines.push(std::mem::take(&mut line));
+            used = 0;
+        }
+        line.extend([if used > 0 { " " } else { "" }, &word]);
+        used += width(&word) + 1;
+    }
+    lines.push(line);
+    lines
+}
+
+pub(crate) fn width(text: &str) -> usize {
     // Most text is ASCII, units, lines and bars, which need no look-up.
     let one_column = |c| matches!(c, ' '..='~' | 'µ' | '─'..='▓').then_some(1);
     text.chars().map(one_column).sum::<Option<usize>>().unwrap_or_else(|| text.width())
