@@ -26,7 +26,7 @@ impl History {
         let span_of = |index| theirs.span_of(index).shifted(shift);
 
         for (&id, windows) in &other.paths {
-            let Some((id, total)) = place(id).filter(|to| to.1 > self.least_total) else {
+            let Some((id, total)) = place(id).filter(|to| Some(to.1) > self.least_total) else {
                 continue;
             };
             let path = self.paths.entry(id).or_default();

@@ -76,8 +76,8 @@ pub struct History {
     /// Only in a worker's report: its moments less its host's monotonic clock, wrapping. 0 if unknown.
     pub clock_offset: u64,
     pub(crate) paths: BTreeMap<NodeId, PathWindows>,
-    /// A path must have a larger total than this to get windows.
-    least_total: u64,
+    /// Once room has run out, a path must have a larger total than this to get windows.
+    least_total: Option<u64>,
     pub(crate) gauges: BTreeMap<String, Series<Option<Gauge>>>,
     pub(crate) counters: BTreeMap<String, Series<u64>>,
     /// Longest first. See [`Self::add_long_call`] for which calls these are.
@@ -114,7 +114,7 @@ impl History {
     /// Spreads what a node did during `span` over its windows. `total` is the node's time so far.
     #[inline]
     pub fn add_sample(&mut self, id: NodeId, total: u64, span: Span, sample: Sample) {
-        if total > self.least_total && sample != Sample::default() {
+        if Some(total) > self.least_total && sample != Sample::default() {
             let grid = self.grid_for(span);
             let path = self.paths.entry(id).or_default();
             path.total = total;
@@ -158,7 +158,7 @@ impl History {
             sort_by_key(&mut totals, &|&total| total);
             let least = totals[totals.len() - KEPT_PATHS - 1];
             self.paths.retain(|_, path| path.total > least);
-            self.least_total = least;
+            self.least_total = Some(least);
         }
     }
 
