@@ -9,6 +9,7 @@ use timertree_profile::analysis::diff::Gate;
 use timertree_profile::format::diff::{DiffFormat, DiffOptions};
 use timertree_profile::format::units::parse_percent;
 
+use crate::input::Input;
 use crate::{Outcome, streams};
 
 /// Compare runs before and after a change, and fail if they became slower
@@ -66,6 +67,8 @@ pub struct Args {
     /// flamegraph is all that is printed
     #[arg(short, long, value_name = "OUT")]
     output: Vec<PathBuf>,
+    #[command(flatten)]
+    input: Input,
 }
 
 pub fn run(args: &Args) -> Outcome {
@@ -80,7 +83,7 @@ pub fn run(args: &Args) -> Outcome {
     };
 
     let load = |one: &Option<PathBuf>, many: &[PathBuf]| -> Outcome<Vec<Profile>> {
-        one.iter().chain(many).map(|file| streams::load(file)).collect()
+        one.iter().chain(many).map(|file| args.input.load(file)).collect()
     };
     let (before, after) = (load(&args.first, &args.before)?, load(&args.second, &args.after)?);
     let mut diff = Diff::with_recursion(&before, &after, args.unfold)?;

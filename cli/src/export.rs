@@ -5,8 +5,9 @@ use std::process::ExitCode;
 
 use timertree_profile::format::options::ViewOptions;
 
+use crate::Outcome;
+use crate::input::Input;
 use crate::output::Output;
-use crate::{Outcome, streams};
 
 /// Turn a timer file into a flamegraph, a page, CSV, pprof, folded stacks, text or JSON
 #[derive(clap::Args)]
@@ -16,7 +17,7 @@ use crate::{Outcome, streams};
   timertree export results/my-run -o timers.pb.gz
   timertree export - -o - --format csv < timers.json")]
 pub struct Args {
-    /// A timer file, a folder that holds one, or - for standard input
+    /// A timer file, a folder that holds one, folded stacks, a Chrome trace, or - for standard input
     file: PathBuf,
     #[command(flatten)]
     output: Output,
@@ -35,6 +36,8 @@ pub struct Args {
     /// The heading (svg, html)
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
+    #[command(flatten)]
+    input: Input,
 }
 
 pub fn run(args: &Args) -> Outcome {
@@ -50,7 +53,7 @@ pub fn run(args: &Args) -> Outcome {
     if let Some(option) = options.ignored_by(format) {
         return Err(format!("{option} does not apply to this format; see --help").into());
     }
-    let profile = streams::load(&args.file)?;
+    let profile = args.input.load(&args.file)?;
     options.check_focus(&profile)?;
     args.output.write(&profile, &options)?;
     Ok(ExitCode::SUCCESS)

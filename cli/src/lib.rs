@@ -4,6 +4,8 @@
 
 mod diff;
 mod export;
+mod import;
+mod input;
 mod merge;
 mod output;
 mod run;
@@ -21,7 +23,8 @@ use timertree_profile::text::printable;
 /// What a subcommand returns. An error is printed as one line, and the exit status is 2.
 type Outcome<T = ExitCode> = Result<T, Box<dyn std::error::Error>>;
 
-/// Show, export, merge and compare timer files from timertree and Unity ML-Agents.
+/// Show, export, merge and compare timer files from timertree and Unity ML-Agents, folded stacks and
+/// Chrome traces.
 #[derive(Parser)]
 #[command(name = "timertree", version, max_term_width = 100)]
 #[command(after_help = "Examples:

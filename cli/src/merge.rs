@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use timertree_profile::data::combine::Combiner;
 use timertree_profile::format::options::ViewOptions;
 
+use crate::Outcome;
+use crate::input::Input;
 use crate::output::Output;
-use crate::{Outcome, streams};
 
 /// Add up timer files, as the workers of one parallel group or as runs in a row
 #[derive(clap::Args)]
@@ -17,7 +18,7 @@ use crate::{Outcome, streams};
   timertree merge timers.rank*.json -o job.json
   timertree merge --sequential monday.json tuesday.json -o both.svg")]
 pub struct Args {
-    /// Timer files, folders that hold one, or - for standard input
+    /// Timer files, folders that hold one, folded stacks, Chrome traces, or - for standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
@@ -28,6 +29,8 @@ pub struct Args {
     /// The group's name. A worker is NAME#RANK, or is numbered by its position among the files
     #[arg(long, value_name = "NAME", default_value = "ranks", conflicts_with = "sequential")]
     group: String,
+    #[command(flatten)]
+    input: Input,
 }
 
 pub fn run(args: &Args) -> Outcome {
@@ -35,9 +38,16 @@ pub fn run(args: &Args) -> Outcome {
     let mut combiner =
         if args.sequential { Combiner::sequential() } else { Combiner::parallel(&args.group) };
     let mut progress = Progress { drawn: None };
+    let mut unit = None;
     for (done, file) in args.files.iter().enumerate() {
         progress.draw(done, args.files.len());
-        combiner.add(&streams::load(file)?);
+        let profile = args.input.load(file)?;
+        if *unit.get_or_insert(profile.metadata.unit()) != profile.metadata.unit() {
+            let cause =
+                "times do not add up with folded stacks that have no unit; give it with --unit";
+            return Err(format!("cannot merge {}: {cause}", file.display()).into());
+        }
+        combiner.add(&profile);
     }
     drop(progress);
     args.output.write(&combiner.finish(), &ViewOptions::default())?;

@@ -10,6 +10,7 @@ use timertree_profile::format::options::{Sort, ViewOptions};
 use timertree_profile::format::units::parse_percent;
 use timertree_profile::text::printable;
 
+use crate::input::Input;
 use crate::{Outcome, streams};
 
 const POLL: Duration = Duration::from_millis(200);
@@ -22,7 +23,7 @@ const POLL: Duration = Duration::from_millis(200);
   timertree show timers.json --flat --sort calls
   timertree show timers.json --watch --focus Env::step --depth 2")]
 pub struct Args {
-    /// A timer file, a folder that holds one, or - for standard input
+    /// A timer file, a folder that holds one, folded stacks, a Chrome trace, or - for standard input
     file: PathBuf,
     /// Sum by function, counting recursive time once
     #[arg(long)]
@@ -45,6 +46,8 @@ pub struct Args {
     /// Show the file again whenever it is saved, until Ctrl-C
     #[arg(long)]
     watch: bool,
+    #[command(flatten)]
+    input: Input,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -87,7 +90,7 @@ impl Args {
     }
 
     fn load(&self) -> Outcome<(timertree::Profile, ViewOptions)> {
-        let (profile, options) = (streams::load(&self.file)?, self.options());
+        let (profile, options) = (self.input.load(&self.file)?, self.options());
         options.check_focus(&profile)?;
         Ok((profile, options))
     }

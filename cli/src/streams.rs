@@ -3,23 +3,12 @@
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::Path;
 
-use timertree::Profile;
 use timertree_profile::format::atomic::write_file;
-use timertree_profile::format::load::read_json;
 
 use crate::Outcome;
 
 pub fn is_dash(path: &Path) -> bool {
     path.as_os_str() == "-"
-}
-
-/// Reads a file, a folder that holds one, or standard input.
-pub fn load(path: &Path) -> Outcome<Profile> {
-    Ok(if is_dash(path) {
-        read_json(io::stdin().lock(), "standard input")
-    } else {
-        Profile::load(path)
-    }?)
 }
 
 /// Writes a file atomically, or standard output.

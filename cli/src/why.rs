@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use timertree_profile::format::why::Why;
 
+use crate::input::Input;
 use crate::{Outcome, streams};
 
 /// Say in plain words why a run was slow, and what a faster scope would save
@@ -14,7 +15,7 @@ use crate::{Outcome, streams};
   timertree why timers.json --faster physics=2 --faster encode=10
   timertree why results/my-run --json")]
 pub struct Args {
-    /// A timer file, a folder that holds one, or - for standard input
+    /// A timer file, a folder that holds one, folded stacks, a Chrome trace, or - for standard input
     file: PathBuf,
     /// Print JSON, for a script
     #[arg(long)]
@@ -23,6 +24,8 @@ pub struct Args {
     /// name or a `::` suffix. If repeated, the changes apply together
     #[arg(long, value_name = "NAME=FACTOR", value_parser = speed_up)]
     faster: Vec<(String, f64)>,
+    #[command(flatten)]
+    input: Input,
 }
 
 fn speed_up(text: &str) -> Result<(String, f64), String> {
@@ -34,7 +37,7 @@ fn speed_up(text: &str) -> Result<(String, f64), String> {
 }
 
 pub fn run(args: &Args) -> Outcome {
-    let why = Why::of(&streams::load(&args.file)?, &args.faster)?;
+    let why = Why::of(&args.input.load(&args.file)?, &args.faster)?;
     streams::print(|out| if args.json { why.write_json(out) } else { why.write_text(out) })?;
     Ok(ExitCode::SUCCESS)
 }

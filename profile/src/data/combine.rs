@@ -2,7 +2,7 @@
 
 use std::borrow::Borrow;
 
-use super::metadata::{Metadata, RunState, key};
+use super::metadata::{Metadata, RunState, UNKNOWN, key};
 use super::path_table::{PathTable, Target};
 use super::shares::{State, Worker, worker_name};
 use super::stats::GroupKind;
@@ -76,7 +76,7 @@ impl Combiner {
 }
 
 /// The entries that both have, with the earlier start, the later end and the higher timer cost.
-/// If either run is unfinished, so is the whole.
+/// If either run is unfinished, or lacks its calls or its unit, so does the whole.
 fn common(a: &Metadata, b: &Metadata) -> Metadata {
     let number = |text: &&str| text.parse::<f64>().unwrap_or(0.0);
     let by_number = |a: &&str, b: &&str| number(a).total_cmp(&number(b));
@@ -97,6 +97,11 @@ fn common(a: &Metadata, b: &Metadata) -> Metadata {
     let states = [a.run_state(), b.run_state()].into_iter().flatten();
     if let Some(state) = states.min().filter(|&state| state != RunState::Finished) {
         agreed.push((key::RECORDING_STATE, state.name()));
+    }
+    for key in [key::CALLS, key::UNIT] {
+        if a.get(key) == Some(UNKNOWN) || b.get(key) == Some(UNKNOWN) {
+            agreed.push((key, UNKNOWN));
+        }
     }
     Metadata::packed(agreed)
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::metadata::Metadata;
 use super::metrics::Metric;
 use super::order::Order;
 use super::stats::{GroupKind, Stats};
@@ -149,6 +150,11 @@ impl<'a> Node<'a> {
     #[inline]
     pub(crate) fn within(&self) -> Option<GroupKind> {
         self.entry().within
+    }
+
+    /// The metadata of the node's profile, which says what its numbers count.
+    pub(crate) fn metadata(&self) -> &'a Metadata {
+        &self.profile.metadata
     }
 
     pub(crate) fn self_nanos(&self) -> u64 {

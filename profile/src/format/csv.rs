@@ -9,7 +9,7 @@ use super::names::label;
 use super::options::ViewOptions;
 use crate::analysis::figures::{Figures, RowFigures};
 use crate::data::Node;
-use crate::data::metrics::Metric;
+use crate::data::metrics::{Metric, Unit};
 use crate::text::printable;
 
 const HEADER: &str = "path,name,depth,total,self,count,mean,min,p50,p95,p99,max,elapsed,\
@@ -29,6 +29,8 @@ pub(super) fn write(
     write!(out, "{HEADER}")?;
     later_metrics().try_for_each(|metric| write!(out, ",{}", metric.info().key))?;
     writeln!(out, ",is_cpu_estimate")?;
+    let metadata = &figures.profile().metadata;
+    let (unit, has_calls) = (metadata.unit(), metadata.has_calls());
     for top in options.tops(figures) {
         let above = top.path().len();
         let ancestors = std::iter::once(figures.profile().root()).chain(top.path()).take(above);
@@ -37,18 +39,25 @@ pub(super) fn write(
             path.truncate(above + depth);
             path.push(label(node.name()));
             write!(out, "{},{},{}", Quoted(&path.join(" > ")), Quoted(node.name()), above + depth)?;
-            numbers(node, &figures.row(node), out)?;
+            numbers(node, &figures.row(node), unit, has_calls, out)?;
         }
     }
     Ok(())
 }
 
-fn numbers(node: Node<'_>, row: &RowFigures<'_>, out: &mut dyn Write) -> io::Result<()> {
+fn numbers(
+    node: Node<'_>,
+    row: &RowFigures<'_>,
+    unit: Unit,
+    has_calls: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let workers = node.workers();
-    let seconds = |time: Duration| Seconds(time.as_nanos() as u64);
+    let seconds = |time: Duration| Exact(time.as_nanos() as u64, unit);
     let metric = |metric: Metric| Some(Exact(row.metrics[metric as usize]?, metric.info().unit));
-    write!(out, ",{},{},{}", Seconds(row.total), Seconds(row.self_time), row.count)?;
-    cell(out, row.mean().map(Seconds))?;
+    write!(out, ",{},{}", Exact(row.total, unit), Exact(row.self_time, unit))?;
+    cell(out, has_calls.then_some(row.count))?;
+    cell(out, row.mean().filter(|_| has_calls).map(Seconds))?;
     for q in [0.0, 0.5, 0.95, 0.99, 1.0] {
         cell(out, row.quantile(q).map(Seconds))?;
     }
@@ -75,7 +84,7 @@ fn cell(out: &mut dyn Write, value: Option<impl Display>) -> io::Result<()> {
     }
 }
 
-/// A quoted cell that no all_sharesheet takes for a formula.
+/// A quoted cell that no spreadsheet takes for a formula.
 struct Quoted<'a>(&'a str);
 
 impl Display for Quoted<'_> {

@@ -2,10 +2,12 @@
 
 use std::io::{self, Write};
 
+use super::json::Exact;
 use super::names::{ShortNames, label};
 use super::options::ViewOptions;
 use super::stacks::{StackText, labelled_boxes};
 use crate::analysis::figures::Figures;
+use crate::data::metrics::Unit;
 
 pub(super) fn write(
     figures: &Figures<'_>,
@@ -13,11 +15,17 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let (names, mut stack) = (ShortNames::of(figures.profile()), StackText::default());
+    // Weights that came without a unit go back as they came.
+    let unit = if figures.profile().metadata.unit() == Unit::Unknown {
+        Unit::Unknown
+    } else {
+        Unit::Count
+    };
     for (each, note) in labelled_boxes(figures, options, &names) {
         let stack =
             stack.step(each.depth, &one_frame(&format!("{}{note}", label(each.node.name()))));
         if each.self_width > 0 {
-            writeln!(out, "{stack} {}", each.self_width)?;
+            writeln!(out, "{stack} {}", Exact(each.self_width, unit))?;
         }
     }
     Ok(())

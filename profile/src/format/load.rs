@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::json;
+pub use super::json::scaled;
 use crate::data::metadata::Metadata;
 use crate::{Error, Profile};
 
@@ -36,14 +37,18 @@ impl Profile {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = locate(path.as_ref())?;
-        let name = path.display();
-        let file = File::open(&path).map_err(|error| cannot_read(&name, error))?;
-        match file.metadata().map_or(0, |metadata| metadata.len()) {
-            size @ ..=MAX_BYTES => read_into(Vec::with_capacity(size as usize), file, &name),
-            _ => Err(cannot_read(&name, TOO_LARGE)),
-        }
+        let (file, size, name) = open(path.as_ref())?;
+        read_json_of_size(file, size, &name)
     }
+}
+
+/// The file that `path` stands for, its size or else 0, and what errors call it.
+pub fn open(path: &Path) -> Result<(File, u64, String), Error> {
+    let path = locate(path)?;
+    let name = path.display().to_string();
+    let file = File::open(&path).map_err(|error| cannot_read(&name, error))?;
+    let size = file.metadata().map_or(0, |metadata| metadata.len());
+    Ok((file, size, name))
 }
 
 /// The file that `path` stands for: itself, or the timer file in that folder.
@@ -53,15 +58,20 @@ pub fn locate(path: &Path) -> Result<PathBuf, Error> {
     }
     let found = IN_FOLDER.iter().map(|name| path.join(name)).find(|file| file.is_file());
     let cause = || format!("the folder holds no {}", IN_FOLDER.join(" or "));
-    found.ok_or_else(|| cannot_read(&path.display(), cause()))
+    found.ok_or_else(|| cannot_read(&path.to_string_lossy(), cause()))
 }
 
 /// Reads a timer file from a stream. An error calls it `name`.
 pub fn read_json(input: impl Read, name: &str) -> Result<Profile, Error> {
-    read_into(Vec::new(), input, &name)
+    read_json_of_size(input, 0, name)
 }
 
-fn read_into(mut bytes: Vec<u8>, input: impl Read, name: &dyn Display) -> Result<Profile, Error> {
+/// As [`read_json`], but a `size` that is known saves memory, and is refused at once if too large.
+pub fn read_json_of_size(input: impl Read, size: u64, name: &str) -> Result<Profile, Error> {
+    if size > MAX_BYTES {
+        return Err(cannot_read(name, TOO_LARGE));
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
     input.take(MAX_BYTES + 1).read_to_end(&mut bytes).map_err(|error| cannot_read(name, error))?;
     if bytes.len() as u64 > MAX_BYTES {
         return Err(cannot_read(name, TOO_LARGE));
@@ -69,7 +79,8 @@ fn read_into(mut bytes: Vec<u8>, input: impl Read, name: &dyn Display) -> Result
     json::read(&bytes).map_err(|cause| cannot_read(name, cause))
 }
 
-fn cannot_read(name: &dyn Display, cause: impl Display) -> Error {
+/// The error of every reader.
+pub fn cannot_read(name: &str, cause: impl Display) -> Error {
     Error::new(format_args!("cannot read {name}: {cause}"))
 }
 

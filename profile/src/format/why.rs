@@ -15,11 +15,12 @@ use super::findings::words::Words;
 use super::findings::{findings, predicted, saved};
 use super::json::Text;
 use super::names::ShortNames;
-use super::units::{duration, share};
+use super::units::{NO_UNIT, quantity, share};
 use crate::analysis::figures::Figures;
 use crate::analysis::focus;
 use crate::analysis::prediction::{Evidence, Predictor, SpeedUp};
 use crate::analysis::saving::Saving;
+use crate::data::metrics::Unit;
 use crate::{Error, Finding, Node, Profile};
 
 /// The most lines of text for the critical path, and for the scopes that could be halved.
@@ -37,6 +38,7 @@ pub struct Why {
     evidence: Option<Evidence>,
     /// What the predictions rest on.
     basis: Option<String>,
+    unit: Unit,
 }
 
 struct PathPart {
@@ -70,6 +72,7 @@ impl Why {
             is_asked: !faster.is_empty(),
             evidence: None,
             basis: None,
+            unit: profile.metadata.unit(),
         };
         match Predictor::new(&figures) {
             Ok(predictor) if why.has_scopes => why.predict(&predictor, faster, &words),
@@ -79,7 +82,21 @@ impl Why {
                 why.findings.push(Finding::new(sentence, false, "no_prediction", None));
             }
         }
+        if !profile.metadata.has_calls() {
+            why.take_as_stacks();
+        }
         Ok(why)
+    }
+
+    /// Folded stacks may be those of many threads, of which only some held the job up.
+    fn take_as_stacks(&mut self) {
+        self.critical_path.clear();
+        let no_unit = if self.unit == Unit::Unknown { NO_UNIT } else { "" };
+        let basis = format!(
+            "Folded stacks have no calls, and do not say what ran side by side. So shares are of all \
+             stacks, and a saving reaches the job in full only if it ran on one thread. {no_unit}"
+        );
+        self.basis = Some(basis.trim_end().into());
     }
 
     fn predict(&mut self, predictor: &Predictor<'_>, faster: &[(String, f64)], words: &Words<'_>) {
@@ -142,7 +159,7 @@ impl Why {
         let Some(WhatIf { label, saving, .. }) = self.what_if.first() else { return Ok(()) };
         if self.is_asked {
             let (size, verb) = (saving.size(), if saving.share < 0.0 { "lose" } else { "save" });
-            let (part, whole) = (duration(size.part), duration(size.whole));
+            let (part, whole) = (quantity(size.part, self.unit), quantity(size.whole, self.unit));
             return writeln!(
                 out,
                 "\nWith {label}, the job would {verb} {}: {part} of {whole}.",
@@ -153,7 +170,12 @@ impl Why {
         for WhatIf { label, saving, .. } in self.what_if.iter().take(LINES) {
             let bound = if saving.is_upper_bound { '≤' } else { ' ' };
             let size = saving.size();
-            writeln!(out, " {bound}{:>6}  {:>8}  {label}", share(size), duration(size.part))?;
+            writeln!(
+                out,
+                " {bound}{:>6}  {:>8}  {label}",
+                share(size),
+                quantity(size.part, self.unit)
+            )?;
         }
         Ok(())
     }

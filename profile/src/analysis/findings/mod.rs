@@ -239,6 +239,11 @@ impl<'a> Fact<'a> {
 pub(crate) fn facts<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
     let lanes = Lanes::of(figures);
     let mut facts = lanes.self_time();
+    if !figures.profile().metadata.has_calls() {
+        // Folded stacks know no calls, waits or wall time, on which the other searches rest.
+        facts.extend(health::find(figures));
+        return facts;
+    }
     let first_fault = facts.len();
     facts.extend(overhead::find(figures, &lanes));
     facts.extend(straggler::find(figures, &lanes));

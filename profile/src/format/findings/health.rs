@@ -3,7 +3,7 @@
 use super::words::{Words, agree, list};
 use crate::data::Node;
 use crate::data::incidents::Incident;
-use crate::format::units::{duration, plural};
+use crate::format::units::{duration, plural, quantity};
 
 pub(super) fn lost(words: &Words<'_>, group: Node<'_>, names: &[&str], count: u64) -> String {
     let (were, they) = (agree(count, "was", "were"), agree(count, "it", "they"));
@@ -60,11 +60,13 @@ pub(super) fn overflow(
         0 => String::new(),
         more => format!(" and {}", plural(more as u64, "more such node")),
     };
+    let total = quantity(total, node.metadata().unit());
+    let what = match node.metadata().has_calls() {
+        true => format!("{} ({total}) {}", plural(calls, "call"), agree(calls, "was", "were")),
+        false => format!("stacks that weigh {total} were"),
+    };
     format!(
-        "The limit on paths or on depth was reached: {} ({}) {} folded into {}{elsewhere}.",
-        plural(calls, "call"),
-        duration(total),
-        agree(calls, "was", "were"),
+        "The limit on paths or on depth was reached: {what} folded into {}{elsewhere}.",
         words.path(node)
     )
 }

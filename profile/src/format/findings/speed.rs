@@ -5,7 +5,8 @@ use crate::analysis::figures::Ratio;
 use crate::analysis::findings::{FunctionTime, Imbalance, Lane, Side, Straggler};
 use crate::analysis::saving::Saving;
 use crate::data::Node;
-use crate::format::units::{duration, percent, plural, share};
+use crate::data::metrics::Unit;
+use crate::format::units::{duration, percent, plural, quantity, share};
 
 pub(super) fn self_time(
     words: &Words<'_>,
@@ -21,12 +22,13 @@ pub(super) fn self_time(
         format!(
             "{share} {} ({about}{}{summed})",
             whereabouts(words, function),
-            duration(function.time)
+            quantity(function.time, lane.top.metadata().unit())
         )
     });
     let apart =
         if leaves_out_overhead { ", apart from what is mostly the cost of timing" } else { "" };
-    format!("Self time of {}{apart}: {}.", who(words, lane), list(parts, 0))
+    let what = if lane.top.metadata().unit() == Unit::Unknown { "weight" } else { "time" };
+    format!("Self {what} of {}{apart}: {}.", who(words, lane), list(parts, 0))
 }
 
 pub(super) fn straggler(words: &Words<'_>, found: &Straggler<'_>) -> String {
@@ -123,6 +125,7 @@ pub(super) fn long_tail(
 /// Such as `the main thread` or ``the 4 workers of `env` ``.
 pub(super) fn who(words: &Words<'_>, lane: Lane<'_>) -> String {
     match (lane.top.group(), lane.workers()) {
+        (None, _) if !lane.top.metadata().has_calls() => "the stacks".into(),
         (None, _) => "the main thread".into(),
         (_, None) => words.name(lane.top),
         (_, Some(1)) => format!("the worker of {}", words.name(lane.top)),

@@ -17,6 +17,7 @@ mod text;
 mod workers;
 mod write;
 
+pub use decimal::scaled;
 pub(crate) use decimal::{Exact, Seconds};
 pub(crate) use read::read;
 pub(crate) use text::Text;

@@ -33,7 +33,7 @@ impl Table<'_> {
                 style,
                 ..NameCell::default()
             };
-            self.grid.push(&first, &row::cells(row, options, Default::default()));
+            self.grid.push(&first, &row::cells(self, row, Default::default()));
             self.legend.notice(row, name);
             self.has_parallel_rows |= row.is_parallel;
         }

@@ -25,6 +25,7 @@ use super::names::{ShortNames, label};
 use super::options::ViewOptions;
 use super::units::{number, plural};
 use crate::analysis::figures::Figures;
+use crate::data::metrics::Unit;
 use crate::data::stats::GroupKind;
 use grid::{Column, DIM, Grid, NameCell, TextOutput};
 
@@ -34,6 +35,9 @@ struct Table<'a> {
     names: ShortNames<'a>,
     grid: Grid,
     legend: Legend,
+    /// What the totals count, and whether the counts are calls. Folded stacks say neither.
+    unit: Unit,
+    has_calls: bool,
     has_parallel_rows: bool,
     /// The rows that the options leave out.
     hidden: u64,
@@ -52,6 +56,8 @@ pub(super) fn write(
         names: ShortNames::of(profile),
         grid: Grid::new(if options.flat { "function" } else { "scope" }, row::columns()),
         legend: Legend::default(),
+        unit: profile.metadata.unit(),
+        has_calls: profile.metadata.has_calls(),
         has_parallel_rows: false,
         hidden: 0,
     };

@@ -2,12 +2,13 @@
 
 use std::cmp::Reverse;
 
+use super::Table;
 use super::grid::{Column, Style};
 use crate::analysis::figures::RowFigures;
 use crate::data::metrics::Metric;
 use crate::format::marks::metric_text;
 use crate::format::options::{Sort, ViewOptions};
-use crate::format::units::{count, duration, share};
+use crate::format::units::{count, quantity, share};
 
 /// A program that counts its allocations wants to see them. The others go as early as the bar, or next.
 fn priority(metric: Metric) -> u8 {
@@ -34,22 +35,19 @@ pub(super) fn columns() -> Vec<Column> {
 }
 
 /// A cell for each of [`columns`]. `workers` are the last two.
-pub(super) fn cells(
-    row: &RowFigures<'_>,
-    options: &ViewOptions,
-    workers: [String; 2],
-) -> Vec<String> {
+pub(super) fn cells(table: &Table<'_>, row: &RowFigures<'_>, workers: [String; 2]) -> Vec<String> {
+    let &Table { options, unit, has_calls, .. } = table;
     let time = |nanos| match row.is_sampled {
-        true => format!("~{}", duration(nanos)),
-        false => duration(nanos),
+        true => format!("~{}", quantity(nanos, unit)),
+        false => quantity(nanos, unit),
     };
     let mut cells = Vec::with_capacity(9 + Metric::COUNT);
     cells.extend([
         if row.has_childrens_total { format!("({})", time(row.total)) } else { time(row.total) },
         time(row.self_time),
         share(row.share),
-        count(row.count),
-        row.mean().map(time).unwrap_or_default(),
+        if has_calls { count(row.count) } else { String::new() },
+        row.mean().filter(|_| has_calls).map(time).unwrap_or_default(),
         row.quantile(0.95).map(time).unwrap_or_default(),
     ]);
     for metric in Metric::shown() {

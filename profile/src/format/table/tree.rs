@@ -1,17 +1,16 @@
 //! The rows of the tree.
 
-use std::time::Duration;
-
 use super::grid::{NameCell, shorten};
 use super::{Table, row};
 use crate::collections::{natural_order, sort_by, sort_by_key};
+use crate::data::metrics::Unit;
 use crate::data::shares::{State, Worker};
 use crate::data::stats::GroupKind;
 use crate::data::{Node, ROOT, Workers};
 use crate::format::marks;
 use crate::format::options::Sort;
 use crate::format::stacks::{bracketed, end_of_path};
-use crate::format::units::{count, duration};
+use crate::format::units::{count, quantity};
 use crate::text::printable;
 
 /// A deeper row shows the lines of this many levels, and its depth as a number.
@@ -79,10 +78,10 @@ impl Table<'_> {
         if let Some(workers) = node.workers().filter(|workers| lane > 1 && workers.count() > 0) {
             let some = (workers.count() < lane)
                 .then(|| format!("{} of {}: ", count(workers.count()), count(lane)));
-            worker_cells[0] = some.unwrap_or_default() + &range(workers);
+            worker_cells[0] = some.unwrap_or_default() + &range(workers, self.unit);
             worker_cells[1] = shorten(&printable(workers.slowest().unwrap_or("")), 24);
         }
-        let note = node.group().map(|group| group_note(group, node)).unwrap_or_default();
+        let note = node.group().map(|group| group_note(group, node, self.unit)).unwrap_or_default();
         tags.extend(marks::tags(&row));
         let (name, tags) = (self.names.get(node.name()), bracketed(&tags));
         let label = NameCell {
@@ -94,7 +93,7 @@ impl Table<'_> {
             note_lines,
             style: row::style(&row),
         };
-        self.grid.push(&label, &row::cells(&row, self.options, worker_cells));
+        self.grid.push(&label, &row::cells(self, &row, worker_cells));
         self.has_parallel_rows |= row.is_parallel;
         self.legend.notice(&row, node.name());
     }
@@ -116,20 +115,16 @@ impl Table<'_> {
     }
 }
 
-fn range(workers: Workers<'_>) -> String {
+fn range(workers: Workers<'_>, unit: Unit) -> String {
     let about = if workers.shares.is_approximate { "~" } else { "" };
-    match [workers.min(), workers.max()].map(shown) {
+    match [workers.min(), workers.max()].map(|time| quantity(time.as_nanos() as u64, unit)) {
         [min, max] if min == max => format!("{about}{max}"),
         [min, max] => format!("{about}{min} – {max}"),
     }
 }
 
-fn shown(time: Duration) -> String {
-    duration(time.as_nanos() as u64)
-}
-
 /// Who worked in a group, and what became of them.
-fn group_note(group: GroupKind, node: Node<'_>) -> String {
+fn group_note(group: GroupKind, node: Node<'_>, unit: Unit) -> String {
     let Some(workers) = node.workers() else { return String::new() };
     let (shares, all) = (workers.shares, workers.count());
     let noun = match (group, all) {
@@ -140,7 +135,7 @@ fn group_note(group: GroupKind, node: Node<'_>) -> String {
     };
     let mut parts = vec![format!("{} {noun}", count(all))];
     if let Some(slowest) = workers.slowest().filter(|_| all > 1) {
-        parts[0] += &format!(", {} each, slowest {}", range(workers), printable(slowest));
+        parts[0] += &format!(", {} each, slowest {}", range(workers, unit), printable(slowest));
     }
     if shares.reported < shares.expected {
         parts.push(format!("{} expected, {} reported", shares.expected, shares.reported));
