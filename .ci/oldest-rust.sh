@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source .ci/toolchain.sh
 
-version=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' Cargo.toml).0
+version=$(oldest_rust)
 [[ $(rustc --version) == "rustc $version "* ]] || use_rust "$version"
 if [[ $(rustc --version) != "rustc $version "* ]]; then
     echo "error: expected Rust $version, found $(rustc --version)" >&2

@@ -25,7 +25,7 @@ use_rust() {
     export PATH="$prefix/bin:$PATH"
 }
 
-# The newest Rust for which conda-forge has the standard libraries of aarch64 Linux and WebAssembly.
-use_cross_rust() {
-    use_rust 1.94.0 aarch64-unknown-linux-gnu wasm32-unknown-unknown source
+# The `rust-version` that the manifest declares.
+oldest_rust() {
+    sed -n 's/^rust-version = "\(.*\)"$/\1.0/p' Cargo.toml
 }

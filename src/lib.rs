@@ -45,6 +45,8 @@
 //! [`reset`] to the program.
 
 #![deny(unsafe_code)]
+// Nothing records on such a system, and the code that `ipc` would call is left without a caller.
+#![cfg_attr(not(any(unix, windows)), allow(dead_code, unused_imports))]
 
 #[doc(hidden)]
 #[path = "private.rs"]

@@ -8,5 +8,5 @@ pub use crate::record::{
     DetachedScope, Resumable, enter_literal, literal_site, named_site, timed_in_place,
 };
 pub use crate::sys::clock::FakeClock;
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 pub use crate::{ipc::decode_reports, lifecycle::run};

@@ -2,14 +2,14 @@
 
 use std::time::Instant;
 
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 use crate::sys::poll::PollSet;
 
 /// The next step comes at the earliest of the times, or when one of the sockets is ready.
 #[derive(Default)]
 pub(crate) struct NextStep {
     pub(super) due: Option<Instant>,
-    #[cfg(feature = "ipc")]
+    #[cfg(all(feature = "ipc", any(unix, windows)))]
     pub sockets: PollSet,
     pub(super) is_in_background: bool,
 }
@@ -27,14 +27,14 @@ impl NextStep {
 
     pub(super) fn clear(&mut self) {
         self.due = None;
-        #[cfg(feature = "ipc")]
+        #[cfg(all(feature = "ipc", any(unix, windows)))]
         self.sockets.clear();
     }
 
     /// Waits for the time or for a socket. Without a time, it does not wait.
     pub(super) fn sleep(&mut self) {
         let timeout = self.due.map(|due| due.saturating_duration_since(Instant::now()));
-        #[cfg(feature = "ipc")]
+        #[cfg(all(feature = "ipc", any(unix, windows)))]
         if !self.sockets.is_empty() {
             return self.sockets.wait(timeout.unwrap_or_default());
         }

@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 use std::time::Instant;
 
 use super::{NextStep, Shared, Task};
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 use crate::sys::poll::Waker;
 use crate::sys::signals::spawn_background;
 
@@ -19,7 +19,7 @@ pub(super) struct TaskThread {
 impl TaskThread {
     pub fn start<T: Task>(name: &str, shared: Arc<Shared<T>>) -> io::Result<Self> {
         let alarm = Arc::new(Alarm {
-            #[cfg(feature = "ipc")]
+            #[cfg(all(feature = "ipc", any(unix, windows)))]
             waker: T::HAS_SOCKETS.then(Waker::new).transpose()?,
         });
         let own_alarm = Arc::clone(&alarm);
@@ -29,7 +29,7 @@ impl TaskThread {
 
     /// Returns false if the thread will notice only after a while.
     pub fn wake(&self) -> bool {
-        #[cfg(feature = "ipc")]
+        #[cfg(all(feature = "ipc", any(unix, windows)))]
         if let Some(waker) = &self.alarm.waker {
             return waker.wake();
         }
@@ -46,8 +46,7 @@ impl TaskThread {
 }
 
 fn run<T: Task>(shared: &Shared<T>, alarm: &Alarm) {
-    let mut next = NextStep::default();
-    next.is_in_background = true;
+    let mut next = NextStep { is_in_background: true, ..NextStep::default() };
     loop {
         next.clear();
         let step = |task: &mut T| {
@@ -64,14 +63,14 @@ fn run<T: Task>(shared: &Shared<T>, alarm: &Alarm) {
 
 /// Ends the thread's sleep. A thread that waits for no socket is parked, which takes no descriptor.
 struct Alarm {
-    #[cfg(feature = "ipc")]
+    #[cfg(all(feature = "ipc", any(unix, windows)))]
     waker: Option<Waker>,
 }
 
 impl Alarm {
     fn sleep(&self, next: &mut NextStep) {
         let timeout = next.due.map(|due| due.saturating_duration_since(Instant::now()));
-        #[cfg(feature = "ipc")]
+        #[cfg(all(feature = "ipc", any(unix, windows)))]
         if let Some(waker) = &self.waker {
             return waker.wait(&mut next.sockets, timeout);
         }

@@ -30,11 +30,11 @@ pub(super) fn remove(outputs: &[PathBuf]) {
             folders.push(folder);
         }
     }
-    #[cfg(feature = "ipc")]
+    #[cfg(all(feature = "ipc", any(unix, windows)))]
     sockets::remove_abandoned();
 }
 
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 pub(crate) mod sockets {
     use std::fs;
 

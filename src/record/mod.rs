@@ -42,8 +42,9 @@ pub(crate) use thread::end_last_step;
 pub use thread::{Allocator, flags};
 pub use values::{add_counter, set_gauge};
 
-/// False with the `off` feature, so that the optimizer removes all that records.
-pub(crate) const IS_BUILT_IN: bool = !cfg!(feature = "off");
+/// False with the `off` feature, and on systems such as WebAssembly where `std` may have no clock.
+/// The optimizer then removes all that records.
+pub(crate) const IS_BUILT_IN: bool = cfg!(all(not(feature = "off"), any(unix, windows)));
 
 /// The most scopes on one path. Deeper ones fold into an overflow node.
 const MAX_DEPTH: u16 = 256;

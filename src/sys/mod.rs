@@ -8,10 +8,10 @@ pub(crate) mod clock_choice;
 pub(crate) mod cores;
 #[cfg(feature = "why")]
 pub(crate) mod cpu;
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 pub(crate) mod cpu_use;
 mod cpuid;
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 pub(crate) mod descriptor;
 pub(crate) mod env;
 pub(crate) mod exit;
@@ -21,14 +21,14 @@ pub(crate) mod load;
 pub(crate) mod memory;
 pub(crate) mod once;
 pub(crate) mod opaque;
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 pub(crate) mod poll;
 pub(crate) mod process;
 #[cfg(feature = "why")]
 pub(crate) mod resident;
 #[cfg_attr(not(feature = "ipc"), allow(dead_code, unused_imports, reason = "`run` needs the rest"))]
 pub(crate) mod signals;
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 pub(crate) mod socket;
 pub(crate) mod stream;
 pub(crate) mod thread;

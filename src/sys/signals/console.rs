@@ -12,10 +12,6 @@ use crate::mutex::Mutex;
 
 use super::{CaughtSignal, OnRepeat};
 
-unsafe extern "C" {
-    fn signal(signal: c_int, handler: usize) -> usize;
-}
-
 const SIGINT: c_int = 2;
 /// The exit code of a process that Ctrl-C ended.
 const STATUS_CONTROL_C_EXIT: i32 = 0xC000_013A_u32 as i32;
@@ -54,9 +50,19 @@ impl Drop for SignalWatcher {
     }
 }
 
+#[cfg(windows)]
 fn install(handler: usize) -> usize {
+    unsafe extern "C" {
+        fn signal(signal: c_int, handler: usize) -> usize;
+    }
     // SAFETY: `handler` is ours, or one that this function returned.
     unsafe { signal(SIGINT, handler) }
+}
+
+/// WebAssembly has no C library to call.
+#[cfg(not(windows))]
+fn install(_: usize) -> usize {
+    0
 }
 
 extern "C" fn handler(signal: c_int) {
