@@ -1,4 +1,4 @@
-//! Each measurement runs in a fresh copy of this program, and so do its workers.
+//! What workers with small trees cost.
 
 use std::fs;
 use std::io::{Read, Write};
@@ -7,46 +7,24 @@ use std::time::{Duration, Instant};
 
 use timertree::{Config, Profile, TimedCommand, scope};
 
+use crate::process::{OUTPUT, cpu_time, footprint, send_signal, this_program};
+
 const STEPS: u64 = 100;
-const OUTPUT: &str = "timers.json";
 
-pub fn main() {
-    match std::env::args().nth(1).as_deref() {
-        Some("plain") => steps(),
-        Some("worker") => {
-            let _recording = timertree::start();
-            steps();
-        }
-        Some("waiting-worker") => {
-            let _recording = timertree::start();
-            steps();
-            std::io::stdout().write_all(b"\n").unwrap();
-            std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
-            steps();
-        }
-        Some("unheard-worker") => unheard_worker(),
-        Some("start") => start_once(),
-        Some("start-cost") => start_cost(),
-        Some("worker-cost") => worker_cost(),
-        Some("at-once") => at_once(256),
-        Some("in-turn") => in_turn(),
-        Some("stopped") => stopped(),
-        _ => {
-            let folder = tempfile::tempdir().unwrap();
-            for part in ["start-cost", "worker-cost", "at-once", "in-turn", "stopped"] {
-                assert!(this_program(part).current_dir(&folder).status().unwrap().success());
-            }
-        }
-    }
+pub fn worker() {
+    let _recording = timertree::start();
+    steps();
 }
 
-fn this_program(argument: &str) -> Command {
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command.arg(argument);
-    command
+pub fn waiting_worker() {
+    let _recording = timertree::start();
+    steps();
+    std::io::stdout().write_all(b"\n").unwrap();
+    std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
+    steps();
 }
 
-fn steps() {
+pub fn steps() {
     for _ in 0..STEPS {
         let _step = scope("step");
         let _encode = scope("encode");
@@ -59,15 +37,7 @@ fn percentiles(mut times: Vec<Duration>) -> [u128; 4] {
     [0, 50, 95, 100].map(|percent| times[(times.len() - 1) * percent / 100].as_micros())
 }
 
-/// Of all threads.
-fn cpu_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is valid.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
-}
-
-fn start_once() {
+pub fn start_once() {
     let before = cpu_time();
     let _recording = timertree::start();
     drop(scope("first"));
@@ -76,7 +46,7 @@ fn start_once() {
     print!("{}", (cpu_time() - before).as_nanos());
 }
 
-fn start_cost() {
+pub fn start_cost() {
     let cost = |_| {
         let output = this_program("start").timed_worker("env").output().unwrap();
         Duration::from_nanos(String::from_utf8(output.stdout).unwrap().parse().unwrap())
@@ -90,7 +60,7 @@ fn start_cost() {
     }
 }
 
-fn worker_cost() {
+pub fn worker_cost() {
     let _recording = Config::new().output(OUTPUT).start();
     let life = |command: &mut Command| {
         let began = Instant::now();
@@ -105,16 +75,6 @@ fn worker_cost() {
     println!("  not reporting: {plain:?}\n  reporting: {reporting:?}");
 }
 
-/// This process's threads, descriptors and resident memory.
-fn footprint() -> String {
-    let entries = |folder| fs::read_dir(folder).unwrap().count();
-    let status = fs::read_to_string("/proc/self/status").unwrap();
-    let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap().trim();
-    // Listing the descriptors takes one.
-    let (threads, descriptors) = (entries("/proc/self/task"), entries("/proc/self/fd") - 1);
-    format!("{threads} threads, {descriptors} descriptors, {resident} resident")
-}
-
 fn assert_exact(profile: &Profile, workers: u64, steps: u64) {
     let group = profile.find(&["env"]).unwrap();
     let encode = profile.find(&["env", "step", "encode"]).unwrap();
@@ -122,7 +82,7 @@ fn assert_exact(profile: &Profile, workers: u64, steps: u64) {
     assert_eq!((encode.count(), encode.workers().unwrap().count()), (workers * steps, workers));
 }
 
-fn at_once(workers: u64) {
+pub fn at_once(workers: u64) {
     let recording = Config::new().output(OUTPUT).start();
     let began = Instant::now();
     let (gate, opener) = std::io::pipe().unwrap();
@@ -149,7 +109,7 @@ fn at_once(workers: u64) {
     assert_exact(&recording.finish().unwrap(), workers, 2 * STEPS);
 }
 
-fn in_turn() {
+pub fn in_turn() {
     let _recording = Config::new().output(OUTPUT).start();
     println!("short workers in turn");
     for workers in 1..=10_000 {
@@ -168,18 +128,16 @@ fn in_turn() {
 const UNHEARD: u64 = 5000;
 const QUICK_FLUSH: Duration = Duration::from_millis(1);
 
-fn stopped() {
+pub fn stopped() {
     let recording = Config::new().output(OUTPUT).flush_every(QUICK_FLUSH).start();
     println!("a worker whose parent is stopped");
     assert!(this_program("unheard-worker").timed_worker("env").status().unwrap().success());
     assert_exact(&recording.finish().unwrap(), 1, UNHEARD * STEPS);
 }
 
-fn unheard_worker() {
+pub fn unheard_worker() {
     let _recording = timertree::start();
-    let parent = std::os::unix::process::parent_id() as i32;
-    // SAFETY: it touches no memory.
-    let signal = |signal| assert_eq!(unsafe { libc::kill(parent, signal) }, 0);
+    let signal = |signal| send_signal(std::os::unix::process::parent_id(), signal);
     signal(libc::SIGSTOP);
     for flushes in 1..=UNHEARD {
         steps();
