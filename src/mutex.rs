@@ -4,7 +4,9 @@
 //! use belongs in a [`PerProcess`](crate::sys::fork::PerProcess), because the thread that held the
 //! lock at the fork does not exist in the child.
 
-use std::sync::{MutexGuard, PoisonError, TryLockError};
+use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
+use std::sync::{PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
 /// How long [`Mutex::try_lock_for`] sleeps between attempts.
@@ -19,14 +21,14 @@ impl<T> Mutex<T> {
     }
 
     pub fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        MutexGuard::new(self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Returns `None` if any thread holds the lock, the calling thread included.
     pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
         match self.0.try_lock() {
-            Ok(guard) => Some(guard),
-            Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+            Ok(guard) => Some(MutexGuard::new(guard)),
+            Err(TryLockError::Poisoned(poisoned)) => Some(MutexGuard::new(poisoned.into_inner())),
             Err(TryLockError::WouldBlock) => None,
         }
     }
@@ -41,6 +43,45 @@ impl<T> Mutex<T> {
             }
             std::thread::sleep(RETRY_EVERY);
         }
+    }
+}
+
+thread_local! {
+    /// How many of the library's locks this thread holds.
+    static HELD: Cell<u32> = const { Cell::new(0) };
+}
+
+/// Whether the calling thread holds any of the library's locks.
+pub(crate) fn is_any_held() -> bool {
+    HELD.get() > 0
+}
+
+pub(crate) struct MutexGuard<'a, T>(std::sync::MutexGuard<'a, T>);
+
+impl<'a, T> MutexGuard<'a, T> {
+    fn new(guard: std::sync::MutexGuard<'a, T>) -> Self {
+        HELD.set(HELD.get() + 1);
+        Self(guard)
+    }
+}
+
+impl<T> Drop for MutexGuard<'_, T> {
+    fn drop(&mut self) {
+        HELD.set(HELD.get() - 1);
+    }
+}
+
+impl<T> Deref for MutexGuard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for MutexGuard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
     }
 }
 

@@ -28,9 +28,10 @@ const LONGEST_CALLER_WAIT: Duration = Duration::from_millis(10);
 
 static IS_PROGRAM_DRIVEN: AtomicBool = AtomicBool::new(false);
 
-/// Chooses how the tasks that start from now on are driven.
+/// Chooses how the tasks that start from now on are driven, and when a signal gets its thread.
 pub(crate) fn set_uses_threads(uses_threads: bool) {
     IS_PROGRAM_DRIVEN.store(!uses_threads, SeqCst);
+    crate::sys::signals::start_thread_late(!uses_threads);
 }
 
 /// Whether the program's own threads have to call [`run_due`].

@@ -1,11 +1,41 @@
 //! Recordings in which the program's own threads do the background work.
 
-use crate::actor::{Action, Setup};
+use std::os::unix::process::ExitStatusExt;
+
+use crate::actor::{self, Action, Setup};
 use crate::hazards::Occasion;
-use crate::job::{DEADLINE, Job, count, setup, until};
+use crate::job::{DEADLINE, Job, NEVER, count, setup, until};
+
+const THREADS_OFF: (&str, &str) = ("TIMERTREE_THREADS", "off");
 
 fn without_threads() -> Setup {
     Setup { without_threads: true, save_ms: Some(1), ..setup() }
+}
+
+#[test]
+fn neither_the_parent_nor_its_worker_starts_a_thread_and_all_timers_arrive() {
+    for (variables, without_threads) in [(&[][..], true), (&[THREADS_OFF], false)] {
+        let job = Job::new();
+        let parent = job.actor(variables);
+        let threads = parent.threads();
+        let mut parent = parent.started(Setup { without_threads, on_signal: true, ..setup() });
+        let words = actor::words();
+        parent.run(Action::Prepare { words, group: Some("env".into()), env_clear: true });
+        let mut worker = job.spawn(&mut parent).started(setup());
+        // The parent waits for the worker's exit, and the last report is more than a socket holds.
+        worker.open("serve");
+        worker.run(Action::Distinct(20_000));
+        assert_eq!([parent.threads(), worker.threads()], [threads; 2]);
+        parent.end_child(&mut worker, "step", 7);
+
+        let profile = parent.finish();
+        let counts = ["env/serve/step", "env/serve/scope number 19999"].map(|p| count(&profile, p));
+        assert_eq!((counts, job.outputs()), ([7, 1], vec!["timers.json".into()]));
+        assert_eq!(
+            (parent.stderr() + &worker.stderr(), job.temporary_files()),
+            ("".into(), vec![])
+        );
+    }
 }
 
 #[test]
@@ -44,4 +74,32 @@ fn a_reset_keeps_what_a_waiting_worker_does_next() {
     parent.end_child(&mut worker, "step", 3);
     let profile = parent.finish();
     assert_eq!((count(&profile, "env/warm-up"), count(&profile, "env/step")), (0, 3));
+}
+
+#[test]
+fn a_signal_finishes_the_recording_of_a_program_that_is_blocked_or_busy() {
+    for is_busy in [false, true] {
+        let job = Job::new();
+        let mut parent = job.parent(Setup { on_signal: true, save_ms: NEVER, ..without_threads() });
+        parent.open("main");
+        parent.calls("step", 3);
+        // A fork leaves the thread of the test harness behind, which could take the signal.
+        let child = parent.ask::<u32>(Action::Fork);
+        let outputs = vec!["child.json".into()];
+        let setup = Setup { outputs, on_signal: true, save_ms: NEVER, ..without_threads() };
+        let mut alone = job.accept().started(setup);
+        alone.open("main");
+        alone.calls("step", 4);
+        assert_eq!((alone.pid, alone.threads()), (child, 1));
+        if is_busy {
+            alone.tell(Action::Spin);
+            until(|| job.outputs().contains(&"spinning".into()));
+        }
+        alone.signal(libc::SIGTERM);
+        assert_eq!(parent.wait_for(&alone).signal(), Some(libc::SIGTERM));
+        assert_eq!(count(&job.load("child.json"), "main/step"), 4);
+        parent.signal(libc::SIGINT);
+        assert_eq!(parent.status().signal(), Some(libc::SIGINT));
+        assert_eq!(count(&job.load("timers.json"), "main/step"), 3);
+    }
 }

@@ -13,13 +13,13 @@ mod settings;
 mod sockets;
 mod waits;
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::{Arc, MutexGuard};
 
 use super::parent_info::ParentInfo;
 use super::{GracePeriod, WorkerConfig, wire};
-use crate::mutex::Mutex;
+use crate::mutex::{Mutex, MutexGuard};
 use crate::sys::fork::PerProcess;
 use crate::{record, worker_env};
 use connection::WorkerConnection;

@@ -7,12 +7,12 @@
 //! lock while the store is emptied, so each report falls wholly before or after the reset.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, MutexGuard};
+use std::sync::Arc;
 
 use super::number_set::NumberSet;
 use super::recent_map::RecentMap;
 use crate::ipc::wire::{Hello, Registration};
-use crate::mutex::Mutex;
+use crate::mutex::{Mutex, MutexGuard};
 use crate::record::{self, Context, store};
 use crate::sys::fork::PerProcess;
 use timertree_profile::data::shares::{State, Worker, WorkerId, worker_name};

@@ -15,10 +15,10 @@ use super::super::node::ThreadNode;
 use super::super::slow::forwards;
 use super::super::stack::{Frame, Guard};
 use super::super::{hot, usage};
-use crate::driver;
 use crate::record::{IS_BUILT_IN, process};
 use crate::sys::clock;
 use crate::sys::signals::errno::SavedErrno;
+use crate::{driver, mutex};
 
 const LOOK_EVERY_NANOS: f64 = 1e6;
 
@@ -154,7 +154,7 @@ fn look() {
     let ticks = (LOOK_EVERY_NANOS / process::rough_nanos_per_tick()) as u64;
     root_frame().start.set(clock::ticks().wrapping_add(ticks).wrapping_add(HALF_RANGE));
     // The library allocates while it holds nodes and locks, and the allocator may be timed.
-    if !local.is_pinned() && local.pinned(driver::is_due) {
+    if !local.is_pinned() && !mutex::is_any_held() && local.pinned(driver::is_due) {
         paused(driver::run_due);
     }
 }

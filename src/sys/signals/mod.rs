@@ -17,9 +17,8 @@ mod late_thread;
 pub(crate) mod errno;
 
 use std::io;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::JoinHandle;
-use std::time::Duration;
 
 pub(crate) use os::{SignalWatcher, die_by, ending_signal, keep_status_of, pass_on};
 
@@ -35,14 +34,11 @@ pub(crate) fn is_pending() -> bool {
 #[cfg(not(unix))]
 pub(crate) fn act_on_pending() {}
 
-/// The argument of [`start_thread_late`], or 0.
-static THREAD_DEADLINE_MS: AtomicU64 = AtomicU64::new(0);
+static STARTS_THREAD_LATE: AtomicBool = AtomicBool::new(false);
 
-/// With a `deadline`, the next watcher starts its thread only when a signal comes, on systems where it
-/// can. If by the deadline neither that thread nor [`act_on_pending`] has begun, the signal ends the
-/// process.
-pub(crate) fn start_thread_late(deadline: Option<Duration>) {
-    THREAD_DEADLINE_MS.store(deadline.map_or(0, |deadline| deadline.as_millis() as u64), SeqCst);
+/// Has the next watcher start its thread only when a signal comes, on systems where it can.
+pub(crate) fn start_thread_late(is_late: bool) {
+    STARTS_THREAD_LATE.store(is_late, SeqCst);
 }
 
 /// What ends a recording with `finish_on_signal`: Ctrl-C and SIGTERM.

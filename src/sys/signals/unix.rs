@@ -14,7 +14,7 @@ use std::{io, mem, ptr};
 use crate::mutex::Mutex;
 
 use super::errno::SavedErrno;
-use super::{CaughtSignal, OnRepeat, SAME_REQUEST_MS, THREAD_DEADLINE_MS, late_thread};
+use super::{CaughtSignal, OnRepeat, SAME_REQUEST_MS, STARTS_THREAD_LATE, late_thread};
 use crate::sys::fork::PerProcess;
 
 /// The thread that the handler wakes, which is never freed, and the process that it runs in.
@@ -30,6 +30,9 @@ const FROM_KEYBOARD: u32 = 32;
 /// The first signal that was caught in the lowest byte, and above that its time in milliseconds.
 static FIRST: AtomicU64 = AtomicU64::new(0);
 static DIES_ON_REPEAT: AtomicBool = AtomicBool::new(false);
+
+/// If nothing has begun to act on a signal after this long, the signal ends the process.
+const LATEST_START_MS: u64 = 2000;
 
 type Callback = Arc<dyn Fn(CaughtSignal) + Send + Sync>;
 
@@ -56,7 +59,7 @@ impl SignalWatcher {
             HAS_THREAD.store(false, SeqCst);
             OWNER.store(std::process::id(), SeqCst);
         }
-        let may_start_late = THREAD_DEADLINE_MS.load(SeqCst) > 0 && late_thread::prepare();
+        let may_start_late = STARTS_THREAD_LATE.load(SeqCst) && late_thread::prepare();
         if !HAS_THREAD.load(SeqCst) && !may_start_late {
             super::spawn_background("timertree-signal", serve)?;
             HAS_THREAD.store(true, SeqCst);
@@ -147,7 +150,7 @@ extern "C" fn handler(signal: c_int, info: *mut libc::siginfo_t, context: *mut c
     let info = unsafe { info.as_ref() };
     let is_first = if info.is_some_and(late_thread::is_repetition) {
         let waited = monotonic_millis().saturating_sub(FIRST.load(SeqCst) >> 8);
-        if is_pending() && waited >= THREAD_DEADLINE_MS.load(SeqCst) {
+        if is_pending() && waited >= LATEST_START_MS {
             die_by(signal);
         }
         false
