@@ -19,6 +19,7 @@ mod node;
 pub mod node_limit;
 mod order;
 pub mod path_table;
+mod pending_shares;
 mod serde_form;
 pub mod shares;
 pub mod stats;

@@ -121,3 +121,35 @@ fn a_merge_folds_what_would_be_too_deep_to_load() {
     assert_eq!((last.name(), last.stats().total), (OVERFLOW, 5));
     assert_eq!(merged.nodes().skip(2).map(|node| node.count()).sum::<u64>(), 100_000);
 }
+
+/// The reports are many and large enough that their shares are added in batches.
+#[test]
+fn each_share_is_exact_when_many_workers_report_large_trees_again_and_again() {
+    let (rng, mut truth) = (&mut Rng::with_seed(1), std::collections::BTreeMap::new());
+    let (mut paths, mut totals) = (PathTable::new(1000), Totals::default());
+    let top = paths.child(Target::ROOT, "env", Some(GroupKind::Process));
+    let mut names: Vec<_> = (0..400).map(|node| format!("scope {node}")).collect();
+    for report in 1..=150 {
+        rng.shuffle(&mut names);
+        let (id, rows) = (rng.u64(..80), &names[..rng.usize(200..400)]);
+        let rows: Vec<_> =
+            rows.iter().map(|name| (&**name, rng.u64(1..99), rng.u64(1..9))).collect();
+        for &(name, total, count) in &rows {
+            let sums: &mut (u64, u64) = truth.entry((name.to_owned(), id)).or_default();
+            *sums = (sums.0 + total, sums.1 + count);
+        }
+        let worker = Worker { name: id.to_string().into(), state: State::Open, continued: false };
+        let profile = tree(40_000, &rows);
+        let targets = paths.insert_all(top, &profile);
+        totals.add_profile(&paths, &targets, &profile, (id, &worker));
+        if report % 75 == 0 {
+            let merged = totals.profile(&paths, &[]);
+            let shares = merged.find(&["env"]).unwrap().children().flat_map(|node| {
+                let shares = node.stats().shares.iter().flat_map(|shares| &shares.by_worker);
+                shares.map(move |s| ((node.name().to_owned(), s.worker), (s.total, s.count)))
+            });
+            assert!(shares.collect::<std::collections::BTreeMap<_, _>>() == truth);
+            assert!(truth.keys().all(|(_, id)| merged.workers.contains_key(id)));
+        }
+    }
+}

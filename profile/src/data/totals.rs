@@ -7,6 +7,7 @@ use super::history::History;
 use super::incidents::{Incident, Incidents};
 use super::metrics::{Metric, MetricColumns};
 use super::path_table::{PathTable, Target};
+use super::pending_shares::PendingShares;
 use super::shares::{Share, Worker, WorkerId, WorkerShares};
 use super::stats::{GroupKind, Stats};
 #[cfg(feature = "why")]
@@ -26,6 +27,8 @@ pub struct Totals {
     stats: Vec<Option<Stats>>,
     metrics: MetricColumns,
     workers: WorkerTable,
+    /// These must be added before any node's shares are read.
+    pending: PendingShares,
     gauges: BTreeMap<String, Gauge>,
     counters: BTreeMap<String, u64>,
     pub incidents: Incidents,
@@ -147,11 +150,23 @@ impl Totals {
         for (&inner_id, &cpu) in &profile.worker_cpu {
             self.workers.add_cpu(mix(id, inner_id), cpu);
         }
+        let may_wait = PendingShares::is_worthwhile(targets.len(), self.workers.len());
+        let mut later = owner.filter(|_| may_wait).map(|_| Vec::with_capacity(targets.len()));
         for (node, &to) in profile.nodes().zip(targets).skip(usize::from(owner.is_some())) {
-            let stats = node.stats();
-            self.add(to, stats, owner.filter(|_| !node.is_parallel()));
+            let (stats, mut owner) = (node.stats(), owner.filter(|_| !node.is_parallel()));
+            if let Some(later) = later.as_mut().filter(|_| owner.is_some() && !to.is_inside) {
+                later.push((to.id, stats.total, stats.count));
+                owner = None;
+            }
+            self.add(to, stats, owner);
             if let Some(shares) = stats.shares.as_deref().filter(|_| !to.is_inside) {
                 self.add_shares(paths, to.id, shares, id);
+            }
+        }
+        if let Some(shares) = later {
+            self.pending.push(id, shares);
+            if self.pending.is_full() {
+                self.add_pending_shares();
             }
         }
         for metric in profile.metrics.present() {
@@ -179,6 +194,10 @@ impl Totals {
     #[cfg(feature = "why")]
     pub fn steps(&mut self) -> &mut Steps {
         self.steps.get_or_insert_default()
+    }
+
+    fn add_pending_shares(&mut self) {
+        std::mem::take(&mut self.pending).for_each(|id, share| self.add_share(id, share, false));
     }
 
     fn add_shares(
@@ -237,6 +256,7 @@ impl Totals {
     }
 
     fn trim(&mut self, paths: &PathTable) {
+        self.add_pending_shares();
         self.workers.trim(self.stats.iter_mut().zip(0..).filter_map(|(stats, id)| {
             Some((stats.as_mut()?.shares.as_deref_mut()?, paths.path(id).within))
         }));
@@ -249,6 +269,7 @@ impl Totals {
 
     /// Follows a [`PathTable::retain`] that kept all of [`Self::ids`].
     pub fn renumber(&mut self, new_ids: &[NodeId]) {
+        self.add_pending_shares();
         for (stats, &id) in std::mem::take(&mut self.stats).into_iter().zip(new_ids) {
             if let Some(stats) = stats {
                 *self.at(id) = stats;
@@ -295,6 +316,7 @@ impl Totals {
         get: impl Fn(&mut Option<Stats>) -> Option<Stats>,
     ) -> Profile {
         const ABSENT: NodeId = NodeId::MAX;
+        self.add_pending_shares();
         if self.workers.may_need_trim() {
             self.trim(paths);
         }
@@ -336,7 +358,10 @@ impl Totals {
             if path.group.is_none() && !profile.node(parent).is_parallel() {
                 stats.shares = None;
             }
-            for share in stats.shares.iter().flat_map(|shares| &shares.by_worker) {
+            let lacks_workers = profile.workers.len() < self.workers.len();
+            for share in
+                stats.shares.iter().filter(|_| lacks_workers).flat_map(|all| &all.by_worker)
+            {
                 if let Some(worker) = self.workers.get(share.worker) {
                     profile.workers.entry(share.worker).or_insert_with(|| worker.clone());
                 }

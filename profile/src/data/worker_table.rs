@@ -51,6 +51,10 @@ impl WorkerTable {
         member.is_folded
     }
 
+    pub fn len(&self) -> usize {
+        self.members.len()
+    }
+
     pub fn get(&self, id: WorkerId) -> Option<&Worker> {
         self.members.get(&id).map(|member| &member.worker)
     }
@@ -91,7 +95,10 @@ impl WorkerTable {
             if shares.by_worker.len() > limit {
                 self.fold(shares, limit);
             }
-            used.extend(shares.by_worker.iter().map(|share| share.worker));
+            if used.len() < self.members.len() {
+                let workers = shares.by_worker.iter().map(|share| share.worker);
+                used.extend(workers.filter(|id| self.members.contains_key(id)));
+            }
         }
         self.members.retain(|id, _| used.contains(id));
         self.len_after_trim = self.members.len();
