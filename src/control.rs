@@ -6,7 +6,8 @@ use crate::{Profile, ipc};
 /// All that this process and its workers have recorded, at any moment and from any thread.
 ///
 /// Scopes that are still open show their time so far, and are marked as running. A worker's
-/// timers are as of its last report, and complete once it has been waited for.
+/// timers are as of its last report, and complete once it has been waited for. If the recording has a
+/// `.pftrace` output, the snapshot holds the timeline so far, and can be saved in that format.
 ///
 /// ```
 /// let _train = timertree::scope("train");
@@ -16,7 +17,7 @@ use crate::{Profile, ipc};
 #[must_use]
 pub fn snapshot() -> Profile {
     ipc::receive_pending();
-    store::snapshot()
+    store::snapshot_with_timeline()
 }
 
 /// What was recorded since the last `take`. It does not change what [`snapshot`] sees.

@@ -25,6 +25,7 @@
 //! | hang other threads' work under its caller | [`context`] |
 //! | collect from worker processes | [`TimedCommand`], [`worker_env`] and [`flush`], or [`take`] and [`merge`] by hand |
 //! | write files at shutdown | [`Config`], [`start`], [`Recording`] |
+//! | see single calls in Perfetto | a `.pftrace` [output](Config::output), [`mark`] |
 //! | read the numbers | [`snapshot`], [`capture`], [`Profile`], [`Node`] |
 //! | bound the cost of timing | [`Config::max_overhead`] |
 //! | pause, or drop a warm-up | [`set_enabled`], [`reset`] |
@@ -37,6 +38,7 @@
 //! | `flamegraph` (default) | The `.svg` output, through inferno, whose licence is CDDL-1.0. |
 //! | `diff` (default) | `Diff`, which compares runs. |
 //! | `why` (default) | What happened when during a run, and the findings and predictions that need it. |
+//! | `timeline` (default) | The `.pftrace` output: single calls of all threads and workers, for Perfetto. |
 //! | `pprof` | The `.pb.gz` output. |
 //! | `parking_lot_0_12` | [`TimedLock`] for the locks of parking_lot 0.12. |
 //! | `off` | Compiles all recording away. Only the final binary should set it. |
@@ -67,7 +69,7 @@ mod worker_env;
 pub use control::{merge, reset, set_enabled, set_metadata, snapshot, take};
 pub use lifecycle::{Config, Recording, TimedCommand, flush, start, worker_env};
 pub use record::{Allocator, Context, Scope, Timed, TimedFuture, TimedLock};
-pub use record::{add_counter, capture, context, scope, sent, set_gauge, wait, wait_for};
+pub use record::{add_counter, capture, context, mark, scope, sent, set_gauge, wait, wait_for};
 #[doc = include_str!("timed.md")]
 pub use timertree_macros::timed;
 #[cfg(feature = "diff")]

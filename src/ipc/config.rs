@@ -20,6 +20,8 @@ pub(crate) struct WorkerConfig {
     pub parent_output: Option<PathBuf>,
     /// In percent. `None` leaves the budget to each worker.
     pub max_overhead: Option<f64>,
+    /// The bytes for each thread, if the job records a timeline.
+    pub timeline_size: Option<usize>,
 }
 
 impl WorkerConfig {
@@ -38,6 +40,7 @@ impl Default for WorkerConfig {
             without_threads: false,
             parent_output: None,
             max_overhead: None,
+            timeline_size: None,
         }
     }
 }

@@ -30,6 +30,7 @@ pub struct Config {
     pub(super) finish_on_signal: bool,
     pub(super) without_threads: bool,
     pub(super) max_overhead: Option<f64>,
+    pub(super) timeline_size: Option<usize>,
 }
 
 impl Config {
@@ -43,6 +44,8 @@ impl Config {
     }
 
     /// Adds a file to write at the end, in the format of its extension, as [`Profile::save`] does.
+    ///
+    /// A `.pftrace` output turns on the timeline of single calls, in workers too.
     ///
     /// `TIMERTREE_OUT=a.json,a.svg` replaces all of them. Under MPI, Slurm or torchrun, the rank
     /// and the host are added to each name.
@@ -68,7 +71,7 @@ impl Config {
     }
 
     /// How often each worker reports, and so the most that a killed one loses. The default is 250
-    /// milliseconds. A parent's choice overrides its workers'.
+    /// milliseconds, or 100 with a timeline. A parent's choice overrides its workers'.
     ///
     /// ```
     /// let config = timertree::Config::new().flush_every(std::time::Duration::from_millis(50));
@@ -92,6 +95,19 @@ impl Config {
     /// ```
     pub fn max_overhead(mut self, percent: f64) -> Self {
         self.max_overhead = Some(percent);
+        self
+    }
+
+    /// The most memory that the timeline takes for each thread, in workers too. The default is 16 MiB,
+    /// and a size outside 128 KiB to 1 GiB counts as the nearer of those.
+    ///
+    /// Only a `.pftrace` output turns the timeline on. With more memory it reaches further back.
+    ///
+    /// ```
+    /// let config = timertree::Config::new().output("run.pftrace").timeline_size(64 << 20);
+    /// ```
+    pub fn timeline_size(mut self, bytes: usize) -> Self {
+        self.timeline_size = Some(bytes);
         self
     }
 

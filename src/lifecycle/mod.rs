@@ -16,6 +16,7 @@ mod run;
 mod saver;
 mod session;
 mod settings;
+mod timeline;
 
 pub use command::{TimedCommand, worker_env};
 pub use config::Config;

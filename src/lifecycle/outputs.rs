@@ -120,7 +120,7 @@ impl Outputs {
         }
         let stale: Vec<_> = self.files().filter(|path| path.exists()).collect();
         if !stale.is_empty() {
-            let profile = labelled(store::snapshot(), RunState::Running);
+            let profile = labelled(store::snapshot_with_timeline(), RunState::Running);
             // The next save of each file reports its error.
             stale.into_iter().for_each(|path| drop(self.write(path, &profile)));
         }

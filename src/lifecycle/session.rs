@@ -13,6 +13,7 @@ use super::outputs::{Outputs, print_table};
 use super::ranks::Rank;
 use super::saver::Saver;
 use super::settings;
+use super::timeline::TimelineRecording;
 use crate::driver::{self, Driver};
 use crate::ipc::{self, GracePeriod, Handshake, Reporting, WorkerConfig};
 use crate::record::{self, store};
@@ -35,6 +36,7 @@ pub(super) struct Session {
     /// A worker starts a saver here when it loses its parent.
     saver: Arc<Mutex<Option<Driver<Saver>>>>,
     watcher: Option<SignalWatcher>,
+    _timeline: Option<TimelineRecording>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -100,6 +102,8 @@ pub(super) fn begin<E>(
     crate::sys::stream::set_deadline(worker_config.deadline);
 
     store::begin_recording(is_worker || !outputs.paths().is_empty());
+    let name = || handshake.as_ref().map(Handshake::worker_name);
+    let _timeline = worker_config.timeline_size.map(|size| TimelineRecording::start(size, name()));
     let mut saver = None;
     if !is_worker {
         Saver::start(&outputs, worker_config.save_every)
@@ -111,7 +115,7 @@ pub(super) fn begin<E>(
         watch_signals().map(|new| watcher = Some(new)).or_else(&on_problem)?;
     }
     let mut session =
-        Session { outputs, reporter: None, saver: Arc::new(Mutex::new(saver)), watcher };
+        Session { outputs, reporter: None, saver: Arc::new(Mutex::new(saver)), watcher, _timeline };
     match handshake {
         Some(handshake) => session.become_worker(handshake, &worker_config),
         None => record::set_job(worker_config.job, false),
@@ -254,7 +258,7 @@ impl Session {
         if has_reported {
             return Ok(None);
         }
-        let mut profile = store::snapshot();
+        let mut profile = store::snapshot_with_timeline();
         let is_interrupted = ending == Ending::Signal || std::thread::panicking();
         let state = if is_interrupted { RunState::Interrupted } else { RunState::Finished };
         let errors = self.outputs.save_last(&mut profile, state);

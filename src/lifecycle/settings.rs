@@ -35,6 +35,7 @@ pub(super) fn worker_config(
             finish_on_signal: config.finish_on_signal,
             parent_output: outputs.main(),
             max_overhead,
+            timeline_size: super::timeline::size(config, outputs),
             without_threads,
         },
     }

@@ -135,6 +135,13 @@ pub(crate) fn shared_nanos() -> u64 {
     1 + if SOURCE.load(Relaxed) == FAKE { FAKE_NANOS.load(Relaxed) } else { wall_nanos() }
 }
 
+/// What to add to [`os_nanos`] for a clock that never steps, and that has the same zero in all
+/// processes of a host. The sum wraps.
+#[cfg(feature = "timeline")]
+pub(crate) fn host_offset() -> u64 {
+    if cfg!(target_os = "linux") { 0 } else { shared_nanos().wrapping_sub(os_nanos()) }
+}
+
 /// The CPU's counter. It means something only if [`is_counter`].
 #[inline(always)]
 pub(crate) fn counter() -> u64 {

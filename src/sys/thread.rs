@@ -1,12 +1,13 @@
-//! Which thread is the main one, and learning that a thread ends.
+//! The system's number for a thread, and learning that a thread ends.
 
-pub(crate) fn is_main() -> bool {
+/// The number of the calling thread, where that of the main thread is the process's id.
+pub(crate) fn system_id() -> Option<u32> {
     #[cfg(all(target_os = "linux", not(miri)))]
     // SAFETY: `gettid` takes no arguments and cannot fail.
-    return unsafe { libc::syscall(libc::SYS_gettid) } as u32 == std::process::id();
+    return Some(unsafe { libc::syscall(libc::SYS_gettid) } as u32);
 
     #[allow(unreachable_code)]
-    (std::thread::current().name() == Some("main"))
+    None
 }
 
 /// Calls a function as a thread ends.

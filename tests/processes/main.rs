@@ -11,6 +11,9 @@ mod cargo;
 mod hazards;
 mod job;
 mod remote;
+#[cfg(feature = "timeline")]
+#[path = "../support/trace.rs"]
+mod trace;
 
 mod dependents;
 mod descriptors;
@@ -29,6 +32,8 @@ mod settings;
 mod signals;
 mod strangers;
 mod streams;
+#[cfg(feature = "timeline")]
+mod timeline;
 mod unloading;
 mod without_threads;
 mod wrapper;

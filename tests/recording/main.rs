@@ -2,6 +2,9 @@
 
 #[path = "../support/alone.rs"]
 mod alone;
+#[cfg(feature = "timeline")]
+#[path = "../support/trace.rs"]
+mod trace;
 #[path = "../support/tree.rs"]
 mod tree;
 
@@ -22,6 +25,8 @@ mod scopes;
 mod switch;
 mod takes;
 mod threads;
+#[cfg(feature = "timeline")]
+mod timeline;
 mod values;
 
 use timertree::__private::FakeClock;

@@ -13,6 +13,7 @@ use crate::ipc::WorkerConfig;
 use crate::worker_env::NamedSetting;
 
 const MAX_OVERHEAD: &str = "max_overhead";
+const TIMELINE_SIZE: &str = "timeline_size";
 const WITHOUT_THREADS: &str = "without_threads";
 
 pub(in crate::ipc) type FixedFields =
@@ -27,6 +28,7 @@ impl WorkerConfig {
     pub(in crate::ipc) fn named_settings(&self) -> Vec<NamedSetting> {
         [
             named(MAX_OVERHEAD, self.max_overhead),
+            named(TIMELINE_SIZE, self.timeline_size),
             named(WITHOUT_THREADS, self.without_threads.then_some(true)),
         ]
         .into_iter()
@@ -45,6 +47,7 @@ impl WorkerConfig {
             without_threads: named_value(named, WITHOUT_THREADS).unwrap_or(false),
             parent_output: output.map(Into::into),
             max_overhead: named_value(named, MAX_OVERHEAD),
+            timeline_size: named_value(named, TIMELINE_SIZE),
         }
     }
 }

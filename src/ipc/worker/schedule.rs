@@ -8,6 +8,9 @@ use crate::ipc::WorkerConfig;
 
 const FLUSH_EVERY: Duration = Duration::from_millis(250);
 
+/// A timeline is to reach within 250 ms of a worker's death, also if a report is late.
+const FLUSH_TIMELINE_EVERY: Duration = Duration::from_millis(100);
+
 /// The most by which a parent that is behind delays a report, once it has caught up.
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
@@ -26,7 +29,8 @@ pub(super) struct Schedule {
 
 impl Schedule {
     pub fn new(config: &WorkerConfig) -> Self {
-        let (now, every) = (Instant::now(), config.flush_every.unwrap_or(FLUSH_EVERY));
+        let usual = if config.timeline_size.is_some() { FLUSH_TIMELINE_EVERY } else { FLUSH_EVERY };
+        let (now, every) = (Instant::now(), config.flush_every.unwrap_or(usual));
         let quiet = (config.deadline / 20).min(LONGEST_QUIET);
         Self { every, quiet, due: now + every, last_report: now, behind_since: None }
     }

@@ -15,6 +15,8 @@ mod routes;
 #[cfg(feature = "why")]
 mod steps;
 mod thread_source;
+#[cfg_attr(not(feature = "timeline"), path = "timeline/absent.rs")]
+mod timeline;
 #[cfg(feature = "why")]
 mod usage_source;
 mod workers;
@@ -24,6 +26,7 @@ use std::sync::Weak;
 pub(super) use captures::{Capture, SlotClaim, claim_slot};
 #[cfg(feature = "why")]
 pub use history::{begin_history, tick};
+pub(crate) use timeline::{begin_timeline, end_timeline};
 pub(crate) use workers::{absorb, expect_worker, merge, note_reported};
 
 use super::thread::{self, Calls, Reader};
@@ -56,6 +59,7 @@ struct Store {
     rate: Rate,
     #[cfg(feature = "why")]
     history: history::HistorySource,
+    timeline: timeline::TimelineStore,
     /// Room to work in while collecting.
     calls: Calls,
     /// How often each consumer has taken a profile.
@@ -78,6 +82,7 @@ pub(super) fn shared() -> &'static Shared {
             rate: Rate::new(&birth),
             #[cfg(feature = "why")]
             history: history::HistorySource::new(&birth),
+            timeline: Default::default(),
             calls: Calls::default(),
             takes: [0; 2],
             since: birth.wall_nanos,
@@ -103,6 +108,7 @@ impl Store {
         let Self { totals, open, muted, rate, calls, .. } = self;
         let mut to = Destination {
             lap,
+            timeline: &mut self.timeline,
             totals,
             open,
             muted,
@@ -131,6 +137,7 @@ impl Store {
         let Self { totals, open, muted, rate, calls, .. } = self;
         let mut to = Destination {
             lap: 0,
+            timeline: &mut self.timeline,
             totals,
             open,
             muted,
@@ -206,6 +213,13 @@ pub(crate) fn snapshot() -> Profile {
     })
 }
 
+/// The same with the timeline, if the process records one.
+pub(crate) fn snapshot_with_timeline() -> Profile {
+    let mut profile = snapshot();
+    with_store(|store| store.timeline.copy_to(&store.threads, &store.rate, &mut profile));
+    profile
+}
+
 /// All since the last call.
 pub(crate) fn take() -> Profile {
     with_store(|store| store.take(Consumer::User))
@@ -213,7 +227,11 @@ pub(crate) fn take() -> Profile {
 
 /// All since the last call, apart from [`take`]: for a worker's reports to its parent.
 pub(crate) fn take_unsent() -> Profile {
-    with_store(|store| store.take(Consumer::Reporter))
+    with_store(|store| {
+        let mut report = store.take(Consumer::Reporter);
+        store.timeline.hand_over(&store.threads, &store.rate, &mut report);
+        report
+    })
 }
 
 /// Discards all so far, and frees the room that its paths took. Running captures keep theirs.
@@ -223,6 +241,7 @@ pub(crate) fn reset() {
         let new_ids = store.totals.reset(store.open.suspended_paths());
         store.open.reset(&new_ids);
         store.muted.forget_paths();
+        store.timeline.reset(&store.threads, &store.rate);
         #[cfg(feature = "why")]
         store.history.forget_paths();
         store.threads.iter_mut().for_each(ThreadSource::forget_routes);

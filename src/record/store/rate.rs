@@ -120,7 +120,7 @@ impl Rate {
         u64::try_from(ticks.saturating_mul(self.scale.into()) / ONE).unwrap_or(u64::MAX)
     }
 
-    fn ticks(&self, nanos: u64) -> u64 {
+    pub fn ticks(&self, nanos: u64) -> u64 {
         u64::try_from(u128::from(nanos) * ONE / u128::from(self.scale.max(1))).unwrap_or(u64::MAX)
     }
 

@@ -22,6 +22,7 @@ pub struct Destination<'a> {
     pub totals: &'a mut ProcessTotals,
     pub open: &'a mut OpenCalls,
     pub muted: &'a mut MutedPaths,
+    pub timeline: &'a mut super::timeline::TimelineStore,
     #[cfg(feature = "why")]
     pub history: &'a mut super::history::HistorySource,
 }
@@ -66,6 +67,11 @@ impl ThreadSource {
         }
     }
 
+    #[cfg(feature = "timeline")]
+    pub fn reader(&self) -> &Reader {
+        &self.reader
+    }
+
     pub fn is_released(&self) -> bool {
         self.reader.is_released()
     }
@@ -98,6 +104,9 @@ impl ThreadSource {
         calls: &mut Calls,
     ) -> bool {
         let is_final = self.is_final;
+        if is_final {
+            to.timeline.end_thread(&self.reader, rate);
+        }
         let has_ended = is_final && self.reader.has_thread_ended();
         // When another thread becomes the root's, this one moves only between calls.
         if !std::mem::take(&mut self.has_open_call)

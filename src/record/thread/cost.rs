@@ -54,7 +54,7 @@ fn quickest_batch() -> Option<u64> {
             let guard = hot::open_if_known(stack, call, is_wanted, clock::ticks);
             if let Some(frames) = black_box(guard).and_then(|guard| stack.pop(guard.token()?, None))
             {
-                hot::close(frames, CallKind::Timed, clock::ticks);
+                hot::close::<false>(frames, CallKind::Timed, clock::ticks);
             }
         }
         clock::ticks().saturating_sub(start)

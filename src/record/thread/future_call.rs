@@ -8,10 +8,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::contexts::{self, path_of};
 use super::counters::bump;
+use super::flight_recorder;
 use super::hot::{self, Closed};
 use super::key::flags;
 use super::local::local;
 use super::lookup::Found;
+use super::mode::Mode;
 use super::node::ThreadNode;
 use super::slow::{self, forwards};
 use super::stack::{CallKind, Guard, Token};
@@ -26,6 +28,8 @@ pub struct FutureCall {
     is_nested: bool,
     /// For a block, how many polls have ended. It stops counting at 255.
     polls: u8,
+    /// The timeline knows that the call has begun, and must learn of its end.
+    is_in_timeline: bool,
     first_poll: u64,
     /// The counter's forward jumps that were known at the first poll.
     jumps: u64,
@@ -41,6 +45,7 @@ impl FutureCall {
             flags,
             is_nested: false,
             polls: 0,
+            is_in_timeline: false,
             first_poll: 0,
             jumps: 0,
             busy: 0,
@@ -62,21 +67,27 @@ impl FutureCall {
         }
     }
 
-    /// Like the functions of `hot`, this has a copy for each clock.
+    /// Like the functions of `hot`, this has a copy for [`Mode::COUNTER`] and one for all other modes.
     #[inline(never)]
     fn close_poll<const IS_COUNTER: bool>(&mut self, token: Token, is_ready: bool) {
-        if IS_COUNTER && !local().is_counter.get() {
+        if IS_COUNTER && local().mode.get() != Mode::COUNTER {
             return self.close_poll::<false>(token, is_ready);
         }
         let Some(frames) = local().stack.pop(token, None) else {
             return self.end_poll_slowly(token, is_ready);
         };
-        let Closed { node, start, end, is_outermost } =
-            hot::close(frames, CallKind::Poll, clock::ticks_of::<IS_COUNTER>);
+        let Closed { node, start, end, is_outermost } = if IS_COUNTER {
+            hot::close::<false>(frames, CallKind::Poll, clock::counter)
+        } else {
+            hot::close::<true>(frames, CallKind::Poll, clock::ticks)
+        };
         let ticks = forwards(end.wrapping_sub(start));
         usage::after_call(node, ticks);
         self.busy = self.busy.wrapping_add(ticks);
         if self.suspended_at.is_none() {
+            if !IS_COUNTER && local().mode.get().has_timeline() {
+                self.note_first_poll(node, start, end, is_ready);
+            }
             if is_ready && is_outermost {
                 return count(node, ticks, ticks);
             }
@@ -91,6 +102,22 @@ impl FutureCall {
             self.end_or_suspend(node, end, is_ready);
         } else if is_ready {
             self.end_where_waited(node, end);
+        }
+    }
+
+    fn note_first_poll(&mut self, node: &ThreadNode, start: u64, end: u64, is_ready: bool) {
+        self.is_in_timeline = !is_ready;
+        if is_ready {
+            flight_recorder::note_ready_future(node, start, end);
+        } else {
+            flight_recorder::note_future_start(node, start);
+        }
+    }
+
+    #[inline(always)]
+    fn note_end(&self, node: &ThreadNode, now: impl FnOnce() -> u64) {
+        if cfg!(feature = "timeline") && self.is_in_timeline {
+            flight_recorder::note_future_end(node, self.first_poll, now());
         }
     }
 
@@ -134,6 +161,7 @@ impl FutureCall {
         local().pinned(|| {
             if let Some(node) = self.suspended_at.take().and_then(|at| self.node_for(at.path)) {
                 add_suspended(node, -1);
+                self.note_end(node, clock::ticks);
             }
         });
     }
@@ -209,6 +237,7 @@ impl FutureCall {
 
     #[inline(always)]
     fn end(&self, node: &ThreadNode, now: u64) {
+        self.note_end(node, || now);
         if self.is_nested || !node.key().has(flags::FUTURE) {
             return bump(&node.shared.nested, 1);
         }

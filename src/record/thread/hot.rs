@@ -14,8 +14,10 @@
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use super::counters::bump;
+use super::flight_recorder;
 use super::key::{Key, NodeKind, flags};
 use super::local::local;
+use super::mode::Mode;
 use super::node::ThreadNode;
 use super::slow::{self, pauses};
 use super::stack::{CallKind, Frame, Guard, Room, Stack, Token, unlikely};
@@ -70,8 +72,9 @@ pub struct Closed {
 /// Closes the call of a frame that was just popped. Every call that has a frame ends here.
 ///
 /// `kind` is that of the frame's token. The hot callers know it when compiling, so they get only their own part.
+/// With `MAY_NOTE`, the call goes into the thread's timeline, before a reader can find it closed.
 #[inline(always)]
-pub fn close(
+pub fn close<const MAY_NOTE: bool>(
     (frame, caller): (&Frame, &Frame),
     kind: CallKind,
     clock: impl FnOnce() -> u64,
@@ -82,6 +85,9 @@ pub fn close(
         (start, end) = (frame.start.get(), clock());
         shared.self_time.stop(end);
         caller.stopwatch.get().start(end);
+        if MAY_NOTE {
+            flight_recorder::note_call(frame, end);
+        }
     }
     let (still_open, ticks) = (shared.open.load(Relaxed).wrapping_sub(1), end.wrapping_sub(start));
     let is_outermost = still_open == 0;
@@ -147,7 +153,7 @@ pub fn enter_site<const IS_FUTURE: bool>(site: &'static CallSite) -> Guard {
 extern "C" fn open_site<const IS_FUTURE: bool, const IS_COUNTER: bool>(
     site: &'static CallSite,
 ) -> Guard {
-    if IS_COUNTER && !local().is_counter.get() {
+    if IS_COUNTER && !local().mode.get().is_counter() {
         return open_site::<IS_FUTURE, false>(site);
     }
     if !IS_FUTURE && site.flags() & flags::WAIT != 0 {
@@ -191,7 +197,7 @@ extern "C" fn open_literal<const IS_FUTURE: bool, const IS_COUNTER: bool>(
     name: &'static str,
     tag: u32,
 ) -> Guard {
-    if IS_COUNTER && !local().is_counter.get() {
+    if IS_COUNTER && !local().mode.get().is_counter() {
         return open_literal::<IS_FUTURE, false>(name, tag);
     }
     let key = Key { tag, ..Key::of_literal(name, 0) };
@@ -214,12 +220,29 @@ pub fn exit(guard: Guard) {
 #[cold]
 #[inline(never)]
 extern "C" fn close_timed<const IS_COUNTER: bool>(token: Token) {
-    if IS_COUNTER && !local().is_counter.get() {
-        return close_timed::<false>(token);
+    let mode = local().mode.get();
+    if IS_COUNTER && mode != Mode::COUNTER {
+        let is_traced = cfg!(feature = "timeline") && mode == Mode::COUNTER_WITH_TIMELINE;
+        return if is_traced { close_traced::<()>(token) } else { close_timed::<false>(token) };
     }
     match local().stack.pop(token, None) {
-        Some(frames) => _ = close(frames, CallKind::Timed, clock::ticks_of::<IS_COUNTER>),
+        Some(frames) if IS_COUNTER => _ = close::<false>(frames, CallKind::Timed, clock::counter),
+        Some(frames) => _ = close::<true>(frames, CallKind::Timed, clock::ticks_of::<false>),
         None => slow::exit(token),
+    }
+}
+
+/// The copy of [`close_timed`] for [`Mode::COUNTER_WITH_TIMELINE`].
+#[cold]
+#[inline(never)]
+#[allow(clippy::extra_unused_type_parameters)]
+extern "C" fn close_traced<InUsersCrate>(token: Token) {
+    let Some((frame, caller)) = local().stack.pop(token, None) else { return slow::exit(token) };
+    let end = clock::counter();
+    if flight_recorder::note_call_if_usual(frame, end) {
+        close::<false>((frame, caller), CallKind::Timed, || end);
+    } else {
+        slow::close_traced(frame, caller, end);
     }
 }
 
@@ -273,7 +296,7 @@ extern "C" fn open_sampled<InUsersCrate>(site: &'static CallSite, one_in: u32) -
 pub fn exit_sampled(SampledGuard(guard, caller): SampledGuard) {
     let Some(token) = guard.token() else { return };
     match local().stack.pop(token, Some(caller)) {
-        Some(frames) => _ = close(frames, CallKind::Untimed, || 0),
+        Some(frames) => _ = close::<false>(frames, CallKind::Untimed, || 0),
         None => slow::exit(token),
     }
 }

@@ -13,6 +13,9 @@ const NAME_BYTES: usize = 128;
 pub struct Identity {
     /// Counts from 1, in the order of each thread's first call.
     pub id: u64,
+    /// The operating system's number for it, or 0.
+    #[cfg_attr(not(feature = "timeline"), allow(dead_code))]
+    pub system_id: u32,
     is_main: bool,
     len: u8,
     name: [u8; NAME_BYTES],
@@ -27,9 +30,11 @@ impl Identity {
         let len = (0..=NAME_BYTES).rfind(|&len| text.is_char_boundary(len)).unwrap_or(0);
         let mut name = [0; NAME_BYTES];
         name[..len].copy_from_slice(&text.as_bytes()[..len]);
+        let system_id = sys::thread::system_id();
         Self {
             id: NEXT.fetch_add(1, Relaxed),
-            is_main: sys::thread::is_main(),
+            system_id: system_id.unwrap_or(0),
+            is_main: system_id.map_or(text == "main", |id| id == std::process::id()),
             len: len as u8,
             name,
         }

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use super::mode::Mode;
 use super::stack::Stack;
 use super::tree::{self, Tree};
 use super::tree_handle::{self, OwnedTree, TreeState};
@@ -17,8 +18,8 @@ const MAX_REGISTRATIONS: u8 = 3;
 /// It has no destructor, so it is there for as long as the thread is, and costs no check to reach.
 pub struct Local {
     pub stack: Stack,
-    /// A copy of `clock::is_counter`, which the hot path reaches in fewer steps.
-    pub is_counter: Cell<bool>,
+    /// A copy of the process's mode, which the hot path reaches in fewer steps.
+    pub mode: Cell<Mode>,
     pub random: Cell<u64>,
     tree: Cell<Option<OwnedTree>>,
     /// How many functions further up the call stack hold nodes while they use the global allocator.
@@ -36,7 +37,7 @@ thread_local! {
     static LOCAL: Local = const {
         Local {
             stack: Stack::new(),
-            is_counter: Cell::new(false),
+            mode: Cell::new(Mode::UNKNOWN),
             random: Cell::new(0),
             tree: Cell::new(None),
             pins: Cell::new(0),
@@ -61,6 +62,11 @@ impl Local {
         // SAFETY: a tree is released only as its thread ends, or by `replace_tree`, and nothing holds
         // a reference into it at either point.
         self.tree.get().map(|tree| unsafe { tree.get() })
+    }
+
+    #[inline]
+    pub fn update_mode(&self) {
+        self.mode.set(Mode::of_process());
     }
 
     /// The thread's tree, which is made if need be.
@@ -192,6 +198,7 @@ pub fn forget_all() {
     local.identity.set(None);
     tree_handle::forget_arrivals();
     tree::forget_used_room();
+    super::flight_recorder::forget_all();
     #[cfg(feature = "why")]
     super::steps::forget_used_room();
 }

@@ -3,8 +3,9 @@
 //! The guard of a `wait_for` has a tag that its frame lacks, so it is always closed on the slow path.
 //! Other scopes pay nothing for that.
 
-#![cfg_attr(not(feature = "why"), allow(unused, reason = "only steps use the channel"))]
+#![cfg_attr(not(feature = "why"), allow(unused, reason = "only steps use all of it"))]
 
+use super::flight_recorder;
 use super::key::flags;
 use super::local::local;
 use super::stack::{Frame, Guard};
@@ -14,6 +15,7 @@ use super::steps;
 #[inline]
 pub fn sent(channel: u64) {
     let Some(tree) = local().recording() else { return };
+    flight_recorder::note_sent(tree, channel);
     #[cfg(feature = "why")]
     steps::sent(tree, channel);
 }
@@ -31,6 +33,7 @@ pub fn await_message(guard: Guard, channel: u64) -> Guard {
 pub(super) fn received(frame: &Frame, close: impl FnOnce()) {
     #[cfg(feature = "why")]
     if let Some(tree) = local().tree() {
+        flight_recorder::note_received(tree, frame.channel(), frame.start.get());
         return steps::received(tree, frame.channel(), frame, close);
     }
     close();
@@ -56,6 +59,7 @@ impl AwaitedMessage {
         let now = (frame.start.get(), tree.shared.identity.id);
         let (began, thread) = *self.first_poll.get_or_insert(now);
         if is_ready {
+            flight_recorder::note_received(tree, self.channel, began);
             #[cfg(feature = "why")]
             steps::received_by_future(tree, self.channel, began, thread != now.1);
         }

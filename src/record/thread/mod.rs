@@ -16,6 +16,8 @@ mod contexts;
 mod cost;
 mod counters;
 mod durations;
+#[cfg_attr(not(feature = "timeline"), path = "flight_recorder/absent.rs")]
+pub(super) mod flight_recorder;
 mod future_call;
 mod hot;
 mod identity;
@@ -25,6 +27,7 @@ mod local;
 mod longest;
 mod lookup;
 mod messages;
+mod mode;
 mod node;
 mod node_list;
 mod reader;

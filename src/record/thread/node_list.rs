@@ -52,8 +52,13 @@ impl NodeList {
 
     /// The index of a node of this list.
     pub fn index_of(&self, node: &ThreadNode) -> Option<usize> {
+        self.index_at(ptr::from_ref(node).addr())
+    }
+
+    /// The index of the node at this address, if there is one.
+    pub fn index_at(&self, address: usize) -> Option<usize> {
         self.blocks.iter().enumerate().find_map(|(block, first)| {
-            let offset = ptr::from_ref(node).addr().wrapping_sub(first.load(Relaxed).addr());
+            let offset = address.wrapping_sub(first.load(Relaxed).addr());
             let (position, size) = (offset / size_of::<ThreadNode>(), FIRST_BLOCK << block);
             let index = (position < size).then(|| size - FIRST_BLOCK + position)?;
             (index < self.len()).then_some(index)

@@ -124,7 +124,7 @@ pub struct Reader {
 
 /// Tells what the nodes of a tree stand for.
 #[derive(Clone, Copy)]
-pub struct TreeView<'a>(&'a SharedTree);
+pub struct TreeView<'a>(pub(super) &'a SharedTree);
 
 impl<'a> TreeView<'a> {
     /// The index of the node's parent, which is below its own but for the root, and its label.

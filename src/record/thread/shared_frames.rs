@@ -73,7 +73,7 @@ impl Clone for FrameStart {
 
 struct Frames(&'static [Frame]);
 
-// SAFETY: `SharedFrames::start_of` alone reads these frames, and only their atomic fields.
+// SAFETY: `SharedFrames` alone reads these frames, and only their atomic fields.
 unsafe impl Sync for Frames {}
 
 /// The frames that a tree's stack lies in now.
@@ -88,6 +88,14 @@ impl SharedFrames {
     pub fn set(&self, frames: &'static [Frame], arena: &Arena) -> Option<()> {
         self.0.set(arena.store(Frames(frames))?);
         Some(())
+    }
+
+    /// The address of each frame's node, with the frame's start, from the root's frame on. The frames
+    /// of the open calls come first.
+    #[cfg(feature = "timeline")]
+    pub fn iter(&self) -> impl Iterator<Item = (usize, &FrameStart)> {
+        let frames = self.0.get().map_or(&[][..], |frames| frames.0).iter().take(SEARCHED_FRAMES);
+        frames.map(|frame| (frame.node.0.load(Relaxed).addr(), &frame.start))
     }
 
     /// When the outermost open call of `node` began. The node must be open, and not sampled.

@@ -12,8 +12,8 @@ use super::key::{Key, NodeKind, flags};
 use super::local::{Local, local};
 use super::lookup::{self, Found};
 use super::node::{Extra, Name, ThreadNode};
-use super::stack::{CallKind, Guard, Room, Stack, Token};
-use super::{budget, messages, renew, usage};
+use super::stack::{CallKind, Frame, Guard, Room, Stack, Token};
+use super::{budget, flight_recorder, messages, renew, usage};
 use crate::record::process::may_record;
 use crate::record::{CallSite, incidents};
 use crate::sys::clock;
@@ -114,7 +114,7 @@ pub fn open(
 ) -> Option<Guard> {
     let stack = &local.stack;
     // A thread's first call comes through here, so it is closed on the clock that it is opened on.
-    local.is_counter.set(clock::is_counter());
+    local.update_mode();
     pauses::begin_looking();
     match found {
         Found::Caller(_) => Some(stack.open_nested()),
@@ -155,6 +155,7 @@ pub fn estimate_from(node: &ThreadNode, ticks: u64) {
 #[cold]
 #[inline(never)]
 pub extern "C" fn record_duration(node: &ThreadNode, ticks: u64) {
+    flight_recorder::follow_switch(node, ticks);
     // A future's duration is that of all its polls, each of which has been seen already.
     let is_future = node.key().has(flags::FUTURE);
     let own = if is_future { forwards(ticks) } else { pauses::without_pauses(forwards(ticks)) };
@@ -175,6 +176,13 @@ pub extern "C" fn record_duration(node: &ThreadNode, ticks: u64) {
 #[inline(always)]
 pub fn forwards(ticks: u64) -> u64 {
     (ticks as i64).max(0) as u64
+}
+
+/// Closes a call for the timeline that is not short, or that begins a segment of its ring.
+#[cold]
+#[inline(never)]
+pub extern "C" fn close_traced(frame: &Frame, caller: &Frame, end: u64) {
+    hot::close::<true>((frame, caller), CallKind::Timed, || end);
 }
 
 #[cold]
@@ -231,7 +239,7 @@ fn close_innermost(stack: &Stack) {
 #[inline(always)]
 fn close_if_innermost(stack: &Stack, token: Token) -> bool {
     let Some(frames) = stack.pop(token, None) else { return false };
-    hot::close(frames, token.kind(), clock::ticks);
+    hot::close::<true>(frames, token.kind(), clock::ticks);
     true
 }
 

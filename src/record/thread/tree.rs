@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
 
 use super::arena::Arena;
 use super::budget::Budget;
+use super::flight_recorder::Rings;
 use super::key::{Key, NodeKind};
 use super::node::{Extra, FutureCounters, Name, NodeCache, SharedNode, ThreadNode};
 use super::node_list::NodeList;
@@ -37,6 +38,8 @@ pub struct SharedTree {
     pub steps: SharedSteps,
     #[cfg_attr(not(feature = "why"), allow(dead_code, reason = "it is empty"))]
     pub usage: SharedTreeUsage,
+    #[cfg_attr(not(feature = "timeline"), allow(dead_code, reason = "it is empty"))]
+    pub rings: Rings,
     /// A `TreeState`.
     pub state: AtomicU8,
     /// The next tree on the way to the reader.
@@ -79,6 +82,7 @@ impl Tree {
                 #[cfg(feature = "why")]
                 steps: SharedSteps::new(),
                 usage,
+                rings: Rings::default(),
                 state,
                 next_arrival,
             },

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use super::counters::bump;
 use super::durations::widen;
+use super::flight_recorder;
 use super::key::{Key, NodeKind};
 use super::local::local;
 use super::node::{Extra, Name, ThreadNode, Value};
@@ -25,7 +26,11 @@ fn parent_of_values(tree: &Tree, open: &'static ThreadNode) -> Option<&'static T
     nearest.filter(is_captured).or_else(|| tree.node(0))
 }
 
-fn update(name: &str, kind: NodeKind, change: impl FnOnce(&Value)) -> Option<()> {
+fn update(
+    name: &str,
+    kind: NodeKind,
+    change: impl FnOnce(&Tree, &ThreadNode, &Value),
+) -> Option<()> {
     let local = local();
     renew::replace_full_tree(local);
     let tree = local.recording()?;
@@ -35,10 +40,10 @@ fn update(name: &str, kind: NodeKind, change: impl FnOnce(&Value)) -> Option<()>
         (name.len() <= MAX_VALUE_NAME && tree.admit_value(name)).then_some(())?;
         tree.add(parent, key, Name::Text(name), None)
     });
-    match node.map(|node| (&node.shared.calls, node.shared.extra)) {
-        Some((updates, Some(Extra::Value(value)))) => {
-            change(value);
-            bump(updates, 1);
+    match node.map(|node| (node, node.shared.extra)) {
+        Some((node, Some(Extra::Value(value)))) => {
+            change(tree, node, value);
+            bump(&node.shared.calls, 1);
         }
         _ => incidents::note(Incident::DroppedValues),
     }
@@ -46,13 +51,14 @@ fn update(name: &str, kind: NodeKind, change: impl FnOnce(&Value)) -> Option<()>
 }
 
 pub fn add_counter(name: &str, amount: u64) {
-    update(name, NodeKind::Counter, |Value { value: sum, .. }| {
+    update(name, NodeKind::Counter, |_, _, Value { value: sum, .. }| {
         sum.store(sum.load(Relaxed).saturating_add(amount), Release);
     });
 }
 
 pub fn set_gauge(name: &str, value: f64) {
-    update(name, NodeKind::Gauge, |gauge| {
+    update(name, NodeKind::Gauge, |tree, node, gauge| {
+        flight_recorder::note_gauge(tree, node, value);
         widen(gauge.extremes.each_ref(), to_ordered(value));
         gauge.set_at.store(clock::wall_nanos(), Release);
         gauge.value.store(to_ordered(value), Release);

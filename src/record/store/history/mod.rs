@@ -225,6 +225,6 @@ pub fn tick() -> Duration {
         if store.time_until_tick() == 0 {
             store.collect();
         }
-        store.time_until_tick()
+        super::timeline::tick(store).min(store.time_until_tick())
     }))
 }
