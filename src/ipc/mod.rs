@@ -20,33 +20,33 @@
 //! Each side's work is a task of the [`driver`](crate::driver), whose step never waits for the other
 //! side. A process can be both sides at once: its reports then include its workers'.
 
-#[cfg(not(feature = "ipc"))]
+#[cfg(not(all(feature = "ipc", any(unix, windows))))]
 mod absent;
 mod config;
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 mod deadline;
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 mod folder;
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 mod parent;
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 mod parent_info;
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 mod transport;
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 mod wire;
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 mod worker;
 
-#[cfg(not(feature = "ipc"))]
+#[cfg(not(all(feature = "ipc", any(unix, windows))))]
 pub(crate) use absent::*;
 pub(crate) use config::{GracePeriod, WorkerConfig};
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 pub(crate) use parent::{
     ask_for_reports, await_answers, begin_reset, close, metadata_changed, open, receive_pending,
     register_worker, switch_changed,
 };
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 pub use wire::decode_reports;
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 pub(crate) use worker::{Handshake, Reporting};
