@@ -4,7 +4,9 @@
 //! fresh process of this program. `--no-default-features` leaves out the peers, and `settings.rs`
 //! has the environment variables.
 
+mod allocations;
 mod builds;
+mod cpu_time;
 mod exchange;
 mod footprint;
 mod os_clock;
@@ -32,7 +34,7 @@ struct Section {
     measure: fn(&[&str]) -> Vec<f64>,
 }
 
-const SECTIONS: [Section; 10] = [
+const SECTIONS: &[Section] = &[
     Section { name: "scopes", report: scopes::report, measure: scopes::measure },
     Section { name: "os-clock", report: os_clock::report, measure: |_| Vec::new() },
     Section { name: "trees", report: cost::report, measure: cost::measure },
@@ -41,13 +43,18 @@ const SECTIONS: [Section; 10] = [
     Section { name: "real", report: real::report, measure: |_| Vec::new() },
     Section { name: "exchange", report: exchange::report, measure: exchange::measure },
     Section { name: "footprint", report: footprint::report, measure: footprint::measure },
+    Section { name: "cpu", report: cpu_time::report, measure: cpu_time::measure },
+    Section { name: "allocations", report: allocations::report, measure: allocations::measure },
     Section { name: "program", report: program::report, measure: |_| Vec::new() },
     Section { name: "builds", report: builds::report, measure: |_| Vec::new() },
 ];
 
 fn section(name: &str) -> &'static Section {
     SECTIONS.iter().find(|section| section.name == name).unwrap_or_else(|| {
-        eprintln!("error: the sections are {:?}, not {name:?}", SECTIONS.map(|s| s.name));
+        eprintln!(
+            "error: the sections are {:?}, not {name:?}",
+            Vec::from_iter(SECTIONS.iter().map(|s| s.name))
+        );
         std::process::exit(2)
     })
 }
