@@ -5,6 +5,7 @@ mod binary;
 mod dialects;
 mod figures;
 mod outputs;
+mod resources;
 #[cfg(feature = "flamegraph")]
 mod svg;
 

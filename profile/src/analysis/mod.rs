@@ -12,4 +12,3 @@ pub(crate) mod focus;
 #[cfg(feature = "why")]
 pub(crate) mod prediction;
 pub(crate) mod saving;
-pub mod weights;

@@ -4,6 +4,10 @@
 //! `Totals::add_metric`. Merging, the binary form, JSON, the table, CSV and the page all read the
 //! table. A profile in which no node has a metric stores nothing for that metric.
 
+mod resource;
+
+pub use resource::Resource;
+
 use super::NodeId;
 
 /// An optional number of a node. Values add up when nodes merge, and 0 stands for no value.

@@ -92,12 +92,22 @@ impl FormatInfo {
 impl Format {
     /// Every format, in the order of the variants.
     pub const ALL: &[FormatInfo] = {
-        use Setting::{Focus, Nested, PerWorker, Title, Unfold};
+        use Setting::{Focus, Nested, PerWorker, Title, Unfold, Weight};
         &[
             FormatInfo::new(Self::Json, "json", ".json", &[]),
-            FormatInfo::new(Self::Svg, "svg", ".svg", &[Focus, Unfold, Nested, PerWorker, Title])
-                .needs("flamegraph", cfg!(feature = "flamegraph")),
-            FormatInfo::new(Self::Folded, "folded", ".folded", &[Focus, Unfold, Nested, PerWorker]),
+            FormatInfo::new(
+                Self::Svg,
+                "svg",
+                ".svg",
+                &[Focus, Unfold, Nested, PerWorker, Weight, Title],
+            )
+            .needs("flamegraph", cfg!(feature = "flamegraph")),
+            FormatInfo::new(
+                Self::Folded,
+                "folded",
+                ".folded",
+                &[Focus, Unfold, Nested, PerWorker, Weight],
+            ),
             FormatInfo::new(Self::Text, "text", ".txt", &[Focus, Unfold]),
             FormatInfo::new(Self::Csv, "csv", ".csv", &[Focus, Unfold]),
             FormatInfo::new(Self::Html, "html", ".html", &[Unfold, Title]),

@@ -4,6 +4,7 @@ use super::Format;
 use crate::Error;
 use crate::analysis::figures::Figures;
 use crate::analysis::focus;
+use crate::data::metrics::Resource;
 use crate::data::{Node, Profile};
 
 /// How to show a profile. `Format::ALL` says which of the options for export each format heeds.
@@ -29,6 +30,8 @@ pub struct ViewOptions {
     pub nested: bool,
     /// Divide each group by its number of workers.
     pub per_worker: bool,
+    /// What the width of a flamegraph stands for; `None` for wall time.
+    pub weight: Option<Resource>,
     /// The heading of a picture.
     pub title: Option<String>,
 }
@@ -52,6 +55,7 @@ pub(super) enum Setting {
     Unfold,
     Nested,
     PerWorker,
+    Weight,
     Title,
 }
 
@@ -71,6 +75,7 @@ impl ViewOptions {
         let settings = [
             (Setting::Nested, "--nested", self.nested),
             (Setting::PerWorker, "--per-worker", self.per_worker),
+            (Setting::Weight, "--weight", self.weight.is_some()),
             (Setting::Focus, "--focus", self.focus.is_some()),
             (Setting::Unfold, "--unfold", self.unfold),
             (Setting::Title, "--title", self.title.is_some()),

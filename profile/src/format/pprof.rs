@@ -13,10 +13,33 @@ use super::protobuf::Message;
 use super::stacks::labelled_boxes;
 use crate::analysis::figures::Figures;
 use crate::data::metadata::key;
+use crate::data::metrics::Resource;
 
 /// The start of the string table. The names of frames follow.
-const FIXED: [&str; 9] =
-    ["", "calls", "count", "wall", "nanoseconds", "parallel", "wait", "true", NOTHING_RECORDED];
+const FIXED: &[&str] = &[
+    "",
+    "calls",
+    "count",
+    "wall",
+    "nanoseconds",
+    "parallel",
+    "wait",
+    "true",
+    NOTHING_RECORDED,
+    "cpu",
+    "alloc_objects",
+    "alloc_space",
+    "bytes",
+];
+
+/// The sample type and its unit, by the names that Go's own profiles use.
+fn sample_type(resource: Resource) -> (&'static str, &'static str) {
+    match resource {
+        Resource::Cpu => ("cpu", "nanoseconds"),
+        Resource::Allocations => ("alloc_objects", "count"),
+        Resource::Bytes => ("alloc_space", "bytes"),
+    }
+}
 
 fn fixed(text: &str) -> u64 {
     FIXED.iter().position(|fixed| *fixed == text).unwrap_or(0) as u64
@@ -28,7 +51,10 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let mut out = GzEncoder::new(out, Compression::default());
-    out.write_all(&header(figures).0)?;
+    let mut resources = Vec::from(Resource::ALL);
+    resources.retain(|resource| resource.is_in(figures.profile()));
+    out.write_all(&header(figures, &resources).0)?;
+    let used: Vec<_> = resources.iter().map(|&resource| figures.own_use(resource)).collect();
     // One number is a name's index in the string table, its function's id and its location's id.
     let (mut ids, mut stack) = (HashMap::new(), Vec::new());
     let names = ShortNames::of(figures.profile());
@@ -50,7 +76,8 @@ pub(super) fn write(
 
         let mut sample = Message::default();
         sample.packed(1, stack.iter().rev().copied());
-        sample.packed(2, [node.count() / each.divisor, each.self_width].into_iter());
+        let used = used.iter().map(|own| own[node.id() as usize] / each.divisor);
+        sample.packed(2, [node.count() / each.divisor, each.self_width].into_iter().chain(used));
         for (key, applies) in [("parallel", node.is_parallel()), ("wait", node.is_wait())] {
             if applies {
                 sample.bytes(3, &Message::of(&[(1, fixed(key)), (2, fixed("true"))]).0);
@@ -62,16 +89,16 @@ pub(super) fn write(
     out.try_finish()
 }
 
-fn header(figures: &Figures<'_>) -> Message {
+fn header(figures: &Figures<'_>, resources: &[Resource]) -> Message {
     let profile = figures.profile();
     let start = profile.metadata(key::START_TIME).and_then(|text| text.parse::<u64>().ok());
     let start = start.unwrap_or(0).saturating_mul(1_000_000_000);
     let duration = figures.total(profile.root());
     let mut header = Message::of(&[(9, start), (10, duration), (12, 1), (14, fixed("wall"))]);
-    // The two sample types, and the period's.
-    for (field, kind, unit) in
-        [(1, "calls", "count"), (1, "wall", "nanoseconds"), (11, "wall", "nanoseconds")]
-    {
+    // The sample types, and the period's.
+    let (wall, used) = (("wall", "nanoseconds"), resources.iter().map(|&each| sample_type(each)));
+    let types = [("calls", "count"), wall].into_iter().chain(used).map(|each| (1, each));
+    for (field, (kind, unit)) in types.chain([(11, wall)]) {
         header.bytes(field, &Message::of(&[(1, fixed(kind)), (2, fixed(unit))]).0);
     }
     // A mapping that has its functions already, so that no tool looks for a binary.

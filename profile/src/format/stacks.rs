@@ -15,7 +15,10 @@ pub(super) fn labelled_boxes<'a>(
     names: &'a ShortNames<'_>,
 ) -> impl Iterator<Item = (FlameBox<'a>, String)> + use<'a> {
     let layout = FlameLayout { nested: options.nested, per_worker: options.per_worker };
-    let boxes = layout.boxes(options.tops(figures), &|node| figures.self_time(node));
+    let weights = options.weight.map(|resource| figures.own_use(resource));
+    let boxes = layout.boxes(options.tops(figures), &|node| {
+        weights.as_ref().map_or_else(|| figures.self_time(node), |own| own[node.id() as usize])
+    });
     let names: &'a ShortNames<'a> = names;
     // Two towers with one label would be read as one tower.
     let mut uses = NameMap::default();

@@ -16,10 +16,10 @@ use super::marks::MUTED_MEANS;
 use super::names::{ShortNames, cut, xml};
 use super::options::ViewOptions;
 use super::stacks::{StackText, labelled_boxes};
-use super::units::{NO_UNIT, quantity, share};
+use super::units::{NO_UNIT, percent, quantity, share};
 use crate::analysis::figures::Figures;
 use crate::analysis::flame::FlameBox;
-use crate::data::metrics::Unit;
+use crate::data::metrics::{Resource, Unit};
 use crate::text::printable;
 
 /// Comes between a name and the number of its box.
@@ -56,7 +56,7 @@ pub(super) fn write(
     if figures.profile().nodes().len() == 1 {
         return write_notice(&title, NOTHING_RECORDED, out);
     } else if boxes.is_empty() {
-        return write_notice(&title, "No time was recorded.", out);
+        return write_notice(&title, &format!("No {} recorded.", nothing(options.weight)), out);
     }
 
     let (mut colors, mut stack) = (PaletteMap::default(), StackText::default());
@@ -64,7 +64,10 @@ pub(super) fn write(
     let (mut lines, mut parents) = (Vec::<(String, u128)>::new(), Vec::<usize>::new());
     for (number, (each, note)) in boxes.iter().enumerate() {
         let (mark, _, color) = KINDS[kind(each)];
-        let name = format!("{}{NUMBER_SIGN}{number}{mark}", label(each, note, &names));
+        let name = format!(
+            "{}{NUMBER_SIGN}{number}{mark}",
+            label(figures, each, note, &names, options.weight)
+        );
         colors.insert(&name, for_inferno(color));
         parents.truncate(each.depth);
         if let Some(&parent) = parents.last() {
@@ -94,7 +97,10 @@ pub(super) fn write(
     let mut svg = Vec::new();
     from_lines(&mut drawing, lines.iter().map(String::as_str), &mut svg)?;
     let svg = with_tooltips(&String::from_utf8_lossy(&svg), |number| {
-        boxes.get(number).map(|(each, _)| tooltip(figures, each))
+        boxes.get(number).map(|(each, _)| match options.weight {
+            None => tooltip(figures, each),
+            Some(resource) => weighed_tooltip(each, whole, resource),
+        })
     });
     let svg = STAND_INS.iter().fold(svg, |svg, (real, stand_in)| svg.replace(stand_in, real));
     let has_muted = boxes.iter().any(|(each, _)| each.node.stats().is_muted);
@@ -125,12 +131,23 @@ fn kind(each: &FlameBox<'_>) -> usize {
     if each.node.is_wait() { 2 } else { each.node.is_parallel().into() }
 }
 
-fn label(each: &FlameBox<'_>, note: &str, names: &ShortNames<'_>) -> String {
-    let stats = each.node.stats();
+fn label(
+    figures: &Figures<'_>,
+    each: &FlameBox<'_>,
+    note: &str,
+    names: &ShortNames<'_>,
+    weight: Option<Resource>,
+) -> String {
+    let (node, stats) = (each.node, each.node.stats());
+    let is_elapsed = stats.is_async_wait() && weight.is_none();
+    let is_estimate = match weight {
+        None => stats.is_sampled,
+        Some(Resource::Cpu) => !node.has_cpu_time() || figures.row(node).is_cpu_estimate(),
+        Some(_) => false,
+    };
     let mut label =
         cut(&names.get(each.node.name()), MAX_LABEL_CHARS) + &cut(note, MAX_LABEL_CHARS);
-    for (applies, tag) in [(stats.is_async_wait(), " [elapsed]"), (stats.is_sampled, " [estimate]")]
-    {
+    for (applies, tag) in [(is_elapsed, " [elapsed]"), (is_estimate, " [estimate]")] {
         label.push_str(if applies { tag } else { "" });
     }
     STAND_INS.iter().fold(label, |label, (real, stand_in)| label.replace(real, stand_in))
@@ -142,6 +159,20 @@ fn tooltip(figures: &Figures<'_>, each: &FlameBox<'_>) -> String {
     let source = if figures.has_childrens_total(each.node) { " in its children" } else { "" };
     let total = quantity(total, figures.profile().metadata.unit());
     xml(&format!(" ({total}{source}, {})", share(ratio)))
+}
+
+/// A resource adds up over threads, so a box's width is its amount, and its share is of the `whole`
+/// picture.
+fn weighed_tooltip(each: &FlameBox<'_>, whole: u128, resource: Resource) -> String {
+    let [part, whole] = [each.width, whole].map(|width| width.try_into().unwrap_or(u64::MAX));
+    xml(&format!(" ({}, {})", quantity(part, resource.unit()), percent(part, whole)))
+}
+
+fn nothing(weight: Option<Resource>) -> &'static str {
+    match weight {
+        None | Some(Resource::Cpu) => "time was",
+        Some(_) => "allocations were",
+    }
 }
 
 fn for_inferno(color: palette::Color) -> Color {
@@ -157,7 +188,9 @@ fn subtitle(options: &ViewOptions, boxes: &[(FlameBox<'_>, String)]) -> String {
     let used = (0..KINDS.len()).filter(|&at| boxes.iter().any(|(each, _)| kind(each) == at));
     let colors: Vec<_> = used.map(|at| KINDS[at].1).collect();
     let per_worker = if options.per_worker { ", per worker" } else { "" };
-    format!("{layout}{per_worker} ({})", colors.join(", "))
+    let weight = options.weight.map(|resource| format!(", by {}", resource.noun()));
+    let weight = weight.unwrap_or_default();
+    format!("{layout}{per_worker}{weight} ({})", colors.join(", "))
 }
 
 /// Takes the numbers of the boxes out of inferno's picture. In a tooltip, `tooltip_of` that number

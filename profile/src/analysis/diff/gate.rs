@@ -51,21 +51,32 @@ impl Diff {
 
     /// So many percent of the shorter side's run.
     pub(super) fn part_of_run(&self, percent: f64) -> f64 {
-        let [before, after] = self.means(self.paths.root(), Measure::Total);
+        self.part_of(Measure::Total, percent)
+    }
+
+    fn part_of(&self, whole: Measure, percent: f64) -> f64 {
+        let [before, after] = self.means(self.paths.root(), whole);
         before.min(after) * percent / 100.0
     }
 
     /// One rise for each path that has any: self times first, since they are the causes, and then
     /// by size.
-    pub(crate) fn rises(&self, gate: Gate) -> Vec<Rise<'_>> {
-        let least = self.part_of_run(gate.min_percent);
-        let rise = |path, measure| {
+    pub(crate) fn rises<'a>(&'a self, gate: Gate) -> Vec<Rise<'a>> {
+        let [own, whole] = match self.gated {
+            None => [Measure::SelfTime, Measure::Total],
+            Some(resource) => [Measure::Own(resource), Measure::InAll(resource)],
+        };
+        let least = self.part_of(whole, gate.min_percent);
+        let rise = |path: Node<'a>, measure| {
+            if matches!(measure, Measure::InAll(_)) && path.parent().is_some() {
+                return None;
+            }
             let [before, after] = self.means(path, measure);
             let is_over = after >= least && (after - before) * 100.0 > before * gate.fail_over;
             is_over.then(|| Rise { path, measure, change: self.change(path, measure) })
         };
         let worst = self.paths.root().walk().filter_map(|(_, path)| {
-            let both = [Measure::SelfTime, Measure::Total].map(|measure| rise(path, measure));
+            let both = [own, whole].map(|measure| rise(path, measure));
             both.into_iter().flatten().min_by_key(|rise| !rise.fails())
         });
         let mut rises: Vec<Rise<'_>> = worst.collect();

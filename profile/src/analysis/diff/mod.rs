@@ -7,6 +7,7 @@ mod gaps;
 mod gate;
 mod moves;
 mod ranking;
+mod resources;
 mod setup;
 mod statistics;
 #[cfg(test)]
@@ -29,10 +30,11 @@ use super::figures::Figures;
 use super::focus;
 use crate::Error;
 use crate::data::metadata::Metadata;
-use crate::data::metrics::Unit;
+use crate::data::metrics::{Resource, Unit};
 use crate::data::stats::Stats;
 use crate::data::{Node, NodeId, Profile, ROOT};
 use gaps::Causes;
+use resources::Used;
 use setup::RunSetup;
 
 /// What changed between runs before and runs after. It needs the `diff` feature.
@@ -66,12 +68,16 @@ pub struct Diff {
     pub(crate) unit: Unit,
     /// Whether all runs know their calls.
     pub(crate) has_calls: bool,
+    /// What a gate looks at; `None` for wall time.
+    pub(crate) gated: Option<Resource>,
 }
 
 #[derive(Clone, Debug)]
 struct Run {
     /// By path. The list ends early if later runs brought more paths.
     samples: Vec<Option<Sample>>,
+    /// In the order of `Resource::ALL`.
+    used: [Option<Used>; 3],
     divisor: f64,
 }
 
@@ -87,6 +93,10 @@ pub(crate) enum Measure {
     SelfTime,
     Total,
     Calls,
+    /// What a path used without its children.
+    Own(Resource),
+    /// What the whole job used, whatever the path.
+    InAll(Resource),
 }
 
 impl Run {
@@ -95,12 +105,15 @@ impl Run {
     }
 
     fn value(&self, id: NodeId, measure: Measure) -> f64 {
-        let value = self.sample(id).map_or(0, |sample| match measure {
-            Measure::SelfTime => sample.self_time,
-            Measure::Total => sample.total,
-            Measure::Calls => sample.count,
-        });
-        value as f64 / self.divisor
+        let used = |resource: Resource| self.used[resource as usize].as_ref();
+        let value = match measure {
+            Measure::SelfTime => self.sample(id).map(|sample| sample.self_time),
+            Measure::Total => self.sample(id).map(|sample| sample.total),
+            Measure::Calls => self.sample(id).map(|sample| sample.count),
+            Measure::Own(resource) => used(resource).map(|used| used.own(id)),
+            Measure::InAll(resource) => used(resource).map(|used| used.in_all),
+        };
+        value.unwrap_or(0) as f64 / self.divisor
     }
 }
 
@@ -167,13 +180,24 @@ impl Diff {
                     setups[side].note(paths.node(id), node);
                 }
                 causes.note(run, &ids, side, sides[side].len());
-                sides[side].push(Run { samples, divisor: 1.0 });
+                let used = Resource::ALL.map(|resource| Used::of(run, resource, &ids));
+                sides[side].push(Run { samples, used, divisor: 1.0 });
             }
         }
         let differences = setup::differences([before, after], &setups);
         let moves = moves.into_iter().map(|(old, new)| (new.into(), old.into())).collect();
         let gaps = Vec::new();
-        let diff = Self { paths, sides, per: None, differences, gaps, moves, unit, has_calls };
+        let diff = Self {
+            paths,
+            sides,
+            per: None,
+            differences,
+            gaps,
+            moves,
+            unit,
+            has_calls,
+            gated: None,
+        };
         Ok(Self { gaps: causes.gaps(&diff), ..diff })
     }
 

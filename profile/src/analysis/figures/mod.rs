@@ -16,6 +16,7 @@ mod estimates;
 mod functions;
 mod overhead;
 mod recursion;
+mod resources;
 mod row;
 #[cfg(test)]
 mod tests;

@@ -9,7 +9,7 @@ use crate::analysis::diff::{
     CONFIDENCE, Change, Diff, Gate, Measure, PathChange, Section, Status, Summary,
 };
 use crate::data::Node;
-use crate::data::metrics::Unit;
+use crate::data::metrics::{Resource, Unit};
 use crate::format::findings::words::Words;
 use crate::format::names::ShortNames;
 
@@ -29,6 +29,7 @@ pub(super) fn write(diff: &Diff, gate: Option<Gate>, out: &mut dyn Write) -> io:
         ("differences", json!(report::differences(diff, &words))),
         ("incomplete", json!(gaps)),
         ("unit", json!((diff.unit == Unit::Nanoseconds).then_some("seconds"))),
+        ("resources", by_resource(diff, diff.paths.root(), Measure::InAll)),
         ("gate", json!(gate.map(|gate| outcome(diff, gate)))),
     ];
     write!(out, "{{\n  \"timertree_diff_format\": {VERSION}")?;
@@ -47,11 +48,11 @@ pub(super) fn write(diff: &Diff, gate: Option<Gate>, out: &mut dyn Write) -> io:
 }
 
 fn write_section(diff: &Diff, section: &Section<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let remainder = json!(plain(diff, section.remainder[1] - section.remainder[0]));
+    let remainder = json!(plain(diff.unit, section.remainder[1] - section.remainder[0]));
     write!(
         out,
         "{{\n    \"total\": {},\n    \"remainder\": {remainder},",
-        change(diff, &section.whole)
+        change(diff.unit, &section.whole)
     )?;
     write!(out, "\n    \"paths\": [")?;
     for (at, each) in section.rows.iter().enumerate() {
@@ -71,22 +72,30 @@ fn row(diff: &Diff, row: &PathChange<'_>) -> Value {
         },
         "moved_from": diff.moved_from(row.path),
         "is_muted": row.path.stats().is_muted,
-        "self": change(diff, &diff.change(row.path, Measure::SelfTime)),
-        "total": change(diff, &diff.change(row.path, Measure::Total)),
+        "self": change(diff.unit, &diff.change(row.path, Measure::SelfTime)),
+        "total": change(diff.unit, &diff.change(row.path, Measure::Total)),
+        "own": by_resource(diff, row.path, Measure::Own),
         "calls": diff.has_calls.then(|| json!({ "before": row.calls[0], "after": row.calls[1] })),
-        "more_calls": diff.has_calls.then(|| plain(diff, row.more_calls())),
-        "slower_calls": diff.has_calls.then(|| plain(diff, row.slower_calls())),
+        "more_calls": diff.has_calls.then(|| plain(diff.unit, row.more_calls())),
+        "slower_calls": diff.has_calls.then(|| plain(diff.unit, row.slower_calls())),
     })
 }
 
 fn outcome(diff: &Diff, gate: Gate) -> Value {
     let failures = diff.failures(gate).map(|rise| {
-        let measure = if rise.measure == Measure::SelfTime { "self" } else { "total" };
-        json!({ "path": path(rise.path), "measure": measure, "time": change(diff, &rise.change) })
+        let (measure, key) = match rise.measure {
+            Measure::SelfTime => ("self".into(), "time"),
+            Measure::Total | Measure::Calls => ("total".into(), "time"),
+            Measure::Own(resource) => (format!("own_{}", key_of(resource)), "amount"),
+            Measure::InAll(resource) => (key_of(resource).into(), "amount"),
+        };
+        let change = change(diff.unit_of(rise.measure), &rise.change);
+        json!({ "path": path(rise.path), "measure": measure, key: change })
     });
     let failures: Vec<Value> = failures.collect();
     json!({
         "fail_over": gate.fail_over,
+        "on": diff.gated.map_or("wall", Resource::name),
         "min_percent": gate.min_percent,
         "allow_incomplete": gate.allows_incomplete,
         "passed": failures.is_empty() && diff.failing_gaps(gate).is_empty(),
@@ -94,16 +103,28 @@ fn outcome(diff: &Diff, gate: Gate) -> Value {
     })
 }
 
-fn change(diff: &Diff, change: &Change) -> Value {
+fn key_of(resource: Resource) -> &'static str {
+    resource.metric().info().key
+}
+
+/// The change of each resource that all runs measured.
+fn by_resource(diff: &Diff, path: Node<'_>, measure: fn(Resource) -> Measure) -> Value {
+    let each = diff.resources().map(|resource| {
+        (key_of(resource), change(resource.unit(), &diff.change(path, measure(resource))))
+    });
+    each.collect()
+}
+
+fn change(unit: Unit, change: &Change) -> Value {
     let side = |Summary { mean, median, p95 }| {
-        let [mean, median, p95] = [mean, median, p95].map(|value| plain(diff, value));
+        let [mean, median, p95] = [mean, median, p95].map(|value| plain(unit, value));
         json!({ "mean": mean, "median": median, "p95": p95 })
     };
     json!({
         "before": side(change.before),
         "after": side(change.after),
-        "change": plain(diff, change.amount()),
-        "interval": change.interval.map(|(low, high)| [plain(diff, low), plain(diff, high)]),
+        "change": plain(unit, change.amount()),
+        "interval": change.interval.map(|(low, high)| [plain(unit, low), plain(unit, high)]),
         "beyond_noise": change.is_beyond_noise(),
     })
 }
@@ -113,7 +134,11 @@ fn path(node: Node<'_>) -> Vec<&str> {
 }
 
 /// Seconds, or the weight as folded stacks gave it. Adding zero turns `-0.0` into `0.0`.
-fn plain(diff: &Diff, value: f64) -> f64 {
-    let one = if diff.unit == Unit::Unknown { Unit::STEPS_OF_UNKNOWN as f64 } else { 1e9 };
+fn plain(unit: Unit, value: f64) -> f64 {
+    let one = match unit {
+        Unit::Nanoseconds => 1e9,
+        Unit::Unknown => Unit::STEPS_OF_UNKNOWN as f64,
+        Unit::Count | Unit::Bytes => 1.0,
+    };
     value / one + 0.0
 }

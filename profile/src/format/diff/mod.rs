@@ -4,6 +4,7 @@ mod blocks;
 mod json;
 mod numbers;
 mod report;
+mod resources;
 mod svg;
 #[cfg(test)]
 mod tests;

@@ -10,6 +10,7 @@ pub(super) fn amount(value: f64, unit: Unit) -> String {
     match (size, unit) {
         (..0.005, _) => "0".into(),
         (..9.995, Unit::Nanoseconds) if size.fract() != 0.0 => format!("{sign}{size:.2} ns"),
+        (..99.95, Unit::Count) => number((value * 100.0).round() / 100.0),
         (..9.995, Unit::Unknown) => number(value / Unit::STEPS_OF_UNKNOWN as f64),
         _ => format!("{sign}{}", quantity(size.round() as u64, unit)),
     }

@@ -4,10 +4,10 @@ use rustc_hash::FxHashMap;
 
 use super::blocks::{Block, RowLabel, TableRow};
 use super::numbers::{amount, interval, relative, signed, span};
-use super::{DiffOptions, verdict};
+use super::{DiffOptions, resources, verdict};
 use crate::analysis::diff::{Change, Diff, Difference, Measure, PathChange, Section, Status};
 use crate::data::Node;
-use crate::data::metrics::Unit;
+use crate::data::metrics::{Resource, Unit};
 use crate::format::findings::words::{Words, list};
 use crate::format::marks::MUTED_MEANS;
 use crate::format::names::ShortNames;
@@ -24,6 +24,8 @@ pub(super) fn blocks(diff: &Diff, options: &DiffOptions, quote: fn(&str) -> Stri
     }
     blocks.extend(listed("The runs differ in more than their times", differences(diff, &words)));
     blocks.extend(diff.sections().iter().map(|section| table(diff, &names, section, options.rows)));
+    let fewer = options.rows.div_ceil(2);
+    blocks.extend(diff.resources().map(|resource| resources::table(diff, &names, resource, fewer)));
     let moves = diff
         .moves
         .iter()
@@ -79,7 +81,11 @@ pub(super) fn unit_note(diff: &Diff) -> Option<String> {
 pub(super) fn method(diff: &Diff) -> String {
     let [before, after] = diff.runs().map(|runs| plural(runs as u64, "run"));
     if !diff.knows_noise() {
-        return "One run a side cannot tell change from noise. Give several for intervals.".into();
+        let has_counts = diff.resources().any(|resource| resource == Resource::Allocations);
+        let what = if has_counts { "a change in time" } else { "change" };
+        return format!(
+            "One run a side cannot tell {what} from noise. Give several for intervals."
+        );
     }
     format!(
         "Means of {before} before and {after} after. The intervals are corrected for {}; * marks \
@@ -120,11 +126,11 @@ pub(super) fn differences(diff: &Diff, words: &Words<'_>) -> Vec<String> {
 }
 
 /// The numbers of one row of a table.
-struct RowNumbers {
-    means: [f64; 2],
+pub(super) struct RowNumbers {
+    pub means: [f64; 2],
     /// More calls, and slower calls.
-    split: Option<[f64; 2]>,
-    change: Option<Change>,
+    pub split: Option<[f64; 2]>,
+    pub change: Option<Change>,
 }
 
 impl RowNumbers {
@@ -137,55 +143,65 @@ impl RowNumbers {
         Self { means, split: Some(split), change: None }
     }
 
-    fn table_row(&self, diff: &Diff, label: RowLabel) -> TableRow {
+    /// The numbers are of `resource`, or else of wall time.
+    pub fn table_row(&self, diff: &Diff, resource: Option<Resource>, label: RowLabel) -> TableRow {
+        let unit = resource.map_or(diff.unit, Resource::unit);
         let [before, after] = self.means;
         let percent = relative(after - before, before).unwrap_or_default();
-        let signed = |value| signed(value, diff.unit);
-        let mut cells = vec![
-            amount(before, diff.unit),
-            amount(after, diff.unit),
-            signed(after - before),
-            percent,
-        ];
+        let signed = |value| signed(value, unit);
+        let mut cells =
+            vec![amount(before, unit), amount(after, unit), signed(after - before), percent];
         if diff.knows_noise() {
             cells.extend(self.change.map_or_else(Default::default, |change| {
                 let mark = if change.is_beyond_noise() == Some(true) { '*' } else { ' ' };
                 [
-                    format!("{} {mark}", interval(&change, diff.unit).unwrap_or_default()),
+                    format!("{} {mark}", interval(&change, unit).unwrap_or_default()),
                     signed(change.after.median - change.before.median),
                     signed(change.after.p95 - change.before.p95),
                 ]
             }));
         }
-        if diff.has_calls {
+        if diff.has_calls && resource.is_none() {
             cells.extend(self.split.map_or_else(Default::default, |split| split.map(signed)));
         }
         TableRow { cells, label }
     }
 }
 
-fn table(diff: &Diff, names: &ShortNames<'_>, section: &Section<'_>, most: usize) -> Block {
+/// With `has_split`, it has the columns that split a change by the number of calls.
+pub(super) fn header(diff: &Diff, has_split: bool) -> TableRow {
     let noise = ["95% interval  ", "median", "p95"].into_iter().filter(|_| diff.knows_noise());
     let header = ["before", "after", "change", "%"].into_iter().chain(noise);
-    let split = ["more calls", "slower calls"].into_iter().filter(|_| diff.has_calls);
+    let split = ["more calls", "slower calls"].into_iter().filter(|_| has_split);
     let cells = header.chain(split).map(String::from).collect();
-    let mut rows = vec![TableRow { cells, label: RowLabel::Ours("path".into()) }];
+    TableRow { cells, label: RowLabel::Ours("path".into()) }
+}
 
-    let changed = section.rows.partition_point(|row| row.amount() != 0.0);
-    let (shown, others) = section.rows.split_at(changed.min(most));
+/// A label for each of `paths`, which is long only where a short one would be ambiguous.
+pub(super) fn labels(diff: &Diff, names: &ShortNames<'_>, paths: &[Node<'_>]) -> Vec<RowLabel> {
     let words = Words { names, quote: str::to_owned };
     let mut uses: FxHashMap<String, usize> = FxHashMap::default();
-    shown.iter().for_each(|row| *uses.entry(words.path(row.path)).or_default() += 1);
-    for row in shown {
-        let short = Some(words.path(row.path)).filter(|short| uses[short] == 1);
-        let text = short.unwrap_or_else(|| words.long_path(row.path));
+    paths.iter().for_each(|&path| *uses.entry(words.path(path)).or_default() += 1);
+    let each = paths.iter().map(|&path| {
+        let short = Some(words.path(path)).filter(|short| uses[short] == 1);
+        label(diff, path, short.unwrap_or_else(|| words.long_path(path)))
+    });
+    each.collect()
+}
+
+fn table(diff: &Diff, names: &ShortNames<'_>, section: &Section<'_>, most: usize) -> Block {
+    let mut rows = vec![header(diff, diff.has_calls)];
+    let changed = section.rows.partition_point(|row| row.amount() != 0.0);
+    let (shown, others) = section.rows.split_at(changed.min(most));
+    let labels = labels(diff, names, &Vec::from_iter(shown.iter().map(|row| row.path)));
+    for (row, label) in shown.iter().zip(labels) {
         let change = Some(diff.change(row.path, Measure::SelfTime));
         let figures = RowNumbers { change, ..RowNumbers::sum(std::iter::once(row)) };
-        rows.push(figures.table_row(diff, label(diff, row.path, text)));
+        rows.push(figures.table_row(diff, None, label));
     }
     if !others.is_empty() {
         let label = RowLabel::Ours(format!("({})", plural(others.len() as u64, "other path")));
-        rows.push(RowNumbers::sum(others.iter()).table_row(diff, label));
+        rows.push(RowNumbers::sum(others.iter()).table_row(diff, None, label));
     }
     if section.remainder != [0.0; 2] {
         let figures = RowNumbers { means: section.remainder, split: None, change: None };
@@ -193,12 +209,12 @@ fn table(diff: &Diff, names: &ShortNames<'_>, section: &Section<'_>, most: usize
             true => "(async waits that overlap)",
             false => "(children that exceed their parent)",
         };
-        rows.push(figures.table_row(diff, RowLabel::Ours(cause.into())));
+        rows.push(figures.table_row(diff, None, RowLabel::Ours(cause.into())));
     }
     let whole = section.whole;
     let means = [whole.before.mean, whole.after.mean];
     let total = RowNumbers { means, change: Some(whole), ..RowNumbers::sum(section.rows.iter()) };
-    rows.push(total.table_row(diff, RowLabel::Ours("(total)".into())));
+    rows.push(total.table_row(diff, None, RowLabel::Ours("(total)".into())));
 
     let title = match section.is_parallel {
         false if !diff.has_calls => "Self weight of the stacks",

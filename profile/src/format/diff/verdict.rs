@@ -12,7 +12,8 @@ use crate::format::units::plural;
 
 pub(super) fn blocks(diff: &Diff, words: &Words<'_>, gate: Gate, most: usize) -> Vec<Block> {
     let (failed, doubtful): (Vec<_>, Vec<_>) = diff.rises(gate).into_iter().partition(Rise::fails);
-    let over = format!("by more than {}%", gate.fail_over);
+    let what = diff.gated.map(|resource| format!("in {} ", resource.noun())).unwrap_or_default();
+    let over = format!("{what}by more than {}%", gate.fail_over);
     let gaps = first(diff.failing_gaps(gate).iter().map(|found| gap(diff, words, found)), most);
     let title =
         "Failed: a run is incomplete, and may only seem fast (--allow-incomplete allows it)";
@@ -61,10 +62,15 @@ pub(super) fn rise(diff: &Diff, words: &Words<'_>, rise: &Rise<'_>) -> String {
     let what = match (rise.measure, rise.path.parent()) {
         (Measure::SelfTime, None) => "The time outside any timer".into(),
         (Measure::SelfTime, _) => format!("The self time of {}", words.long_path(rise.path)),
+        (Measure::Own(resource), None) => format!("The {} outside any timer", resource.noun()),
+        (Measure::Own(resource), _) => {
+            format!("The {} of {} itself", resource.noun(), words.long_path(rise.path))
+        }
+        (Measure::InAll(resource), _) => format!("The {} of the whole job", resource.noun()),
         (_, None) => "The whole run".into(),
         _ => format!("The total of {}", words.long_path(rise.path)),
     };
-    format!("{what} rose {}.", span(&rise.change, diff.unit))
+    format!("{what} rose {}.", span(&rise.change, diff.unit_of(rise.measure)))
 }
 
 /// Such as ``Runs 2 and 5 after ended inside `solve`.``

@@ -10,7 +10,7 @@ use crate::analysis::figures::Figures;
 use crate::analysis::findings::lanes::{Lane, Lanes};
 use crate::analysis::findings::{PER_KIND, heaviest, share};
 use crate::data::Node;
-use crate::data::metrics::Metric;
+use crate::data::metrics::{Metric, Resource};
 
 /// About the least that it takes to allocate and free a block, and to write to its bytes once.
 const NANOS_FOR_A_BLOCK: u64 = 20;
@@ -63,8 +63,7 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Alloc
     if !figures.profile().metrics.has(Metric::Allocations) {
         return Vec::new();
     }
-    let [allocations, bytes, work] =
-        [Metric::Allocations, Metric::AllocatedBytes, Metric::Cpu].map(|m| figures.own_values(m));
+    let [work, allocations, bytes] = Resource::ALL.map(|resource| figures.own_use(resource));
     let mut work_of_lanes = vec![0u64; lanes.all.len()];
     for node in figures.profile().nodes() {
         if let Some(sum) = lanes.position(node).map(|lane| &mut work_of_lanes[lane]) {

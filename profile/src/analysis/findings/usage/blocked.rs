@@ -8,7 +8,7 @@ use crate::analysis::figures::Figures;
 use crate::analysis::findings::lanes::{Lane, Lanes};
 use crate::analysis::findings::{Fact, NOTICEABLE, PER_KIND, heaviest, share};
 use crate::data::Node;
-use crate::data::metrics::Metric;
+use crate::data::metrics::{Metric, Resource};
 
 /// The share of its own time that a function must be blocked for, and the share of its lane.
 const OF_THE_FUNCTION: f64 = 0.5;
@@ -54,7 +54,7 @@ pub(super) fn find<'a>(
     lanes: &Lanes<'a>,
     told: &[Fact<'a>],
 ) -> Vec<Blocked<'a>> {
-    if !figures.has_metric(Metric::Cpu) {
+    if !Resource::Cpu.is_in(figures.profile()) {
         return Vec::new();
     }
     let own = own_times(figures);

@@ -121,8 +121,9 @@ fn notes(diff: &Diff, words: &Words<'_>, gate: Option<Gate>) -> Vec<(&'static st
     let colors = match gate {
         None => "Colour shows the change in self time.".into(),
         Some(Gate { fail_over, .. }) => format!(
-            "Colour shows the change in self time. A path fails the gate if its self time or total \
-             rose by more than {fail_over}%."
+            "Colour shows the change in self time. A path fails the gate if its {} rose by more \
+             than {fail_over}%.",
+            diff.gated.map_or("self time or total", |resource| resource.noun())
         ),
     };
     let legend = [
@@ -193,8 +194,14 @@ fn labels(diff: &Diff, words: &Words<'_>, path: Node<'_>, trend: Option<Trend>) 
     let mut labels = match trend {
         None => vec![format!("{name}{remarks}")],
         Some(Trend { measure, change, .. }) => {
-            let of = if measure == Measure::Total { "total " } else { "" };
-            let size = format!("{of}{}", signed(change.amount(), diff.unit));
+            let of = match measure {
+                Measure::Total => "total ".into(),
+                Measure::Own(resource) | Measure::InAll(resource) => {
+                    format!("{} ", resource.noun())
+                }
+                Measure::SelfTime | Measure::Calls => String::new(),
+            };
+            let size = format!("{of}{}", signed(change.amount(), diff.unit_of(measure)));
             let percent = relative(change.amount(), change.before.mean);
             let percent = percent.map(|percent| format!(" ({percent})")).unwrap_or_default();
             vec![format!("{name}{remarks} {size}{percent}"), format!("{name} {size}")]

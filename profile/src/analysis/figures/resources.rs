@@ -1,27 +1,17 @@
-//! Each node's own part of a metric that includes its children, for flamegraphs, findings and diffs.
+//! Each node's own part of a resource, for flamegraphs, findings and comparisons.
 
-use super::figures::Figures;
-use crate::data::Node;
-use crate::data::metrics::Metric;
-
-/// The parent whose values hold the node's.
-fn caller(node: Node<'_>) -> Option<usize> {
-    Some(node.parent().filter(|_| node.group().is_none())?.id() as usize)
-}
+use super::{Figures, caller};
+use crate::data::metrics::{Metric, Resource};
 
 impl Figures<'_> {
-    /// Whether any node's value of `metric` is known.
-    pub fn has_metric(&self, metric: Metric) -> bool {
-        self.profile().nodes().any(|node| node.reported_metric(metric).is_some())
-    }
-
-    /// By node id, the value of `metric` less that of the children that are no groups.
-    pub fn own_values(&self, metric: Metric) -> Vec<u64> {
-        if metric == Metric::Cpu {
+    /// By node id, what the node used less what its children did that are no groups.
+    pub fn own_use(&self, resource: Resource) -> Vec<u64> {
+        if resource == Resource::Cpu {
             return self.own_cpu_times();
         }
-        let mut values: Vec<u64> = self.profile().nodes().map(|node| node.metric(metric)).collect();
-        for node in self.profile().nodes() {
+        let metric = resource.metric();
+        let mut values: Vec<u64> = self.profile.nodes().map(|node| node.metric(metric)).collect();
+        for node in self.profile.nodes() {
             if let Some(caller) = caller(node) {
                 values[caller] = values[caller].saturating_sub(node.metric(metric));
             }
@@ -32,7 +22,7 @@ impl Figures<'_> {
     /// A scope that is too short to have CPU time is taken to compute throughout, unless it is a wait.
     /// Such scopes shrink alike if the nearest CPU time above them leaves too little room.
     fn own_cpu_times(&self) -> Vec<u64> {
-        let nodes = || self.profile().nodes();
+        let nodes = || self.profile.nodes();
         let known: Vec<_> = nodes().map(|node| node.reported_metric(Metric::Cpu)).collect();
         // By node id, the CPU time that is known below it, and that which is assumed above the known.
         let (mut measured, mut assumed) = (vec![0u64; known.len()], vec![0u64; known.len()]);
