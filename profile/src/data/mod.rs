@@ -190,7 +190,8 @@ impl Profile {
         &mut self.nodes[id as usize].stats
     }
 
-    pub(crate) fn node(&self, id: NodeId) -> Node<'_> {
+    #[doc(hidden)]
+    pub fn node(&self, id: NodeId) -> Node<'_> {
         Node { profile: self, id }
     }
 

@@ -100,7 +100,8 @@ impl<'a> Node<'a> {
         &self.profile.nodes[self.id as usize]
     }
 
-    pub(crate) fn id(&self) -> NodeId {
+    #[doc(hidden)]
+    pub fn id(&self) -> NodeId {
         self.id
     }
 
