@@ -17,8 +17,11 @@ mod late_thread;
 pub(crate) mod errno;
 
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread::JoinHandle;
+
+use crate::sys::fork::PerProcess;
 
 pub(crate) use os::{SignalWatcher, die_by, ending_signal, keep_status_of, pass_on};
 
@@ -44,6 +47,14 @@ pub(crate) fn start_thread_late(is_late: bool) {
 /// What ends a recording with `finish_on_signal`: Ctrl-C and SIGTERM.
 pub(crate) const ENDING: &[i32] = &[2, 15];
 
+/// SIGTERM alone, if that would now end the process with no handler. Other systems have no such signal.
+pub(crate) fn unhandled_sigterm() -> Option<&'static [i32]> {
+    #[cfg(unix)]
+    return os::is_unhandled(libc::SIGTERM).then_some(&[libc::SIGTERM]);
+    #[cfg(not(unix))]
+    None
+}
+
 /// What a wrapper passes on to its command: SIGHUP and SIGQUIT as well.
 pub(crate) const PASSED_ON: &[i32] = &[1, 2, 3, 15];
 
@@ -68,11 +79,25 @@ pub(crate) struct CaughtSignal {
     pub is_from_keyboard: bool,
 }
 
+/// Each background thread holds a clone.
+static THREADS: PerProcess<Arc<()>> = PerProcess::new();
+
+/// How many threads the library is running in this process.
+#[must_use]
+pub fn background_threads() -> usize {
+    Arc::strong_count(THREADS.get()) - 1
+}
+
 /// Starts a thread that takes no signals, so that signals reach the same threads of the program as
 /// they would without timertree.
 pub(crate) fn spawn_background(
     name: &str,
     work: impl FnOnce() + Send + 'static,
 ) -> io::Result<JoinHandle<()>> {
+    let alive = Arc::clone(THREADS.get());
+    let work = move || {
+        work();
+        drop(alive);
+    };
     os::while_blocked(|| std::thread::Builder::new().name(name.into()).spawn(work))
 }

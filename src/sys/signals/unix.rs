@@ -130,6 +130,11 @@ pub(crate) fn act_on_pending() {
     }
 }
 
+/// A handler of ours that a forked child has inherited counts as none.
+pub(super) fn is_unhandled(signal: c_int) -> bool {
+    [libc::SIG_DFL, handler as *const () as usize].contains(&action(signal, None).sa_sigaction)
+}
+
 /// Sets what `signal` does, if `new` is given, and returns what it did.
 fn action(signal: c_int, new: Option<&libc::sigaction>) -> libc::sigaction {
     // SAFETY: both pointers are valid or null, and `new` is ours or one that the system returned.
