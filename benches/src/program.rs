@@ -1,7 +1,10 @@
 //! What recording costs a whole program: `rl_env`, against its build with the `off` feature.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+
+use timertree::Profile;
 
 use crate::rounds::Spread;
 use crate::settings;
@@ -31,8 +34,23 @@ fn cpu_of_children() -> f64 {
 /// the same time on one core, where they meet the same noise, and their CPU times are compared.
 pub fn report() {
     let programs = [build_rl_env("on", ""), build_rl_env("off", "off")];
+    let outputs = ["on", "off"].map(|threads| {
+        let more = compare(&programs, threads);
+        println!("rl_env with TIMERTREE_THREADS={threads}: {more}% more CPU than the off feature");
+        counts(&Profile::load(here().join("target/out/timers.json")).expect("it was saved"))
+    });
+    assert_eq!(outputs[0], outputs[1], "both modes must count the same calls");
+}
+
+fn counts(profile: &Profile) -> BTreeSet<(usize, String, u64)> {
+    profile.root().walk().map(|(depth, node)| (depth, node.name().into(), node.count())).collect()
+}
+
+/// By how many percent the first program takes more CPU time than the second.
+fn compare(programs: &[PathBuf; 2], threads: &str) -> Spread {
     let spawn = |program: &PathBuf| {
         let mut command = Command::new("taskset");
+        command.env("TIMERTREE_THREADS", threads);
         command.args(["-c", "0"]).arg(program).args(["--workers", "2", "--out"]);
         command.arg(here().join("target/out")).stdout(Stdio::null()).spawn().expect("it starts")
     };
@@ -42,6 +60,5 @@ pub fn report() {
         cpu_of_children() - before
     };
     let pairs = (0..settings::rounds()).map(|_| programs.each_ref().map(spawn).map(cpu));
-    let more: Spread = pairs.map(|[on, off]| (on / off - 1.0) * 100.0).collect();
-    println!("rl_env with its outputs takes {more}% more CPU than with the off feature");
+    pairs.map(|[on, off]| (on / off - 1.0) * 100.0).collect()
 }
