@@ -48,7 +48,9 @@ impl Config {
     /// A `.pftrace` output turns on the timeline of single calls, in workers too.
     ///
     /// `TIMERTREE_OUT=a.json,a.svg` replaces all of them. Under MPI, Slurm or torchrun, the rank
-    /// and the host are added to each name.
+    /// and the host are added to each name. `+pid`, `+rank` and `+host` after the extension give each
+    /// process its own file: `timers.json+pid` writes `timers.4711.json`. A named pipe or
+    /// `/dev/stdout` gets one profile, at the end.
     ///
     /// ```
     /// let config = timertree::Config::new().output("runs/timers.json").output("runs/timers.txt");
