@@ -14,7 +14,6 @@ const HALF_TRACK: f32 = 2.4;
 /// Past this angle, in radians, the pole has fallen and earns no more.
 const FALLEN: f32 = 0.6;
 const STEP_SECONDS: f32 = 0.04;
-const SUBSTEPS: u8 = 8;
 
 #[derive(Clone, Copy)]
 pub struct CartPole {
@@ -37,10 +36,10 @@ impl CartPole {
     }
 
     /// Moves on by one step of semi-implicit Euler substeps, and returns the reward, from 0 to 1.
-    pub fn advance(&mut self, push: f32) -> f32 {
+    pub fn advance(&mut self, push: f32, substeps: u64) -> f32 {
         const MASS: f32 = CART_MASS + POLE_MASS;
-        let (force, dt) = (push.clamp(-1.0, 1.0) * MOTOR_FORCE, STEP_SECONDS / f32::from(SUBSTEPS));
-        for _ in 0..SUBSTEPS {
+        let (force, dt) = (push.clamp(-1.0, 1.0) * MOTOR_FORCE, STEP_SECONDS / substeps as f32);
+        for _ in 0..substeps {
             let (sin, cos) = self.angle.sin_cos();
             let drive = (force + POLE_MASS * ARM * self.spin * self.spin * sin) / MASS;
             let turn =

@@ -5,13 +5,15 @@ use std::path::PathBuf;
 
 use crate::Result;
 
-const USAGE: &str = "usage: rl_env [--workers N] [--steps N] [--out DIR]";
+const USAGE: &str = "usage: rl_env [--workers N] [--steps N] [--substeps N] [--out DIR]";
 
 pub struct Options {
     pub workers: u64,
     pub steps: u64,
+    /// The parts into which the simulation cuts a step. More are more exact, and slower.
+    pub substeps: u64,
     pub out: PathBuf,
-    /// In a worker, the name of the parent's server and the worker's seed.
+    /// In a worker, the name of the parent's server and the worker's number, which is its seed too.
     pub worker: Option<(String, u64)>,
 }
 
@@ -20,8 +22,13 @@ impl Options {
         // More workers than cores would mostly wait for one.
         let workers =
             std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4));
-        let mut options =
-            Self { workers: workers as u64, steps: 3000, out: PathBuf::new(), worker: None };
+        let mut options = Self {
+            workers: workers as u64,
+            steps: 3000,
+            substeps: 8,
+            out: PathBuf::new(),
+            worker: None,
+        };
         while let Some(flag) = arguments.next() {
             let flag = flag.to_string_lossy();
             let mut value = || arguments.next().ok_or(format!("{flag} needs a value\n{USAGE}"));
@@ -32,6 +39,7 @@ impl Options {
             match &*flag {
                 "--workers" => options.workers = positive(value()?)?,
                 "--steps" => options.steps = positive(value()?)?,
+                "--substeps" => options.substeps = positive(value()?)?,
                 "--out" => options.out = value()?.into(),
                 "--worker" => {
                     let server = value()?.to_string_lossy().into_owned();

@@ -38,17 +38,44 @@ pub struct Actions {
 }
 
 /// One end of a two-way channel.
-pub struct Port(pub IpcBytesSender, pub IpcBytesReceiver);
+pub struct Port {
+    sender: IpcBytesSender,
+    receiver: IpcBytesReceiver,
+    /// What tells the two directions from all other channels, in `sent` and `wait_for`.
+    send_key: u64,
+    receive_key: u64,
+}
 
 impl Port {
+    /// The trainer's end of its channel to the worker of that number.
+    pub fn of_trainer(worker: u64, sender: IpcBytesSender, receiver: IpcBytesReceiver) -> Self {
+        Self { sender, receiver, send_key: 2 * worker, receive_key: 2 * worker + 1 }
+    }
+
+    pub fn of_worker(worker: u64, sender: IpcBytesSender, receiver: IpcBytesReceiver) -> Self {
+        Self { sender, receiver, send_key: 2 * worker + 1, receive_key: 2 * worker }
+    }
+
     /// Sends the message that `build` makes.
     pub fn put<M: Message>(&self, build: impl FnOnce() -> M) -> Result<()> {
-        send(&self.0, &encode(build))
+        self.send(&encode(build))
     }
 
     /// Waits for a message, and returns what `unpack` makes of it.
     pub fn get<M: Message + Default, T>(&self, unpack: impl FnOnce(M) -> T) -> Result<T> {
-        decode(&receive(&self.1)?, unpack)
+        decode(&self.receive()?, unpack)
+    }
+
+    #[timed(name = "send")]
+    fn send(&self, bytes: &[u8]) -> Result<()> {
+        timertree::add_counter("bytes_sent", bytes.len() as u64);
+        timertree::sent("receive", self.send_key);
+        Ok(self.sender.send(bytes)?)
+    }
+
+    fn receive(&self) -> Result<Vec<u8>> {
+        let _wait = timertree::wait_for("receive", self.receive_key);
+        Ok(self.receiver.recv()?)
     }
 }
 
@@ -60,15 +87,4 @@ fn encode<M: Message>(build: impl FnOnce() -> M) -> Vec<u8> {
 #[timed(name = "decode")]
 fn decode<M: Message + Default, T>(bytes: &[u8], unpack: impl FnOnce(M) -> T) -> Result<T> {
     Ok(unpack(M::decode(bytes)?))
-}
-
-#[timed(name = "send")]
-fn send(sender: &IpcBytesSender, bytes: &[u8]) -> Result<()> {
-    timertree::add_counter("bytes_sent", bytes.len() as u64);
-    Ok(sender.send(bytes)?)
-}
-
-#[timed(name = "receive", wait)]
-fn receive(receiver: &IpcBytesReceiver) -> Result<Vec<u8>> {
-    Ok(receiver.recv()?)
 }

@@ -24,7 +24,7 @@ struct Worker {
 /// Returns each episode's mean reward for a step.
 #[timed]
 pub fn train(options: &Options) -> Result<Vec<f32>> {
-    let spawn = |index| Worker::spawn(index, options.steps);
+    let spawn = |index| Worker::spawn(index, options);
     let workers = (0..options.workers as usize).map(spawn).collect::<Result<Vec<_>>>()?;
     let mut learner = Learner::new(workers.len() * BATCH);
     {
@@ -76,14 +76,17 @@ impl Worker {
         self.port.put(|| Actions { agents: actions.collect(), restart })
     }
 
-    fn spawn(index: usize, steps: u64) -> Result<Self> {
+    fn spawn(index: usize, options: &Options) -> Result<Self> {
         let (server, name) = IpcOneShotServer::new()?;
+        let number = index as u64 + 1;
         let child = Command::new(std::env::current_exe()?)
-            .args(["--worker", &name, &(index + 1).to_string(), "--steps", &steps.to_string()])
+            .args(["--worker", &name, &number.to_string(), "--steps", &options.steps.to_string()])
+            .args(["--substeps", &options.substeps.to_string()])
             .timed_worker("env")
             .spawn()?;
         let _start = timertree::wait("worker_start");
         let (_, (sender, receiver)) = server.accept()?;
-        Ok(Self { child, port: Port(sender, receiver), agents: index * BATCH..(index + 1) * BATCH })
+        let port = Port::of_trainer(number, sender, receiver);
+        Ok(Self { child, port, agents: index * BATCH..(index + 1) * BATCH })
     }
 }

@@ -83,6 +83,7 @@ fn the_examples_run_and_their_counts_are_exact() {
     let arguments = "-- --workers 2 --steps 1250 --out";
     let (table, _) = succeed(example(&format!("rl_env {arguments}")).arg(folder.path().join("on")));
     assert!(table.contains("encode") && table.contains("wall time"), "{table}");
+    assert!(table.lines().rfind(|line| line.starts_with("- ")).unwrap().starts_with("- Halving `"));
     assert_eq!(list(folder.path().join("on")), ["timers.json", "timers.svg"]);
     let trained = Profile::load(folder.path().join("on/timers.json")).unwrap();
     let paths = ["train/env", "train/env/step", "train/env/decode", "train/env/encode"];
