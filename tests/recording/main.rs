@@ -17,6 +17,8 @@ mod limits;
 mod merging;
 mod ml_agents;
 mod muting;
+#[cfg(feature = "why")]
+mod predictions;
 mod recursion;
 mod resuming;
 mod sampling;

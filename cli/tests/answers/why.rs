@@ -37,14 +37,15 @@ fn ranks(seconds: [f64; 4]) -> Vec<u8> {
 fn a_warning_comes_first_with_its_kind_path_and_worker() {
     let file = ranks([1.0, 1.0, 3.0, 1.0]);
     let answer: Value = serde_json::from_str(&why(&file, &["--json"])).unwrap();
-    let [straggler, self_time] = &answer["findings"].as_array().unwrap()[..] else {
+    let [straggler, self_time, no_prediction] = &answer["findings"].as_array().unwrap()[..] else {
         panic!("{answer:#}")
     };
     let keys = |finding: &Value| json!(["kind", "warning", "path", "worker"].map(|k| &finding[k]));
     let path = json!(["ranks", "\"solve\""]);
     assert_eq!(keys(straggler), json!(["straggler", true, path, "ranks#2"]));
     assert_eq!(keys(self_time), json!(["self_time", false, path, null]));
-    assert!(answer["critical_path"].is_array() && answer["what_if"].is_array());
+    assert_eq!(keys(no_prediction), json!(["no_prediction", false, null, null]));
+    assert_eq!((&answer["critical_path"], &answer["what_if"]), (&json!([]), &json!([])));
 
     let first_line = format!("! {}\n", straggler["text"].as_str().unwrap());
     assert!(why(&file, &[]).starts_with(&first_line));
@@ -53,4 +54,22 @@ fn a_warning_comes_first_with_its_kind_path_and_worker() {
 #[test]
 fn a_healthy_run_is_said_to_be_one() {
     assert!(why(&ranks([1.0; 4]), &[]).starts_with("No fault was found.\n- Self time of"));
+}
+
+#[test]
+fn faster_answers_a_question_and_refuses_a_wrong_name_or_factor() {
+    let scopes = json!({ "sim::a": { "total": 6, "count": 9 }, "b": { "total": 2, "count": 9 } });
+    let file = json!({ "name": "root", "total": 8, "count": 1, "children": scopes }).to_string();
+    let text = why(file.as_bytes(), &["--faster", "a=3", "--faster", "b=2"]);
+    assert!(text.contains("the job would save about 62.5%: 5.00 s of 8.00 s."), "{text}");
+
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("timers.json");
+    std::fs::write(&path, file).unwrap();
+    for (question, error) in [("c=2", "`c`"), ("a=0", "above 0"), ("a", "NAME=FACTOR")] {
+        let mut command = Command::new(BINARY);
+        let output = command.arg("why").arg(&path).args(["--faster", question]).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(output.status.code() == Some(2) && message.contains(error), "{message}");
+    }
 }

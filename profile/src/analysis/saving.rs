@@ -7,6 +7,8 @@ pub(crate) struct Saving {
     /// Of the job's wall time. It is negative for a change that slows the job.
     pub share: f64,
     pub is_upper_bound: bool,
+    /// It comes from the replay of a run that was short of cores.
+    pub is_unsafe: bool,
     /// The job's wall time, in nanoseconds.
     wall: u64,
 }
@@ -14,7 +16,12 @@ pub(crate) struct Saving {
 impl Saving {
     pub fn new(figures: &Figures<'_>, nanos: f64, is_upper_bound: bool) -> Self {
         let wall = figures.busy(figures.profile().root());
-        Self { share: (nanos / wall.max(1) as f64).min(1.0), is_upper_bound, wall }
+        Self {
+            share: (nanos / wall.max(1) as f64).min(1.0),
+            is_upper_bound,
+            is_unsafe: false,
+            wall,
+        }
     }
 
     /// The time that is saved or lost, of the job's.

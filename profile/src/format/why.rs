@@ -231,9 +231,9 @@ fn what_if_json(WhatIf { faster, saving, .. }: &WhatIf) -> String {
     )
 }
 
-fn evidence_json(Evidence { seen, matching, .. }: Evidence) -> String {
+fn evidence_json(Evidence { seen, matching, is_starved, .. }: Evidence) -> String {
     format!(
-        r#"{{ "seen": {:.4}, "marked_waits": {}, "matched": {}, "unmatched_sends": {} }}"#,
+        r#"{{ "seen": {:.4}, "marked_waits": {}, "matched": {}, "unmatched_sends": {}, "starved": {is_starved} }}"#,
         seen.fraction(),
         matching.waits,
         matching.matched,

@@ -42,7 +42,14 @@ pub(super) fn refine<'a>(
         Fact::IdleWorkers(both) => {
             !rotations.iter().any(|r| r.group.id() == both.idle.lane.top.id())
         }
-        Fact::Wait { lane, .. } => !rotations.iter().any(|r| r.group.id() == lane.top.id()),
+        // Of threads that pass messages, one always waits. The prediction names what it waits for.
+        Fact::Wait { function, .. } if predictor.is_for_message(function.node) => {
+            halvings.is_empty()
+        }
+        Fact::Wait { lane, .. } => !rotations.iter().any(|found| {
+            let above = found.group.parent().map(|parent| figures.lane(parent).id());
+            found.group.id() == lane.top.id() || above == Some(lane.top.id())
+        }),
         _ => true,
     });
     facts.extend(rotations.into_iter().map(Fact::RotatingStraggler));

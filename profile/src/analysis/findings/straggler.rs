@@ -169,7 +169,7 @@ fn slower_calls<'a>(
     let is_chance = |work: &Work<'_>| {
         let error = deviation(node) * (1.0 / work.calls as f64 + 1.0 / of_others(work)).sqrt();
         work.calls < MANY_CALLS
-            || share(longest_call, excess(work)) > 0.5
+            || share(longest_calls(node, (work.calls / 4).clamp(1, MANY_CALLS)), excess(work)) > 0.5
             || work.per_call() - typical < STANDARD_ERRORS * error
     };
     let is_slow = |work: &&Work<'_>| {
@@ -196,6 +196,17 @@ fn slower_calls<'a>(
         is_in_pool: is_in_pool(first),
         saving: Saving::new(figures, excess as f64, true),
     })
+}
+
+/// The time in so many of a node's longest calls, or 0 if their durations are not known.
+fn longest_calls(node: Node<'_>, mut calls: u64) -> u64 {
+    let buckets: Vec<_> = node.stats().durations.buckets().collect();
+    let time = |&(bucket, count): &(_, u64)| {
+        let taken = count.min(calls);
+        calls -= taken;
+        bounds(bucket).0.saturating_mul(taken)
+    };
+    buckets.iter().rev().map(time).fold(0, u64::saturating_add)
 }
 
 /// The standard deviation of a node's calls, or 0 if their durations are not known.

@@ -1,13 +1,24 @@
 //! Which steps waited for which: what a replay runs over.
 
-use super::{inference, messages};
+use std::ops::Range;
+
+use super::gaps::{self, Stretch};
+use super::messages::Matching;
+use super::pools::Pools;
+use super::rounds::Lockstep;
+use super::{backpressure, inference, messages};
 use crate::analysis::figures::Figures;
 use crate::collections::{NameMap, sort_by_key};
 use crate::data::steps::{Event, Step, Steps, ThreadSteps};
 use crate::data::{NodeId, ROOT};
 
-use super::messages::Matching;
-use super::rounds::Lockstep;
+/// A thread that is woken goes on within so many nanoseconds, if it has a core.
+pub(super) const WAKING: u64 = 200_000;
+
+/// Whether what happened at `time` is close enough to the end of a wait to have ended it.
+pub(super) fn is_close(time: u64, wait: Range<u64>) -> bool {
+    time.abs_diff(wait.end) <= WAKING.max((wait.end - wait.start) / 10)
+}
 
 /// A moment of one thread. `step` is its first step that does not end before `time`, or one past its last.
 #[derive(Clone, Copy)]
@@ -15,6 +26,13 @@ pub(super) struct Moment {
     pub thread: usize,
     pub step: usize,
     pub time: u64,
+}
+
+impl Moment {
+    pub fn of(steps: &Steps, thread: usize, time: u64) -> Self {
+        let step = steps.threads[thread].steps.partition_point(|step| step.end < time);
+        Self { thread, step, time }
+    }
 }
 
 /// What ended a wait.
@@ -25,6 +43,8 @@ pub(super) enum Cause {
     Outside,
     /// A message, which was sent at that moment unless it was on its way when the stretch began.
     Message(Option<Moment>),
+    /// A receive, which made room in the channel that the thread sent to.
+    Room(Moment),
     /// The last of these.
     AllOf(Vec<Moment>),
     /// One of these, or nothing in the job. A replay takes whichever saves most.
@@ -36,6 +56,7 @@ impl Cause {
         match self {
             Self::Outside => &[],
             Self::Message(sent) => sent.as_slice(),
+            Self::Room(receive) => std::slice::from_ref(receive),
             Self::AllOf(moments) | Self::AnyOf(moments) => moments,
         }
     }
@@ -52,6 +73,8 @@ pub(super) struct Graph {
     pub causes: Vec<Vec<Cause>>,
     pub matching: Matching,
     pub locksteps: Vec<Lockstep>,
+    pub pools: Pools,
+    pub stretches: Vec<Stretch>,
     /// Pairs of a thread and a number of its steps, each after all that it depends on.
     pub order: Vec<(usize, usize)>,
 }
@@ -67,12 +90,24 @@ impl Graph {
             }
         }
         let main = steps.threads.iter().rposition(|thread| thread.name.is_empty());
-        let (causes, matching) = messages::match_all(&steps);
-        let (parents, locksteps) = (parents(&steps.threads), Lockstep::find(&steps));
-        let mut graph = Self { steps, main, parents, causes, matching, locksteps, order: vec![] };
+        gaps::trim(&mut steps);
+        backpressure::add_unmarked_waits(&mut steps);
+        let (mut causes, matching) = messages::match_all(&steps);
+        backpressure::explain_waits(&steps, &mut causes);
+        let mut graph = Self {
+            main,
+            parents: parents(&steps.threads),
+            causes,
+            matching,
+            locksteps: Lockstep::find(&steps),
+            pools: Pools::find(&steps),
+            stretches: Vec::new(),
+            order: Vec::new(),
+            steps,
+        };
         inference::find_unmarked_join(&mut graph, figures);
         inference::infer_causes(&mut graph);
-        graph.order = graph.order();
+        (graph.stretches, graph.order) = (Stretch::all(&graph.steps), graph.order());
         graph
     }
 
@@ -80,15 +115,11 @@ impl Graph {
         &self.steps.threads[thread].steps
     }
 
-    pub fn moment(&self, thread: usize, time: u64) -> Moment {
-        Moment { thread, step: self.thread(thread).partition_point(|step| step.end < time), time }
-    }
-
     /// The moment at which a thread's parent started it.
     pub fn birth(&self, thread: usize) -> Option<Moment> {
         let parent = self.parents[thread]?;
         let time = self.thread(thread).first()?.start;
-        (self.thread(parent).first()?.start <= time).then(|| self.moment(parent, time))
+        (self.thread(parent).first()?.start <= time).then(|| Moment::of(&self.steps, parent, time))
     }
 
     /// Whether a thread has waited for another, or sent to one.

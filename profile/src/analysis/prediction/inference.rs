@@ -1,18 +1,16 @@
 //! What ended the waits that no `sent` explains.
 //!
 //! A thread that hands work over tends to wait or end right afterwards. So a wait is blamed on the
-//! thread that paused closest to its end. A thread that marks its messages is trusted to mark them all.
+//! thread that paused closest to its end, or on any that was working then. A thread that marks its
+//! messages is trusted to mark them all.
 
 use std::cmp::Reverse;
 
-use super::graph::{Cause, Graph, Moment};
+use super::graph::{Cause, Graph, Moment, is_close};
 use crate::analysis::figures::Figures;
 use crate::collections::sort_by_key;
-use crate::data::ROOT;
 use crate::data::steps::{Event, Step};
-
-/// A pause is close to the end of a wait within this many nanoseconds, or a tenth of the wait.
-const CLOSE: u64 = 200_000;
+use crate::data::{NodeId, ROOT};
 
 /// How many pauses on each side of a wait's end are looked at, and how many threads for work.
 const SEARCHED_PAUSES: usize = 8;
@@ -40,6 +38,8 @@ struct Inference<'a> {
     marks_sends: Vec<bool>,
     /// The threads that live longest, of those that do not.
     unmarked: Vec<usize>,
+    /// The groups for all of whose workers their parent waits in each round.
+    barriers: Vec<NodeId>,
 }
 
 pub(super) fn infer_causes(graph: &mut Graph) {
@@ -74,7 +74,9 @@ impl<'a> Inference<'a> {
     fn new(graph: &'a Graph) -> Self {
         let mut marks_sends = vec![false; graph.causes.len()];
         for cause in graph.causes.iter().flatten() {
-            cause.moments().iter().for_each(|sent| marks_sends[sent.thread] = true);
+            if let Cause::Message(Some(sent)) = cause {
+                marks_sends[sent.thread] = true;
+            }
         }
         let (mut pauses, mut unmarked) = (Vec::new(), Vec::new());
         for (thread, &is_trusted) in marks_sends.iter().enumerate() {
@@ -93,7 +95,9 @@ impl<'a> Inference<'a> {
         let life = |steps: &[Step]| Some(steps.last()?.end - steps.first()?.start);
         sort_by_key(&mut unmarked, &|&thread| Reverse(life(graph.thread(thread))));
         unmarked.truncate(SEARCHED_THREADS);
-        Self { graph, pauses, marks_sends, unmarked }
+        let locksteps = graph.locksteps.iter().filter(|lockstep| lockstep.starts_together());
+        let barriers = locksteps.map(|lockstep| lockstep.group).collect();
+        Self { graph, pauses, marks_sends, unmarked, barriers }
     }
 
     fn cause(&self, thread: usize, wait: &Step, last_wait_end: u64, takes_turns: bool) -> Cause {
@@ -103,22 +107,32 @@ impl<'a> Inference<'a> {
         {
             return Cause::AllOf(vec![latest]);
         }
-        let others = self.unmarked.iter().filter(|&&other| other != thread);
+        // The workers of a pool wait for the same thing, so they do not wake each other.
+        let pools = &self.graph.pools;
+        let are_peers = |a, b| a == b || pools.of(a).is_some() && pools.of(a) == pools.of(b);
+        let others = self.unmarked.iter().filter(|&&other| !are_peers(other, thread));
         let latest = others.filter_map(|&other| self.latest_work(other, wait));
-        let working: Vec<Moment> = latest.filter(|moment| moment.time == wait.end).collect();
-        let distance = |pause: &Pause| pause.at.time.abs_diff(wait.end);
-        let is_close = |pause: &Pause| distance(pause) <= CLOSE.max(wait.waited / 10);
-        let closest = self.pauses_around(thread, wait).min_by_key(distance);
-        match closest.filter(|pause| is_close(pause) || working.is_empty()) {
-            Some(pause) => Cause::AllOf(self.with_barrier(thread, pause, last_wait_end, wait.end)),
-            None if working.is_empty() => Cause::Outside,
-            None => Cause::AnyOf(working),
+        let mut working: Vec<Moment> = latest.filter(|moment| moment.time == wait.end).collect();
+        let pauses = self.pauses_around(wait).filter(|pause| !are_peers(pause.at.thread, thread));
+        let closest = pauses.min_by_key(|pause| pause.at.time.abs_diff(wait.end));
+        let fits = |pause: &Pause| is_close(pause.at.time, wait.wait_start()..wait.end);
+        let Some(pause) = closest.filter(|pause| fits(pause) || working.is_empty()) else {
+            return if working.is_empty() { Cause::Outside } else { Cause::AnyOf(working) };
+        };
+        let moments = self.with_barrier(thread, pause, last_wait_end, wait.end);
+        let is_own_worker = self.graph.parents[pause.at.thread] == Some(thread);
+        working.retain(|moment| !are_peers(moment.thread, pause.at.thread));
+        if working.is_empty() || is_own_worker && (moments.len() > 1 || pause.is_end()) {
+            return Cause::AllOf(moments);
         }
+        working.push(moments[0]);
+        Cause::AnyOf(working)
     }
 
     /// The last moment of the wait at which `thread` was working, or may have been.
     fn latest_work(&self, thread: usize, wait: &Step) -> Option<Moment> {
-        let (steps, now) = (self.graph.thread(thread), self.graph.moment(thread, wait.end));
+        let (steps, now) =
+            (self.graph.thread(thread), Moment::of(&self.graph.steps, thread, wait.end));
         let time = match steps.get(now.step) {
             Some(step) if now.step == 0 && step.start >= wait.end => return None,
             Some(step) => step.wait_start().min(wait.end),
@@ -128,8 +142,8 @@ impl<'a> Inference<'a> {
         (time >= wait.wait_start()).then_some(Moment { time, ..now })
     }
 
-    /// Pauses of other threads that came during the wait, or ended work that was going on at its end.
-    fn pauses_around(&self, thread: usize, wait: &Step) -> impl Iterator<Item = Pause> {
+    /// Pauses that came during the wait, or ended work that was going on at its end.
+    fn pauses_around(&self, wait: &Step) -> impl Iterator<Item = Pause> {
         let (start, end) = (wait.wait_start(), wait.end);
         let (before, after) =
             self.pauses.split_at(self.pauses.partition_point(|p| p.at.time <= end));
@@ -137,7 +151,7 @@ impl<'a> Inference<'a> {
         let was_working =
             move |pause: &&Pause| self.graph.thread(pause.at.thread)[pause.at.step].start < end;
         let after = after.iter().take(SEARCHED_PAUSES).filter(was_working);
-        before.take(SEARCHED_PAUSES).chain(after).filter(move |p| p.at.thread != thread).copied()
+        before.take(SEARCHED_PAUSES).chain(after).copied()
     }
 
     /// A parent that joins its threads, or steps its workers in lockstep, also needs all those that
@@ -146,7 +160,7 @@ impl<'a> Inference<'a> {
         let (graph, mut moments) = (self.graph, vec![last.at]);
         moments[0].time = last.at.time.min(end);
         let group = graph.steps.threads[last.at.thread].top;
-        if last.is_end() || graph.locksteps.iter().any(|lockstep| lockstep.group == group) {
+        if last.is_end() || self.barriers.contains(&group) {
             let first = self.pauses.partition_point(|pause| pause.at.time < since);
             let earlier = self.pauses[first..].iter().take_while(|pause| pause.at.time <= end);
             let is_needed = |pause: &&Pause| {

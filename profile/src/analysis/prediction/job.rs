@@ -1,18 +1,23 @@
 //! A parallel job whose steps can be replayed, and how far the result can be trusted.
 
+use super::gaps::SHORTEST_RUN;
 use super::graph::{Cause, Graph, Moment};
 use super::messages::Matching;
-use super::replay::SHORTEST_RUN;
 use crate::analysis::figures::{Figures, Ratio};
+use crate::analysis::findings::usage::is_starved;
 use crate::collections::sort_by_key;
-use crate::data::Node;
-use crate::data::steps::{Event, Step, Steps};
+use crate::data::steps::{Event, SMALLEST_PART, Step, Steps};
+use crate::data::{Node, NodeId};
 
 /// Inferred waits may take this share of the threads' time before a result is only an upper bound.
 const FEW_INFERRED: f64 = 0.02;
 
 /// If the main thread waits for more than this share without a cause, it waits for unmarked workers.
 const UNEXPLAINED: f64 = 0.1;
+
+/// A thread that spends less of its time in scopes, such as one that only logs, cannot be what the job
+/// waits for unless a wait says so.
+const BUSY: f64 = 0.05;
 
 /// Why nothing can be predicted for a parallel job.
 #[derive(Clone, Copy)]
@@ -36,6 +41,8 @@ pub(crate) struct Evidence {
     pub matching: Matching,
     /// What ended some waits was inferred, so a result is only an upper bound.
     pub is_inferred: bool,
+    /// Threads waited for a core. A replay takes that for work, so a result may be far off.
+    pub is_starved: bool,
 }
 
 pub(super) struct Job {
@@ -59,10 +66,11 @@ impl Job {
                 !node.stats().is_future || graph.matching.matched > 0;
         }
         let unmarked = groups.iter().copied().find(|group| !has_waits[group.id() as usize]);
+        let is_linked = graph.main.map_or(graph.matching.matched > 0, |main| graph.is_linked(main));
+        if !has_waits[0] && !is_linked {
+            return Err(Obstacle::MainIsUnmarked(groups[0]));
+        }
         match graph.main {
-            Some(main) if !has_waits[0] && !graph.is_linked(main) => {
-                return Err(Obstacle::MainIsUnmarked(groups[0]));
-            }
             Some(main) if unexplained_share(&graph, main) <= UNEXPLAINED => {}
             _ => unmarked.map_or(Ok(()), |group| Err(Obstacle::GroupIsUnmarked(group)))?,
         }
@@ -70,8 +78,29 @@ impl Job {
         if !finishers.first().is_some_and(|at| is_seen_enough(graph.thread(at.thread))) {
             return Err(Obstacle::TooFewSteps);
         }
-        let evidence = evidence(&graph);
+        let evidence = evidence(&graph, is_starved(figures));
         Ok(Self { graph, finishers, evidence })
+    }
+
+    /// By node id, the node whose parts of steps hold its time. That is an ancestor for a node that is
+    /// always too small for a part of its own, and none for one that the sample missed.
+    pub fn holders(&self, figures: &Figures<'_>) -> Vec<Option<NodeId>> {
+        let mut holders = vec![None; figures.profile().nodes().len()];
+        let mut longest_work = vec![0; holders.len()];
+        for thread in &self.graph.steps.threads {
+            for step in &thread.steps {
+                step.work.iter().for_each(|&(node, _)| holders[node as usize] = Some(node));
+                let longest = &mut longest_work[thread.top as usize];
+                *longest = (step.wait_start() - step.start).max(*longest);
+            }
+        }
+        for node in figures.profile().nodes().filter(|node| node.group().is_none()) {
+            let (id, call) = (node.id() as usize, figures.self_time(node) / node.count().max(1));
+            let is_small = call <= longest_work[figures.lane(node).id() as usize] / SMALLEST_PART;
+            let above = node.parent().and_then(|parent| holders[parent.id() as usize]);
+            holders[id] = holders[id].or(above.filter(|_| is_small));
+        }
+        holders
     }
 }
 
@@ -99,7 +128,7 @@ fn is_seen_enough(steps: &[Step]) -> bool {
             >= 0.25 * duration(steps)
 }
 
-/// The main thread's end, and the end of the work on each thread's last message. Without a main thread
+/// The main thread's end, and each busy thread's last send or the work on its last message. Without a main thread
 /// that lasts to the end, the end of every thread. The first is the thread that stands for the job.
 fn finishers(graph: &Graph) -> Vec<Moment> {
     let end_of = |thread: usize| {
@@ -113,18 +142,28 @@ fn finishers(graph: &Graph) -> Vec<Moment> {
         sort_by_key(&mut all, &|at| std::cmp::Reverse(at.step));
         return all;
     };
+    let waits = threads.clone().flat_map(|thread| graph.thread(thread)).filter(|s| s.is_wait());
+    let mut awaited: Vec<u64> = waits.filter_map(|s| Some(s.event.message()?.channel)).collect();
+    sort_by_key(&mut awaited, &|&channel| channel);
     let last_message = |thread: usize| {
         let steps = graph.thread(thread);
-        let last = graph.causes[thread].iter().rposition(|c| matches!(c, Cause::Message(_)))?;
+        let parts = steps.iter().flat_map(|step| &step.work);
+        let timed = parts.filter(|part| part.0 != graph.steps.threads[thread].top);
+        (timed.map(|part| part.1 as f64).sum::<f64>() >= BUSY * duration(steps)).then_some(())?;
+        let is_passed_on = |step: &Step| {
+            step.event.message().is_some_and(|m| awaited.binary_search(&m.channel).is_ok())
+        };
+        let last = steps.iter().rposition(is_passed_on)?;
         let has_gap = steps[last..].windows(2).any(|pair| pair[0].end != pair[1].start);
-        let step = if has_gap { steps.len() - 1 } else { last + 1 };
+        let step =
+            if has_gap { steps.len() - 1 } else { last + usize::from(steps[last].is_wait()) };
         let time = steps.get(step).map_or(steps[last].end, Step::wait_start);
         (time <= main.time).then_some(Moment { thread, step, time })
     };
     [main].into_iter().chain(threads.filter_map(last_message)).collect()
 }
 
-fn evidence(graph: &Graph) -> Evidence {
+fn evidence(graph: &Graph, is_starved: bool) -> Evidence {
     let span = graph.steps.span();
     let within = |time: u64| time.clamp(span.start, span.end);
     let unseen: u64 =
@@ -132,7 +171,7 @@ fn evidence(graph: &Graph) -> Evidence {
     let is_end =
         |at: &Moment| graph.thread(at.thread).get(at.step).is_some_and(|s| s.event == Event::End);
     let is_inferred = |cause: &Cause| match cause {
-        Cause::Outside | Cause::Message(_) => false,
+        Cause::Outside | Cause::Message(_) | Cause::Room(_) => false,
         Cause::AllOf(moments) => !moments.iter().all(is_end),
         Cause::AnyOf(_) => true,
     };
@@ -142,6 +181,7 @@ fn evidence(graph: &Graph) -> Evidence {
     Evidence {
         seen: Ratio { part: span.end - span.start - unseen, whole: span.end - span.start },
         matching: graph.matching,
+        is_starved,
         is_inferred: graph.matching.matched == 0
             || inferred > FEW_INFERRED * all
             || graph.steps.has_moved_futures,

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::graph::{Cause, Moment};
+use super::graph::{Cause, Moment, WAKING};
 use crate::collections::sort_by_key;
 use crate::data::steps::{Event, Message, Step, Steps};
 
@@ -45,10 +45,13 @@ pub(super) fn match_all(steps: &Steps) -> (Vec<Vec<Cause>>, Matching) {
         for marks in channel.chunk_by(|a, b| a.part == b.part) {
             let (part, backlog) = (marks[0].part, backlog(marks));
             let left = pair(marks, backlog, |wait, sent| {
-                let cause = sent.map(|sent| Cause::Message(sent.map(|sent| sent.at)));
-                let is_counted = steps.is_seen(wait.at.time);
-                matching.waits += u64::from(is_counted);
-                matching.matched += u64::from(is_counted && cause.is_some());
+                let mut cause = sent.map(|sent| Cause::Message(sent.map(|sent| sent.at)));
+                if steps.is_seen(wait.at.time) {
+                    matching.waits += 1;
+                    matching.matched += u64::from(cause.is_some());
+                } else if wait.message.number != Some(0) {
+                    cause = Some(Cause::Message(last_sender(steps, channel, wait)));
+                }
                 causes[wait.at.thread][wait.at.step] = cause.unwrap_or_default();
             });
             let is_last = part == 2 * steps.unseen.len();
@@ -57,6 +60,16 @@ pub(super) fn match_all(steps: &Steps) -> (Vec<Vec<Cause>>, Matching) {
         }
     }
     (causes, matching)
+}
+
+/// For a wait whose own `sent` may be missing: if it has blocked, then until the thread that last sent
+/// on its channel sent again.
+fn last_sender(steps: &Steps, channel: &[Mark<'_>], wait: &Mark<'_>) -> Option<Moment> {
+    (wait.step.waited >= WAKING).then_some(())?;
+    let earlier = &channel[..channel.partition_point(|mark| mark.at.time <= wait.at.time)];
+    let sent = earlier.iter().rfind(|mark| !mark.is_wait)?.at;
+    let time = if sent.time >= wait.step.wait_start() { sent.time } else { wait.at.time };
+    Some(Moment::of(steps, sent.thread, time))
 }
 
 /// Gives each wait with its `sent`, which is `Some(None)` for one of the `backlog`. Returns how many

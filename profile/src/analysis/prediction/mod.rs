@@ -3,10 +3,13 @@
 //! For one thread that is arithmetic. For a parallel job, the sampled steps are replayed. The sample
 //! tells how much of a scope's gain reaches the job, and the profile's exact totals tell the gain.
 
+mod backpressure;
+mod gaps;
 mod graph;
 mod inference;
 mod job;
 mod messages;
+mod pools;
 mod replay;
 mod rotation;
 mod rounds;
@@ -21,6 +24,7 @@ use super::saving::Saving;
 use crate::collections::{NameMap, sort_by, sort_by_key};
 use crate::data::stats::GroupKind;
 use crate::data::{Node, NodeId};
+use graph::Cause;
 use job::Job;
 use replay::{Change, replay, weighted};
 
@@ -46,8 +50,7 @@ pub(crate) type SpeedUp<'a> = (&'a dyn Fn(Node<'_>) -> bool, f64);
 pub(crate) struct Predictor<'a> {
     figures: &'a Figures<'a>,
     timing: Timing,
-    /// By node id, the node whose parts of steps hold its time. That is an ancestor for a node that
-    /// is always too small for a part of its own, and none in a lane that has no steps.
+    /// See [`Job::holders`].
     holders: Vec<Option<NodeId>>,
 }
 
@@ -68,20 +71,22 @@ impl<'a> Predictor<'a> {
             return Ok(Self { figures, timing: Timing::OneThread, holders: Vec::new() });
         }
         let job = Job::new(figures, &groups)?;
-        let mut holders = vec![None; profile.nodes().len()];
-        for step in job.graph.steps.threads.iter().flat_map(|thread| &thread.steps) {
-            step.work.iter().for_each(|&(node, _)| holders[node as usize] = Some(node));
-        }
-        for node in profile.nodes().filter(|node| node.group().is_none()) {
-            let above = node.parent().and_then(|parent| holders[parent.id() as usize]);
-            holders[node.id() as usize] = holders[node.id() as usize].or(above);
-        }
+        let holders = job.holders(figures);
         Ok(Self { figures, timing: Timing::Replayed(Box::new(job)), holders })
     }
 
     /// `None` for one thread, where a result is plain arithmetic.
     pub fn evidence(&self) -> Option<Evidence> {
         if let Timing::Replayed(job) = &self.timing { Some(job.evidence) } else { None }
+    }
+
+    /// Whether a wait is seen to end with a marked message, or with room for one.
+    pub fn is_for_message(&self, wait: Node<'_>) -> bool {
+        let Timing::Replayed(job) = &self.timing else { return false };
+        let threads = job.graph.steps.threads.iter().zip(&job.graph.causes);
+        threads.flat_map(|(thread, causes)| thread.steps.iter().zip(causes)).any(|(step, cause)| {
+            step.path == wait.id() && matches!(cause, Cause::Message(_) | Cause::Room(_))
+        })
     }
 
     /// The changes apply together. A scope includes those inside it, but not its worker processes.
@@ -222,6 +227,9 @@ impl<'a> Predictor<'a> {
         let scale = Some(seen / outcome.weight).filter(|scale| scale.is_finite() && *scale > 0.0);
         let saved = outcome.saved * scale.unwrap_or(1.0) + unseen;
         let is_much_unseen = unseen > LISTED * saved;
-        Saving::new(self.figures, saved, job.evidence.is_inferred || is_much_unseen)
+        let mut saving =
+            Saving::new(self.figures, saved, job.evidence.is_inferred || is_much_unseen);
+        saving.is_unsafe = job.evidence.is_starved;
+        saving
     }
 }

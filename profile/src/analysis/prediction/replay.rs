@@ -2,13 +2,12 @@
 //!
 //! Each thread has a *lead*: how much sooner it reaches the same point than it really did. Shorter
 //! work adds to the lead. A wait ends when both the thread and its cause are there, plus the time
-//! that it really took from then on. Where steps are missing, a lead grows as it did just before.
+//! that it really took from then on.
 
+use super::gaps::Rates;
 use super::graph::{Cause, Graph, Moment};
+use super::pools::Scheduler;
 use crate::data::steps::{Event, Step};
-
-/// A run of fewer steps does not show how fast a lead grows.
-pub(super) const SHORTEST_RUN: usize = 6;
 
 pub(super) struct Change<'a> {
     /// The nanoseconds by which the work of a thread's step is shorter.
@@ -27,46 +26,58 @@ pub(super) struct Outcome {
     pub weight: f64,
 }
 
-/// A thread at the start of one of its steps.
+/// A thread at its start, or at the end of one of its steps.
 #[derive(Clone, Copy, Default)]
-struct Progress {
-    lead: f64,
-    weight: f64,
-    /// How much each of them grows in a nanosecond where steps are missing.
-    lead_rate: f64,
-    weight_rate: f64,
-    /// The first of the steps that lead up to here without a gap.
-    run_start: usize,
+pub(super) struct Progress {
+    pub lead: f64,
+    pub weight: f64,
+    /// The thread for which it would still have to wait in that step.
+    pub held_by: Option<usize>,
+}
+
+/// When the cause of a wait came and when it would come, in nanoseconds from the wait's real start.
+#[derive(Clone, Copy)]
+pub(super) struct Arrival {
+    pub really: f64,
+    pub changed: f64,
+    from: Option<usize>,
 }
 
 struct Replay<'a> {
     graph: &'a Graph,
     change: &'a Change<'a>,
-    /// By thread and step, with one more for the end.
+    /// By thread and number of steps done.
     progress: Vec<Vec<Progress>>,
+    rates: Rates,
+    scheduler: Scheduler<'a>,
 }
 
 /// The job ends with the last of the `finishers`.
 pub(super) fn replay(graph: &Graph, finishers: &[Moment], change: &Change<'_>) -> Outcome {
     let progress =
         graph.causes.iter().map(|all| vec![Progress::default(); all.len() + 1]).collect();
-    let mut replay = Replay { graph, change, progress };
+    let (rates, scheduler) = (Rates::new(graph), Scheduler::new(graph));
+    let mut replay = Replay { graph, change, progress, rates, scheduler };
     for &(thread, done) in &graph.order {
         replay.progress[thread][done] = match done.checked_sub(1) {
-            Some(step) => replay.finish_step(thread, step),
+            Some(step) => {
+                replay.rates.advance_to(graph.thread(thread)[step].end, graph, &replay.progress);
+                replay.finish_step(thread, step)
+            }
             None => {
                 let lead = graph.birth(thread).map_or(0.0, |birth| replay.lead_at(birth));
                 Progress { lead, ..Progress::default() }
             }
         };
     }
+    replay.rates.advance_to(u64::MAX, graph, &replay.progress);
     let end = finishers.iter().map(|finisher| finisher.time).max().unwrap_or(0);
     let sooner = finishers.iter().map(|&at| (end - at.time) as f64 + replay.lead_at(at));
     let weights = replay.progress.iter().enumerate().filter_map(|(thread, all)| {
         let (last, progress) = graph.thread(thread).last().zip(all.last())?;
         let is_cut_off = last.event != Event::End && !graph.steps.is_seen(end);
         let missing = if is_cut_off { end.saturating_sub(last.end) } else { 0 };
-        Some(progress.weight + progress.weight_rate * missing as f64)
+        Some(replay.rates.carry(thread, *progress, missing).weight)
     });
     Outcome { saved: sooner.reduce(f64::min).unwrap_or(0.0), weight: weights.sum() }
 }
@@ -83,88 +94,75 @@ pub(super) fn weighted(step: &Step, weights: &[f64]) -> f64 {
 }
 
 /// `to` less `from`, which are too large for a float to hold exactly.
-fn between(from: u64, to: u64) -> f64 {
+pub(super) fn between(from: u64, to: u64) -> f64 {
     to.wrapping_sub(from) as i64 as f64
 }
 
-impl Replay<'_> {
-    fn lead_at(&self, Moment { thread, step: position, time }: Moment) -> f64 {
-        let (steps, progress) = (self.graph.thread(thread), self.progress[thread][position]);
-        match steps.get(position) {
-            Some(step) if time >= step.start => {
-                let worked = step.wait_start() - step.start;
-                let part = if time >= step.wait_start() {
-                    1.0
-                } else {
-                    between(step.start, time) / worked as f64
-                };
-                progress.lead + part * (self.change.gain)(thread, position)
-            }
-            Some(step) => progress.lead - progress.lead_rate * between(time, step.start),
-            None => {
-                let missing = steps.last().map_or(0.0, |last| between(last.end, time));
-                progress.lead + progress.lead_rate * missing
-            }
-        }
-    }
-
-    fn finish_step(&self, thread: usize, position: usize) -> Progress {
-        let (steps, mut progress) = (self.graph.thread(thread), self.progress[thread][position]);
-        let step = &steps[position];
-        progress.weight += weighted(step, self.change.weights);
-        progress.lead += (self.change.gain)(thread, position);
-        if step.is_wait() {
-            progress.lead =
-                self.lead_after_wait(step, &self.graph.causes[thread][position], progress.lead);
-        }
-        let gap = steps.get(position + 1).map(|next| next.start - step.end);
-        if gap != Some(0) {
-            if let Some(anchor) = anchor(steps, progress.run_start, position) {
-                let then = self.progress[thread][anchor + 1];
-                let time = between(steps[anchor].end, step.end);
-                progress.lead_rate = (progress.lead - then.lead) / time;
-                progress.weight_rate = (progress.weight - then.weight) / time;
-            }
-            let gap = gap.unwrap_or(0) as f64;
-            progress.lead += progress.lead_rate * gap;
-            progress.weight += progress.weight_rate * gap;
-            progress.run_start = position + 1;
-        }
-        progress
-    }
-
-    fn lead_after_wait(&self, step: &Step, cause: &Cause, lead: f64) -> f64 {
-        let saving = self.change.waits[step.path as usize];
-        // Times count from the start of the wait, and the result is the lead at its end.
-        let after = |moments: &[Moment]| {
-            let (mut really, mut now) = (0.0f64, -lead);
-            for &moment in moments {
-                let time = between(step.wait_start(), moment.time);
-                (really, now) = (really.max(time), now.max(time - self.lead_at(moment)));
-            }
-            really - now + (step.waited as f64 - really) * saving
-        };
-        match cause {
-            Cause::AnyOf(moments) => moments.chunks(1).map(after).fold(after(&[]), f64::max),
-            _ => after(cause.moments()),
-        }
-    }
+impl Arrival {
+    /// Of a cause that was there long before.
+    const EARLY: Self = Self { really: f64::NEG_INFINITY, changed: f64::NEG_INFINITY, from: None };
 }
 
-/// The step from whose end a rate is measured, for the run of steps from `first` to `last`.
-///
-/// It leaves the start of the run to threads that catch up with each other, and ends as the last
-/// step does, so that whole turns of the thread's loop are measured.
-fn anchor(steps: &[Step], first: usize, last: usize) -> Option<usize> {
-    let channel = |step: &Step| match step.event {
-        Event::Sent(message) | Event::Received(message) => message.channel,
-        Event::Waited | Event::End => 0,
-    };
-    let end = &steps[last];
-    let settled = first + 1 + (last - first) / 8;
-    let mut earlier = (settled..(first + last).div_ceil(2)).filter(|&at| steps[at].end < end.end);
-    let alike = |at: &usize| (steps[*at].path, steps[*at].is_wait()) == (end.path, end.is_wait());
-    let same = earlier.clone().filter(alike).find(|&at| channel(&steps[at]) == channel(end));
-    let anchor = same.or_else(|| earlier.clone().find(alike)).or_else(|| earlier.next());
-    anchor.filter(|_| last - first + 1 >= SHORTEST_RUN)
+impl Replay<'_> {
+    /// A thread after so many steps, and after the missing steps that follow them up to `time`.
+    fn progress_at(&self, thread: usize, done: usize, time: u64) -> Progress {
+        let last_end = done.checked_sub(1).map_or(time, |last| self.graph.thread(thread)[last].end);
+        self.rates.carry(thread, self.progress[thread][done], time.saturating_sub(last_end))
+    }
+
+    fn lead_at(&self, Moment { thread, step: position, time }: Moment) -> f64 {
+        let Some(step) = self.graph.thread(thread).get(position).filter(|step| time >= step.start)
+        else {
+            return self.progress_at(thread, position, time).lead;
+        };
+        let part = match time < step.wait_start() {
+            true => between(step.start, time) / between(step.start, step.wait_start()),
+            false => 1.0,
+        };
+        let gain = (self.change.gain)(thread, position);
+        self.progress_at(thread, position, step.start).lead + part * gain
+    }
+
+    fn finish_step(&mut self, thread: usize, position: usize) -> Progress {
+        let (graph, change) = (self.graph, self.change);
+        let step = &graph.thread(thread)[position];
+        let before = self.progress_at(thread, position, step.start);
+        let weight = before.weight + weighted(step, change.weights);
+        let lead = before.lead + (change.gain)(thread, position);
+        if !step.is_wait() {
+            return Progress { lead, weight, held_by: None };
+        }
+        let lead_after = |lead: f64, arrival: Arrival| {
+            let blocked = arrival.really.max(0.0);
+            let saved = (step.waited as f64 - blocked) * change.waits[step.path as usize];
+            blocked - arrival.changed.max(-lead) + saved
+        };
+        let cause = &graph.causes[thread][position];
+        let arrival = match cause {
+            Cause::AnyOf(moments) => {
+                let each = moments.chunks(1).map(|moment| self.arrival(step, moment));
+                let best = |a: &_, b: &_| lead_after(lead, *a).total_cmp(&lead_after(lead, *b));
+                each.chain([Arrival::EARLY]).max_by(best).unwrap_or(Arrival::EARLY)
+            }
+            _ => self.arrival(step, cause.moments()),
+        };
+        let ready = self.scheduler.take_job(thread, position, lead, arrival);
+        let lead = lead_after(ready, arrival);
+        self.scheduler.start_job(thread, position, lead, change.gain);
+        Progress { lead, weight, held_by: arrival.from.filter(|_| arrival.changed > -ready) }
+    }
+
+    /// The arrival of the last of these moments.
+    fn arrival(&self, wait: &Step, moments: &[Moment]) -> Arrival {
+        let mut last = Arrival::EARLY;
+        for &moment in moments {
+            let time = between(wait.wait_start(), moment.time);
+            last.really = last.really.max(time);
+            let changed = time - self.lead_at(moment);
+            if changed > last.changed {
+                (last.changed, last.from) = (changed, Some(moment.thread));
+            }
+        }
+        last
+    }
 }

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::graph::WAKING;
 use crate::collections::sort_by_key;
 use crate::data::NodeId;
-use crate::data::steps::{Step, Steps};
+use crate::data::steps::{Event, Step, Steps};
 
 /// The fewest rounds that show a lockstep, and the share of all turns that must lie in rounds.
 const FEWEST_ROUNDS: usize = 8;
@@ -42,6 +43,17 @@ impl Lockstep {
         groups.filter_map(|turns| Self::of_group(group(&turns[0]), turns, steps)).collect()
     }
 
+    /// Whether the workers of most rounds start at nearly the same time. If their parent works between
+    /// their starts, it may be a pipeline that only looks like a lockstep.
+    pub fn starts_together(&self) -> bool {
+        let is_together = |pair: &&[Vec<Turn>]| {
+            let done = pair[0].iter().map(|turn| turn.time.end).max().unwrap_or(0);
+            let (first, last) = (pair[1][0].time.start, pair[1][pair[1].len() - 1].time.start);
+            last - first <= WAKING.max(first.saturating_sub(done) / 3)
+        };
+        2 * self.rounds.windows(2).filter(is_together).count() >= self.rounds.len()
+    }
+
     /// A round is over when one of its workers starts again. It counts if all are done by then.
     fn of_group(group: NodeId, turns: &[Turn], steps: &Steps) -> Option<Self> {
         let mut latest_turn = vec![None; steps.threads.len()];
@@ -58,6 +70,7 @@ impl Lockstep {
             }
             busy_until = busy_until.max(turn.time.end);
         }
+        rounds.extend((turns.len() - first >= 2).then(|| turns[first..].to_vec()));
         let in_rounds: usize = rounds.iter().map(Vec::len).sum();
         let is_usual = in_rounds as f64 >= IN_ROUNDS * turns.len() as f64;
         (is_usual && rounds.len() >= FEWEST_ROUNDS).then_some(Self { group, rounds })
@@ -71,7 +84,8 @@ fn turns_of(thread: usize, steps: &[Step]) -> impl Iterator<Item = Turn> {
         if position > 0 && steps[position - 1].end != step.start {
             start = None;
         }
-        step.is_wait().then_some(())?;
+        let is_last = step.event == Event::End && position + 1 == steps.len();
+        (step.is_wait() || is_last).then_some(())?;
         let (first, time) = start.replace((position + 1, step.end))?;
         Some(Turn { thread, steps: first..position + 1, time: time..step.wait_start() })
     })

@@ -24,6 +24,9 @@ use super::{NodeId, Profile, ROOT, mix, mix_text};
 /// The most call paths that steps refer to. The work of later ones goes to an overflow node.
 const MAX_PATHS: usize = 2000;
 
+/// A path with less than one in so many of a step's nanoseconds is added to its caller.
+pub const SMALLEST_PART: u64 = 64;
+
 /// One thread's work, and then the wait or the message that ended it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
@@ -94,6 +97,11 @@ impl Step {
         matches!(self.event, Event::Waited | Event::Received(_))
     }
 
+    /// Whether it is part of how its thread ends, given the number of steps that come after it.
+    pub fn is_among_last(&self, later_steps: usize) -> bool {
+        later_steps < 4 && self.event.may_be_unique()
+    }
+
     /// About a fifth of the bytes that it takes in the binary form.
     fn size(&self) -> usize {
         3 + self.work.len()
@@ -101,13 +109,18 @@ impl Step {
 }
 
 impl Event {
-    /// Whether it may happen only once in a thread's life, so that no other event can stand for it.
-    pub fn may_be_unique(self) -> bool {
+    #[inline]
+    pub fn message(self) -> Option<Message> {
         match self {
-            Self::Waited => false,
-            Self::Received(message) | Self::Sent(message) => message.number == Some(0),
-            Self::End => true,
+            Self::Received(message) | Self::Sent(message) => Some(message),
+            Self::Waited | Self::End => None,
         }
+    }
+
+    /// Whether it may happen only once in a thread's life, so that no other event can stand for it.
+    #[inline]
+    pub fn may_be_unique(self) -> bool {
+        self == Self::End || self.message().is_some_and(|message| message.number == Some(0))
     }
 }
 

@@ -18,9 +18,6 @@ const SIZE_PER_THREAD: usize = 600;
 /// A thread with fewer steps is too brief to count towards that.
 const BRIEF: usize = 8;
 
-/// So many of a thread's last steps may be kept because they are unique.
-const LAST_STEPS: usize = 4;
-
 impl Steps {
     pub fn keep_bounded(&mut self) {
         if self.size <= MAX_SIZE && self.unseen.len() <= MAX_UNSEEN {
@@ -61,7 +58,7 @@ impl Steps {
             let (mut left, mut has_kept) = (thread.steps.len(), false);
             thread.steps.retain(|step: &Step| {
                 left -= 1;
-                let is_unique = has_kept && left < LAST_STEPS && step.event.may_be_unique();
+                let is_unique = has_kept && step.is_among_last(left);
                 let is_rare = is_unique || sampler.is_long(step.end - step.start);
                 let keeps = self.is_seen(step.end) || keeps_rare && is_rare;
                 has_kept |= keeps;

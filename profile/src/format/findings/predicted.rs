@@ -36,7 +36,9 @@ pub(super) fn halving(words: &Words<'_>, halvings: &[(Node<'_>, Saving)]) -> Str
         0 => format!("Halving {} would save {} of the job", words.name(node), saved(saving)),
         _ => format!(", and halving {} {}", words.name(node), saved(saving)),
     };
-    halvings.iter().enumerate().map(part).collect::<String>() + "."
+    let is_unsafe = halvings.iter().any(|halving| halving.1.is_unsafe);
+    let doubt = if is_unsafe { " That is unsafe, since the job was short of cores." } else { "" };
+    format!("{}.{doubt}", halvings.iter().enumerate().map(part).collect::<String>())
 }
 
 /// Why there is no prediction, and what would make one possible.
@@ -57,8 +59,8 @@ pub(crate) fn obstacle(words: &Words<'_>, obstacle: Obstacle<'_>) -> String {
             words.name(group)
         ),
         Obstacle::TooFewSteps => {
-            "one thread waits or sends so often that too few steps of the others \
-                                  were seen. Take the marks off its shortest waits"
+            "one thread waits or sends so often that too few steps of the others were seen. Take the \
+             marks off its shortest waits"
                 .into()
         }
     };
@@ -67,7 +69,7 @@ pub(crate) fn obstacle(words: &Words<'_>, obstacle: Obstacle<'_>) -> String {
 
 /// What the predictions rest on.
 pub(crate) fn evidence(evidence: Option<Evidence>) -> String {
-    let Some(Evidence { seen, matching, is_inferred }) = evidence else {
+    let Some(Evidence { seen, matching, is_inferred, is_starved }) = evidence else {
         return "The work ran on one thread, so this is plain arithmetic.".into();
     };
     let mut text = format!(
@@ -85,6 +87,10 @@ pub(crate) fn evidence(evidence: Option<Evidence>) -> String {
     if is_inferred {
         text += " Who waited for whom was partly inferred, so each saving is an upper bound. Mark all \
                  messages with `sent` and `wait_for` for a closer answer.";
+    }
+    if is_starved {
+        text += " The job was short of cores, so these figures are unsafe: a faster scope would also \
+                 leave a core to the others. Record it again with a core for each busy thread.";
     }
     text
 }

@@ -4,9 +4,7 @@ use std::cell::Cell;
 
 use super::super::key::flags;
 use super::super::tree::Tree;
-
-/// A node with less than one in so many of a step's ticks is added to its caller.
-const SMALLEST_PART: u64 = 64;
+use timertree_profile::data::steps::SMALLEST_PART;
 
 #[derive(Clone, Default)]
 struct NodeWork {
