@@ -34,11 +34,11 @@ pub(super) fn remove(outputs: &[PathBuf]) {
     sockets::remove_abandoned();
 }
 
-#[cfg(all(feature = "ipc", any(unix, windows)))]
+#[cfg(feature = "ipc")]
 pub(crate) mod sockets {
     use std::fs;
 
-    use crate::sys::{process, socket};
+    use crate::sys::process;
 
     /// The name of the folder of this process's socket: `timertree-PID-SPACE-RANDOM`.
     pub(crate) fn folder_name() -> String {
@@ -53,7 +53,10 @@ pub(crate) mod sockets {
         pid.parse().ok().filter(|_| u32::from_str_radix(space, 16) == Ok(own_space))
     }
 
+    #[cfg(any(unix, windows))]
     pub(super) fn remove_abandoned() {
+        use crate::sys::socket;
+
         let own_space = process::id_space();
         let temp = socket::temp_folders().into_iter().find(|folder| {
             let socket = folder.join(folder_name()).join("socket");

@@ -29,7 +29,7 @@ mod pprof;
 #[cfg(any(feature = "pprof", feature = "timeline"))]
 mod protobuf;
 mod stacks;
-#[cfg(feature = "flamegraph")]
+#[cfg(all(feature = "flamegraph", not(target_os = "unknown")))]
 mod svg;
 mod table;
 pub mod units;
@@ -161,11 +161,11 @@ impl Format {
             Self::Text => table::write,
             Self::Folded => folded::write,
             Self::Csv => csv::write,
-            #[cfg(feature = "flamegraph")]
+            #[cfg(all(feature = "flamegraph", not(target_os = "unknown")))]
             Self::Svg => svg::write,
             #[cfg(feature = "pprof")]
             Self::Pprof => pprof::write,
-            #[cfg(not(all(feature = "flamegraph", feature = "pprof", feature = "timeline")))]
+            #[allow(unreachable_patterns, reason = "a build may have every format")]
             _ => return Err(io::Error::other("this format's feature is off")),
         };
         write_view(&Figures::new(profile, options.unfold), options, out)
