@@ -1,6 +1,6 @@
 //! The calls that act on the whole process and its workers.
 
-use crate::record::{self, store};
+use crate::record::{self, link, store};
 use crate::{Profile, ipc};
 
 /// All that this process and its workers have recorded, at any moment and from any thread.
@@ -16,6 +16,9 @@ use crate::{Profile, ipc};
 /// ```
 #[must_use]
 pub fn snapshot() -> Profile {
+    if let Some(leader) = link::leader() {
+        return leader.snapshot();
+    }
     ipc::receive_pending();
     store::snapshot_with_timeline()
 }
@@ -31,6 +34,9 @@ pub fn snapshot() -> Profile {
 /// assert!(timertree::take().find(&["step"]).is_none());
 /// ```
 pub fn take() -> Profile {
+    if let Some(leader) = link::leader() {
+        return leader.take();
+    }
     ipc::receive_pending();
     store::take()
 }
@@ -47,6 +53,9 @@ pub fn take() -> Profile {
 /// assert!(timertree::snapshot().find(&["warm-up"]).is_none());
 /// ```
 pub fn reset() {
+    if let Some(leader) = link::leader() {
+        return leader.reset();
+    }
     reset_without_waiting();
     ipc::await_answers();
 }
@@ -72,6 +81,9 @@ pub(crate) fn reset_without_waiting() {
 /// assert!(timertree::snapshot().find(&["env", "step"]).unwrap().is_parallel());
 /// ```
 pub fn merge(group: impl AsRef<str>, profile: &Profile) {
+    if let Some(leader) = link::leader() {
+        return leader.merge(group.as_ref(), profile);
+    }
     store::merge(&record::context(), group.as_ref(), profile);
 }
 
@@ -86,6 +98,9 @@ pub fn merge(group: impl AsRef<str>, profile: &Profile) {
 /// assert!(timertree::snapshot().find(&["unseen"]).is_none());
 /// ```
 pub fn set_enabled(enabled: bool) {
+    if let Some(leader) = link::leader() {
+        return leader.set_enabled(enabled);
+    }
     record::set_enabled(enabled);
     ipc::switch_changed();
 }
@@ -97,6 +112,9 @@ pub fn set_enabled(enabled: bool) {
 /// assert_eq!(timertree::snapshot().metadata("seed"), Some("42"));
 /// ```
 pub fn set_metadata(key: impl AsRef<str>, value: impl AsRef<str>) {
+    if let Some(leader) = link::leader() {
+        return leader.set_metadata(key.as_ref(), value.as_ref());
+    }
     record::metadata::set(key.as_ref(), value.as_ref());
     ipc::metadata_changed();
 }

@@ -18,7 +18,7 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | time code | [`#[timed]`](timed), [`scope`], [`wait`], [`TimedFuture`], [`TimedLock`] |
+//! | time code | [`#[timed]`](timed), [`scope`], [`wait`], [`TimedFuture`], [`TimedIterator`], [`TimedLock`] |
 //! | predict what a change would save | [`sent`], [`wait_for`] |
 //! | count allocations | [`Allocator`] |
 //! | keep values | [`set_gauge`], [`add_counter`], [`set_metadata`] |
@@ -41,6 +41,8 @@
 //! | `timeline` (default) | The `.pftrace` output: single calls of all threads and workers, for Perfetto. |
 //! | `pprof` | The `.pb.gz` output. |
 //! | `parking_lot_0_12` | [`TimedLock`] for the locks of parking_lot 0.12. |
+//! | `stream` | `TimedStream`, which times a stream item by item. |
+//! | `tracing_0_1` | `tracing_layer`, which records the spans of tracing 0.1 as scopes. |
 //! | `off` | Compiles all recording away. Only the final binary should set it. |
 //!
 //! A library depends on timertree without default features, and leaves [`start`], [`take`] and
@@ -69,6 +71,11 @@ mod worker_env;
 pub use control::{merge, reset, set_enabled, set_metadata, snapshot, take};
 pub use lifecycle::{Config, Recording, TimedCommand, flush, start, worker_env};
 pub use record::{Allocator, Context, Scope, Timed, TimedFuture, TimedLock};
+#[cfg(feature = "stream")]
+pub use record::{TimedItems, TimedStream};
+pub use record::{TimedIter, TimedIterator};
+#[cfg(feature = "tracing_0_1")]
+pub use record::{TracingLayer, tracing_layer};
 pub use record::{add_counter, capture, context, mark, scope, sent, set_gauge, wait, wait_for};
 #[doc = include_str!("timed.md")]
 pub use timertree_macros::timed;

@@ -12,9 +12,14 @@ use crate::tokens::{as_group, is_punct, is_word, list, outside_angles};
 use crate::tokens::{regroup, split_at_commas, visible};
 
 /// The function's new body. Its parameters are changed to suit that.
-pub fn timed_body(function: &mut Item, args: &Args) -> TokenStream {
-    let (written, bindings): (Vec<_>, TokenStream) =
-        parameters(function).iter().enumerate().map(|(at, each)| each.move_in(at)).unzip();
+///
+/// If the function `is_read_later`, that other macro may use a parameter which the body does not.
+pub fn timed_body(function: &mut Item, args: &Args, is_read_later: bool) -> TokenStream {
+    let (written, bindings): (Vec<_>, TokenStream) = parameters(function)
+        .iter()
+        .enumerate()
+        .map(|(at, each)| each.move_in(at, is_read_later))
+        .unzip();
     if let Some(at) = position_of_parameters(function)
         && let TokenTree::Group(parentheses) = &mut function.header[at]
     {
@@ -130,7 +135,7 @@ impl Parameter {
 
     /// The parameter for the new signature, and statements that bind it anew inside the block, as the
     /// compiler does for an `async fn`. So each is dropped there, in the usual order, used or not.
-    fn move_in(&self, position: usize) -> (TokenStream, TokenStream) {
+    fn move_in(&self, position: usize, may_be_unused: bool) -> (TokenStream, TokenStream) {
         let Self { attributes, pattern, typed } = self;
         let (attributes, pattern) = (quote!(#(#attributes)*), quote!(#(#pattern)*));
         let named = |name: TokenStream| quote!(#attributes #name #(#typed)*);
@@ -138,7 +143,8 @@ impl Parameter {
             return (named(pattern), quote!(#attributes let _ = &#this;));
         }
         if let Some(name) = self.plain_name() {
-            let allow = quote!(#[allow(clippy::shadow_same)]);
+            let unused = may_be_unused.then(|| quote!(unused_variables));
+            let allow = quote!(#[allow(clippy::shadow_same, #unused)]);
             return (named(quote!(#name)), quote!(#allow #attributes let #pattern = #name;));
         }
         let name = Ident::new(&format!("__argument{position}"), Span::mixed_site());

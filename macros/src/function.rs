@@ -22,7 +22,7 @@ pub fn time(function: &mut Item, args: &Args, is_read_later: bool) {
             // Other macros must see the parameters as they were written, so they expand first.
             return function.attributes.push(args.to_last_attribute(quote!(all())));
         }
-        async_fn::timed_body(function, args)
+        async_fn::timed_body(function, args, is_read_later && !args.is_last)
     } else {
         if wants_inline_hint(function) {
             function.attributes.push(Attribute::new(quote!(inline)));

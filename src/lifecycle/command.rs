@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use crate::record::link;
+
 mod sealed {
     pub trait Sealed {}
     impl Sealed for std::process::Command {}
@@ -63,6 +65,9 @@ impl TimedCommand for Command {
 /// ```
 #[must_use]
 pub fn worker_env(group: impl AsRef<str>) -> Vec<(String, String)> {
+    if let Some(leader) = link::leader() {
+        return leader.worker_env(group.as_ref());
+    }
     if crate::record::IS_BUILT_IN {
         crate::ipc::register_worker(group.as_ref())
     } else {

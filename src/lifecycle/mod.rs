@@ -25,3 +25,4 @@ pub(crate) use leftovers::sockets::folder_name as socket_folder_name;
 pub use recording::{Recording, flush, start};
 #[cfg(feature = "ipc")]
 pub use run::run;
+pub(crate) use session::has_recording;

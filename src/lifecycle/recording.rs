@@ -2,6 +2,7 @@
 
 use super::config::Config;
 use super::session::{self, Ending, SessionKind};
+use crate::record::link;
 use crate::{Error, Profile};
 
 impl Config {
@@ -65,6 +66,9 @@ pub fn start() -> Recording {
 /// timertree::flush();
 /// ```
 pub fn flush() {
+    if let Some(leader) = link::leader() {
+        return leader.flush();
+    }
     if crate::record::IS_BUILT_IN {
         session::flush();
     }

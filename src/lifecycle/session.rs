@@ -72,7 +72,7 @@ pub(super) fn begin<E>(
         return Ok(false);
     }
     let mut slot = SESSION.get().lock();
-    if slot.is_some() {
+    if slot.is_some() || !record::link::take_lead() {
         return Ok(false);
     }
     record::claim_root();
@@ -128,6 +128,11 @@ pub(super) fn begin<E>(
     hook_exit();
     *slot = Some(session);
     Ok(true)
+}
+
+/// Whether this copy of the library has a session open.
+pub(crate) fn has_recording() -> bool {
+    SESSION.get().try_lock_for(LOCK_TIMEOUT).is_none_or(|slot| slot.is_some())
 }
 
 /// Renames the outputs that another process of the job may write too.

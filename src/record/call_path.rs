@@ -68,6 +68,18 @@ impl CallPath {
         }
     }
 
+    /// The scope `name` below this path. At the limit on depth it is this path itself.
+    pub fn scope(self: &Arc<Self>, name: &str) -> Arc<Self> {
+        if self.depth < MAX_DEPTH { self.then(Segment::Scope(name.into())) } else { self.clone() }
+    }
+
+    /// The innermost capture on this path, or else its thread.
+    pub fn top(self: &Arc<Self>) -> Arc<Self> {
+        let mut upwards = std::iter::successors(Some(self), |path| path.parent.as_ref());
+        let top = upwards.find(|p| matches!(p.segment, Segment::Thread(_) | Segment::Capture(_)));
+        top.unwrap_or(self).clone()
+    }
+
     /// The segments from the thread down to here.
     pub fn segments(&self) -> impl Iterator<Item = &Segment> {
         let up = std::iter::successors(Some(self), |path| path.parent.as_deref());

@@ -4,7 +4,7 @@
 //! that, every site that has been called is on one list, and the switch is copied to each of them.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU32, fence};
+use std::sync::atomic::{AtomicU32, AtomicUsize, fence};
 
 use super::process;
 use super::thread::SharedRef;
@@ -21,12 +21,15 @@ const COPY_COUNT: u32 = 1 << 4;
 /// The head of the list.
 static NEWEST: SharedRef<CallSite> = SharedRef::none();
 
-/// One timed function.
+/// One timed function. Other copies of the library read the bit [`MUTED`] of its first field.
+#[repr(C)]
 pub struct CallSite {
     state: AtomicU32,
     flags: u8,
     name: SiteName,
     older: SharedRef<CallSite>,
+    /// The site that stands for this one in the copy of the library that records, or 0.
+    pub(super) in_leader: AtomicUsize,
 }
 
 enum SiteName {
@@ -51,7 +54,8 @@ impl CallSite {
     }
 
     const fn with_name(name: SiteName, flags: u8) -> Self {
-        Self { state: AtomicU32::new(0), flags, name, older: SharedRef::none() }
+        let (older, in_leader) = (SharedRef::none(), AtomicUsize::new(0));
+        Self { state: AtomicU32::new(0), flags, name, older, in_leader }
     }
 
     #[inline]

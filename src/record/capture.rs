@@ -1,6 +1,6 @@
 //! Recording one closure apart from all else.
 
-use super::{IS_BUILT_IN, Scope, store, thread};
+use super::{IS_BUILT_IN, Scope, link, store, thread};
 use crate::Profile;
 
 /// Runs `f`, and returns only what it and its [contexts](crate::context) recorded.
@@ -19,6 +19,9 @@ use crate::Profile;
 pub fn capture<T>(f: impl FnOnce() -> T) -> (T, Profile) {
     if !IS_BUILT_IN {
         return (f(), Profile::default());
+    }
+    if let Some(leader) = link::leader() {
+        return leader.capture(f);
     }
     let capture = {
         let _uncounted = thread::InLibrary::enter();

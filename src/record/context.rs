@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::call_path::CallPath;
+use super::link::{self, ForwardedContext};
 use super::store::{self, SlotClaim};
 use super::{IS_BUILT_IN, Scope, thread};
 
@@ -28,8 +29,14 @@ use super::{IS_BUILT_IN, Scope, thread};
 /// ```
 #[derive(Clone)]
 pub struct Context {
-    /// `None` if recording is compiled away.
-    held: Option<HeldPath>,
+    place: Place,
+}
+
+#[derive(Clone)]
+enum Place {
+    Here(HeldPath),
+    /// Another copy of the library holds the path. It is `None` if recording is compiled away.
+    Forwarded(Option<Arc<ForwardedContext>>),
 }
 
 /// A call path that stays valid for as long as it is held.
@@ -56,14 +63,17 @@ impl HeldPath {
 /// ```
 #[must_use]
 pub fn context() -> Context {
-    Context { held: IS_BUILT_IN.then(|| HeldPath::new(thread::call_path())) }
+    match link::leader() {
+        None if IS_BUILT_IN => Context::at(HeldPath::new(thread::call_path())),
+        leader => Context::forwarded(leader.and_then(link::Interface::context)),
+    }
 }
 
 impl Context {
-    /// `None` if recording is compiled away.
+    /// `None` unless this copy of the library records.
     #[inline]
     pub(super) fn path(&self) -> Option<&Arc<CallPath>> {
-        self.held.as_ref().map(|held| &held.path)
+        if let Place::Here(held) = &self.place { Some(&held.path) } else { None }
     }
 
     /// Until the guard is dropped, this thread records in the parallel `group` under the context.
@@ -88,9 +98,43 @@ impl Context {
 
     #[inline]
     pub(super) fn enter_group(&self, group: &str, flags: u8) -> thread::Guard {
-        match self.path() {
-            Some(path) if IS_BUILT_IN => thread::enter_group(path, group, flags),
+        match &self.place {
+            // The path is of a tree that this copy has handed over, so the group goes where it runs.
+            Place::Here(_) if link::known_leader().is_some() => context().enter_group(group, flags),
+            Place::Here(held) if IS_BUILT_IN => thread::enter_group(&held.path, group, flags),
+            Place::Forwarded(Some(context)) if IS_BUILT_IN => context.enter_group(group, flags),
             _ => thread::Guard::INERT,
+        }
+    }
+}
+
+impl Context {
+    pub(super) fn at(path: HeldPath) -> Self {
+        Self { place: Place::Here(path) }
+    }
+
+    pub(super) fn forwarded(context: Option<Arc<ForwardedContext>>) -> Self {
+        Self { place: Place::Forwarded(context) }
+    }
+
+    /// The top of the thread or the capture that this context lies in.
+    pub(super) fn top(&self) -> Self {
+        self.related(None)
+    }
+
+    /// The place of the scope `name` below this context.
+    pub(super) fn below(&self, name: &str) -> Self {
+        self.related(Some(name))
+    }
+
+    fn related(&self, below: Option<&str>) -> Self {
+        match &self.place {
+            Place::Here(HeldPath { path, .. }) => {
+                Self::at(HeldPath::new(below.map_or_else(|| path.top(), |name| path.scope(name))))
+            }
+            Place::Forwarded(context) => {
+                Self::forwarded(context.as_ref().and_then(|context| context.related(below)))
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Marks in the timeline.
 
+use super::link;
 use super::process::may_record;
 use super::thread::flight_recorder;
 
@@ -17,7 +18,9 @@ use super::thread::flight_recorder;
 /// ```
 #[inline]
 pub fn mark(name: impl AsRef<str>) {
-    if may_record() && flight_recorder::is_on() {
+    if let Some(leader) = link::known_leader() {
+        leader.mark(name.as_ref());
+    } else if may_record() && flight_recorder::is_on() {
         flight_recorder::note_mark(name.as_ref());
     }
 }

@@ -11,6 +11,9 @@ mod context;
 mod function_name;
 mod future;
 pub(crate) mod incidents;
+mod iterator;
+#[allow(unsafe_code)]
+pub(crate) mod link;
 mod lock;
 mod mark;
 mod messages;
@@ -21,8 +24,12 @@ mod process;
 mod resumable;
 mod scope;
 pub(crate) mod store;
+#[cfg(feature = "stream")]
+mod stream;
 #[allow(unsafe_code)]
 mod thread;
+#[cfg(feature = "tracing_0_1")]
+mod tracing;
 mod values;
 
 pub use async_fn::{TypeOf, timed_in_place};
@@ -30,6 +37,7 @@ pub use call_site::CallSite;
 pub use capture::capture;
 pub use context::{Context, context};
 pub use future::{Timed, TimedFuture, timed_future};
+pub use iterator::{TimedIter, TimedIterator};
 pub use lock::TimedLock;
 pub use mark::mark;
 pub use messages::{sent, wait_for};
@@ -39,9 +47,13 @@ pub use process::claim_root;
 pub(crate) use process::{is_enabled, process_id, set_enabled, set_job};
 pub use resumable::{DetachedScope, Resumable};
 pub use scope::{Scope, enter, enter_literal, enter_sampled, scope, wait};
+#[cfg(feature = "stream")]
+pub use stream::{TimedItems, TimedStream};
 #[cfg(feature = "why")]
 pub(crate) use thread::end_last_step;
 pub use thread::{Allocator, flags};
+#[cfg(feature = "tracing_0_1")]
+pub use tracing::{TracingLayer, tracing_layer};
 pub use values::{add_counter, set_gauge};
 
 /// False with the `off` feature, and on systems such as WebAssembly where `std` may have no clock.

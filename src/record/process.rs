@@ -5,7 +5,7 @@
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use super::{IS_BUILT_IN, call_site, incidents, muting, thread};
+use super::{IS_BUILT_IN, call_site, incidents, link, muting, thread};
 use crate::sys::clock::{self, Reading};
 use crate::sys::once::Once;
 use crate::sys::{env, fork, load};
@@ -47,8 +47,11 @@ pub(super) fn init() {
         begin();
         is_first = true;
     });
-    // Warnings come after the `Once`, so that no thread waits while standard error is slow.
     if is_first {
+        link::follow_switch();
+    }
+    // Warnings come after the `Once`, so that no thread waits while standard error is slow.
+    if is_first && link::known_leader().is_none() {
         env::with_variable(SWITCH, |value| check_switch(SWITCH, "recording is on", value));
         muting::check_variables();
         worker_env::with_own(CPU, |value| check_switch(CPU, "CPU time is measured", value));
@@ -118,14 +121,23 @@ pub(crate) fn is_enabled() -> bool {
 pub(crate) fn set_enabled(enabled: bool) {
     if IS_BUILT_IN {
         init();
-        ENABLED.store(enabled, SeqCst);
-        call_site::copy_switch_to_all();
+        store_switch(enabled);
+        link::spread_switch();
     }
 }
 
+/// Sets the switch in this copy of the library alone.
+pub(super) fn store_switch(enabled: bool) {
+    ENABLED.store(enabled, SeqCst);
+    call_site::copy_switch_to_all();
+}
+
 /// A random number for this process, other than 0. A forked child gets a new one.
+#[inline]
 pub(crate) fn process_id() -> u64 {
-    init();
+    if ID.load(Relaxed) == 0 {
+        init();
+    }
     ID.load(Relaxed)
 }
 

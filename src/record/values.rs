@@ -1,7 +1,7 @@
 //! Gauges and counters.
 
 use super::process::may_record;
-use super::thread;
+use super::{link, thread};
 
 /// Sets a gauge, which keeps its last, lowest and highest value. NaN is ignored.
 ///
@@ -14,7 +14,10 @@ use super::thread;
 #[inline]
 pub fn set_gauge(name: impl AsRef<str>, value: f64) {
     if may_record() && !value.is_nan() {
-        thread::set_gauge(name.as_ref(), value);
+        match link::leader() {
+            Some(leader) => leader.set_gauge(name.as_ref(), value),
+            None => thread::set_gauge(name.as_ref(), value),
+        }
     }
 }
 
@@ -28,6 +31,9 @@ pub fn set_gauge(name: impl AsRef<str>, value: f64) {
 #[inline]
 pub fn add_counter(name: impl AsRef<str>, amount: u64) {
     if may_record() {
-        thread::add_counter(name.as_ref(), amount);
+        match link::leader() {
+            Some(leader) => leader.add_counter(name.as_ref(), amount),
+            None => thread::add_counter(name.as_ref(), amount),
+        }
     }
 }

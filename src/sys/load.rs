@@ -23,6 +23,7 @@ pub(crate) extern "C" fn on_load() {
     if !HAS_RUN.swap(true, SeqCst) {
         super::fork::watch();
         keep_loaded();
+        crate::record::link::find_other_copies();
     }
 }
 

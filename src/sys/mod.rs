@@ -24,11 +24,14 @@ pub(crate) mod opaque;
 #[cfg(all(feature = "ipc", any(unix, windows)))]
 pub(crate) mod poll;
 pub(crate) mod process;
+pub(crate) mod rendezvous;
 #[cfg(feature = "why")]
 pub(crate) mod resident;
 #[cfg_attr(not(feature = "ipc"), allow(dead_code, unused_imports, reason = "`run` needs the rest"))]
 pub(crate) mod signals;
 #[cfg(all(feature = "ipc", any(unix, windows)))]
 pub(crate) mod socket;
+#[cfg(feature = "tracing_0_1")]
+pub(crate) mod spin;
 pub(crate) mod stream;
 pub(crate) mod thread;

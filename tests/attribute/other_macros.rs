@@ -19,6 +19,10 @@ impl Api {
     #[instrument(skip(self, _secret))]
     async fn ping(&self, _secret: Secret) {}
 
+    /// Only the span uses `id`.
+    #[instrument(skip(self))]
+    async fn put(&self, id: u32) {}
+
     #[cfg_attr(test, instrument(skip(self, secret), fields(next = id + 1)))]
     async fn get(&self, State(secret): State, mut id: u8) -> (Secret, u8) {
         id += ready(1).await;
@@ -42,10 +46,14 @@ async fn below(_secret: Secret, (a, b): (u8, u8)) -> u8 {
 fn instrument_finds_the_parameters_by_their_names() {
     let run = async {
         Api.ping(Secret).await;
+        Api.put(1).await;
         assert_eq!(Api.get(State(Secret), 1).await.1, 2);
         assert_eq!(above(Secret, (1, 2)).await + below(Secret, (1, 2)).await, 6);
     };
-    assert_eq!(recorded(|| block_on(run)), ["above 1", "api::get 1", "api::ping 1", "below 1"]);
+    assert_eq!(
+        recorded(|| block_on(run)),
+        ["above 1", "api::get 1", "api::ping 1", "api::put 1", "below 1"]
+    );
 }
 
 #[timed(name = "service")]

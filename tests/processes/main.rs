@@ -14,7 +14,11 @@ mod remote;
 #[cfg(feature = "timeline")]
 #[path = "../support/trace.rs"]
 mod trace;
+#[path = "../support/tree.rs"]
+mod tree;
 
+#[cfg(feature = "why")]
+mod copies;
 mod dependents;
 mod descriptors;
 mod endings;

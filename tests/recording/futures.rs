@@ -224,3 +224,26 @@ fn elapsed_time_is_exact_for_centuries_and_then_marked_as_saturated() {
         assert_eq!(wait_a_year(600), (u64::MAX, true));
     });
 }
+
+#[test]
+fn an_async_main_has_its_elapsed_time_while_it_holds_the_recording() {
+    fn elapsed(profile: &timertree::Profile) -> u128 {
+        profile.find(&["main"]).unwrap().elapsed().unwrap().as_nanos()
+    }
+    #[timed(name = "main")]
+    async fn main(clock: FakeClock) {
+        clock.advance(1);
+        let recording = timertree::start();
+        yield_now().await;
+        assert_eq!(elapsed(&recording.finish().unwrap()), 300);
+        clock.advance(20);
+    }
+    on_fake_clock(|clock| {
+        work(clock, "before", 5000);
+        let mut main = pin!(main(clock));
+        while !poll(main.as_mut()) {
+            clock.advance(300);
+        }
+        assert_eq!(elapsed(&snapshot()), 321);
+    });
+}

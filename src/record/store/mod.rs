@@ -9,6 +9,7 @@ mod clock_jumps;
 mod history;
 mod muted_paths;
 mod open_calls;
+mod other_copies;
 mod process_totals;
 mod rate;
 mod routes;
@@ -26,6 +27,7 @@ use std::sync::Weak;
 pub(super) use captures::{Capture, SlotClaim, claim_slot};
 #[cfg(feature = "why")]
 pub use history::{begin_history, tick};
+pub(super) use other_copies::{begin_handing_over, drain};
 pub(crate) use timeline::{begin_timeline, end_timeline};
 pub(crate) use workers::{absorb, expect_worker, merge, note_reported};
 
@@ -118,13 +120,14 @@ impl Store {
         self.threads.retain_mut(|thread| thread.add_changes(&mut to, rate, calls));
 
         self.muted.mark(&mut self.totals);
-        self.open.mark_holders(&mut self.totals);
+        self.open.mark_holders(&mut self.totals, lap);
         let incidents = incidents::take();
         self.totals.add_everywhere(|totals, _| totals.incidents.add(&incidents));
         self.totals.add(None, |totals, _| {
             let root = totals.at(ROOT);
             root.total = root.total.saturating_add(lap);
         });
+        self.collect_former_leaders();
         #[cfg(feature = "why")]
         self.history.end_round(&mut self.totals, lap);
     }
@@ -254,7 +257,13 @@ pub(crate) fn reset() {
 /// parent it `keeps_history` from now on, and otherwise from its first worker on.
 pub(crate) fn begin_recording(keeps_history: bool) {
     let holder = super::context().path().cloned();
-    with_store(|store| store.open.holder = holder);
+    with_store(|store| {
+        // The time before now is not known to be the holder's.
+        if holder.as_ref().is_some_and(|path| path.depth > 0) {
+            store.collect();
+        }
+        store.open.holder = holder;
+    });
     #[cfg(feature = "why")]
     begin_history(keeps_history);
     let _ = keeps_history;

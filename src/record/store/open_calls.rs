@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::process_totals::ProcessTotals;
 use crate::record::call_path::{CallPath, CaptureSlot, Segment};
 use timertree_profile::data::NodeId;
+use timertree_profile::data::metrics::Metric;
 use timertree_profile::data::shares::WorkerId;
 
 /// Past this many workers, the open calls of all so far are taken as final.
@@ -26,6 +27,8 @@ pub struct OpenCalls {
     left: FxHashMap<NodeId, i64>,
     /// The scopes that were open where the recording began.
     pub holder: Option<Arc<CallPath>>,
+    /// For each future among those scopes, the elapsed time that was added before its call has ended.
+    early_elapsed: FxHashMap<NodeId, u64>,
 }
 
 impl OpenCalls {
@@ -67,19 +70,36 @@ impl OpenCalls {
     }
 
     /// Marks the scopes that have been open since before the recording began.
-    pub fn mark_holders(&mut self, totals: &mut ProcessTotals) {
+    ///
+    /// A future reports its elapsed time as it ends, which is too late for one that holds the recording,
+    /// such as an async `main`. So such a future gets each `lap` of the root's time meanwhile.
+    pub fn mark_holders(&mut self, totals: &mut ProcessTotals, lap: u64) {
         // A scope that is found closed is forgotten, since a later call of it holds nothing.
         let mut above = self.holder.take();
         while let Some(path) = above {
             if matches!(path.segment, Segment::Scope(_)) {
-                let id = totals.locate(&path).id;
+                let node = totals.locate(&path);
+                let id = node.id;
                 if self.local.contains(&id) || self.suspended.contains_key(&id) {
                     totals.add(None, |totals, _| totals.at(id).holds_recording = true);
+                    if totals.whole.at(id).is_future {
+                        totals.add(None, |totals, _| totals.add_metric(node, Metric::Elapsed, lap));
+                        *self.early_elapsed.entry(id).or_default() += lap;
+                    }
                     self.holder.get_or_insert_with(|| path.clone());
                 }
             }
             above = path.parent.clone();
         }
+    }
+
+    /// The part of the `elapsed` time of ended calls that [`Self::mark_holders`] has not added yet.
+    #[inline]
+    pub fn new_elapsed(&mut self, id: NodeId, elapsed: u64) -> u64 {
+        let Some(early) = self.early_elapsed.get_mut(&id) else { return elapsed };
+        let added = elapsed.min(*early);
+        *early -= added;
+        elapsed - added
     }
 
     /// The paths at which futures wait.
@@ -94,6 +114,7 @@ impl OpenCalls {
         self.suspended = suspended.collect();
         self.local.clear();
         self.left.clear();
+        self.early_elapsed.clear();
         self.workers.clear();
     }
 

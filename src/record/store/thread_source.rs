@@ -143,6 +143,7 @@ impl ThreadSource {
             };
             jumps.repair_calls(index, calls, rate);
             let (stats, elapsed) = (to_stats(calls, rate), rate.calls(calls.elapsed, calls.count));
+            let elapsed = to.open.new_elapsed(route.target.id, elapsed);
             #[cfg(feature = "why")]
             self.usage.note_calls(tree, index, calls, stats.total);
             let must_register = route.is_parallel && (!is_registered || route.capture.is_some());

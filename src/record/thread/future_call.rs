@@ -11,7 +11,7 @@ use super::counters::bump;
 use super::flight_recorder;
 use super::hot::{self, Closed};
 use super::key::flags;
-use super::local::local;
+use super::local::{local, stop_recording_here};
 use super::lookup::Found;
 use super::mode::Mode;
 use super::node::ThreadNode;
@@ -20,7 +20,10 @@ use super::stack::{CallKind, Guard, Token};
 use super::usage;
 use crate::record::call_path::CallPath;
 use crate::record::context::HeldPath;
+use crate::record::link::{self, CallStep, ForwardedCall};
 use crate::sys::clock;
+
+mod span;
 
 pub struct FutureCall {
     flags: u8,
@@ -36,6 +39,8 @@ pub struct FutureCall {
     busy: u64,
     /// Where the future was last polled, while it waits. If it is dropped, it counts there.
     suspended_at: Option<HeldPath>,
+    /// Stands in place of the other fields where another copy of the library records.
+    forwarded: ForwardedCall,
 }
 
 impl FutureCall {
@@ -50,6 +55,7 @@ impl FutureCall {
             jumps: 0,
             busy: 0,
             suspended_at: None,
+            forwarded: ForwardedCall::default(),
         }
     }
 
@@ -71,7 +77,12 @@ impl FutureCall {
     #[inline(never)]
     fn close_poll<const IS_COUNTER: bool>(&mut self, token: Token, is_ready: bool) {
         if IS_COUNTER && local().mode.get() != Mode::COUNTER {
-            return self.close_poll::<false>(token, is_ready);
+            return match link::owner_of(token.guard()) {
+                Some(copy) if is_ready && !self.is_suspended() => {
+                    copy.exit_ready(token.guard(), self.flags)
+                }
+                _ => self.close_poll::<false>(token, is_ready),
+            };
         }
         let Some(frames) = local().stack.pop(token, None) else {
             return self.end_poll_slowly(token, is_ready);
@@ -124,6 +135,10 @@ impl FutureCall {
     #[cold]
     #[inline(never)]
     fn end_poll_slowly(&mut self, token: Token, is_ready: bool) {
+        if link::owner_of(token.guard()).is_some() {
+            let step = if is_ready { CallStep::Finish } else { CallStep::Suspend };
+            return self.forward(step, token.guard());
+        }
         match slow::unwind_to(&local().stack, token) {
             Some(Found::Callee(_)) => self.close_poll::<true>(token, is_ready),
             Some(Found::Caller(node)) if self.flags & flags::BLOCK != 0 && self.is_suspended() => {
@@ -136,6 +151,12 @@ impl FutureCall {
             None if is_ready => self.end_where_suspended(),
             None => {}
         }
+    }
+
+    /// If the lead moves to another copy while the call waits, the call counts there.
+    fn forward(&mut self, step: CallStep, guard: Guard) {
+        self.stop_waiting(false);
+        self.forwarded.step(self.flags, step, guard);
     }
 
     /// A block that has begun to wait stays at that path, wherever it is resumed.
@@ -152,23 +173,32 @@ impl FutureCall {
     /// Ends a poll and the call. The time is kept, but the call is not counted.
     #[inline(never)]
     pub fn end_uncounted(&mut self, guard: Guard) {
-        let innermost = |token: &Token| {
-            matches!(slow::unwind_to(&local().stack, *token), Some(Found::Callee(_)))
-        };
-        if let Some(token) = guard.token().filter(innermost) {
-            slow::exit(token);
-        }
+        exit_uncounted(guard);
+        self.forwarded.step(self.flags, CallStep::Abandon, Guard::INERT);
+        self.stop_waiting(false);
+    }
+
+    /// Takes the call off the node at which it waits, and counts it there if `is_counted`.
+    fn stop_waiting(&mut self, is_counted: bool) {
+        let Some(at) = self.suspended_at.take() else { return };
         local().pinned(|| {
-            if let Some(node) = self.suspended_at.take().and_then(|at| self.node_for(at.path)) {
+            if let Some(node) = self.node_for(at.path) {
                 add_suspended(node, -1);
-                self.note_end(node, clock::ticks);
+                if is_counted {
+                    self.end(node, clock::ticks())
+                } else {
+                    self.note_end(node, clock::ticks)
+                }
             }
         });
+        if link::known_leader().is_some() {
+            stop_recording_here();
+        }
     }
 
     #[inline(always)]
-    fn is_suspended(&self) -> bool {
-        self.suspended_at.is_some()
+    pub fn is_suspended(&self) -> bool {
+        self.suspended_at.is_some() || self.forwarded.is_suspended()
     }
 
     /// Whether the future is known to wait at the node's path.
@@ -251,12 +281,27 @@ impl FutureCall {
 
     #[inline(never)]
     fn end_where_suspended(&mut self) {
-        local().pinned(|| {
-            if let Some(node) = self.suspended_at.take().and_then(|at| self.node_for(at.path)) {
-                add_suspended(node, -1);
-                self.end(node, clock::ticks());
-            }
-        });
+        // A call that has run here too counts here, for this copy has taken the lead.
+        let has_run_here = self.busy > 0 || self.suspended_at.is_some();
+        let step = if has_run_here { CallStep::Abandon } else { CallStep::Finish };
+        self.forwarded.step(self.flags, step, Guard::INERT);
+        self.stop_waiting(true);
+    }
+}
+
+/// Closes a call that is not sampled, as a poll is closed: its time is kept, but it is not counted.
+#[inline(never)]
+pub fn exit_uncounted(guard: Guard) {
+    if let Some(copy) = link::owner_of(guard) {
+        return copy.exit_uncounted(guard);
+    }
+    let (stack, Some(token)) = (&local().stack, guard.token()) else { return };
+    if let Some(Found::Callee(_)) = slow::unwind_to(stack, token)
+        && let Some(frames) = stack.pop(token, None)
+    {
+        let Closed { node, start, end, .. } =
+            hot::close::<true>(frames, CallKind::Poll, clock::ticks);
+        usage::after_call(node, forwards(end.wrapping_sub(start)));
     }
 }
 

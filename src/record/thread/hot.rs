@@ -21,8 +21,8 @@ use super::mode::Mode;
 use super::node::ThreadNode;
 use super::slow::{self, pauses};
 use super::stack::{CallKind, Frame, Guard, Room, Stack, Token, unlikely};
-use crate::record::CallSite;
 use crate::record::process::may_record;
+use crate::record::{CallSite, link};
 use crate::sys::clock;
 use crate::sys::memory::prefetch;
 
@@ -154,12 +154,22 @@ extern "C" fn open_site<const IS_FUTURE: bool, const IS_COUNTER: bool>(
     site: &'static CallSite,
 ) -> Guard {
     if IS_COUNTER && !local().mode.get().is_counter() {
-        return open_site::<IS_FUTURE, false>(site);
+        return open_site_elsewhere::<IS_FUTURE>(site);
     }
     if !IS_FUTURE && site.flags() & flags::WAIT != 0 {
         return open_waiting_site::<IS_COUNTER>(site);
     }
     find_and_open_site::<IS_FUTURE, IS_COUNTER>(site)
+}
+
+/// A copy of the library that only forwards never learns the clock, so its calls all come here.
+#[cold]
+#[inline(never)]
+extern "C" fn open_site_elsewhere<const IS_FUTURE: bool>(site: &'static CallSite) -> Guard {
+    match link::known_leader() {
+        Some(leader) => leader.enter_site(site, 1),
+        None => open_site::<IS_FUTURE, false>(site),
+    }
 }
 
 #[cold]
@@ -198,7 +208,10 @@ extern "C" fn open_literal<const IS_FUTURE: bool, const IS_COUNTER: bool>(
     tag: u32,
 ) -> Guard {
     if IS_COUNTER && !local().mode.get().is_counter() {
-        return open_literal::<IS_FUTURE, false>(name, tag);
+        return match link::known_leader() {
+            Some(leader) => leader.enter_literal(name, tag as u8),
+            None => open_literal::<IS_FUTURE, false>(name, tag),
+        };
     }
     let key = Key { tag, ..Key::of_literal(name, 0) };
     let is_wanted =
@@ -216,14 +229,28 @@ pub fn exit(guard: Guard) {
     }
 }
 
+/// The same for a guard that may be that of a sampled call.
+#[inline(always)]
+pub fn exit_any(guard: Guard) {
+    match guard.token() {
+        Some(token) if token.kind() != CallKind::Timed => slow::exit(token),
+        _ => exit(guard),
+    }
+}
+
 /// Only a sampled scope has a token of another kind, and that goes through [`exit_sampled`].
 #[cold]
 #[inline(never)]
 extern "C" fn close_timed<const IS_COUNTER: bool>(token: Token) {
     let mode = local().mode.get();
     if IS_COUNTER && mode != Mode::COUNTER {
-        let is_traced = cfg!(feature = "timeline") && mode == Mode::COUNTER_WITH_TIMELINE;
-        return if is_traced { close_traced::<()>(token) } else { close_timed::<false>(token) };
+        if cfg!(feature = "timeline") && mode == Mode::COUNTER_WITH_TIMELINE {
+            return close_traced::<()>(token);
+        }
+        return match link::owner_of(token.guard()) {
+            Some(copy) => copy.exit(token.guard()),
+            None => close_timed::<false>(token),
+        };
     }
     match local().stack.pop(token, None) {
         Some(frames) if IS_COUNTER => _ = close::<false>(frames, CallKind::Timed, clock::counter),
@@ -249,7 +276,7 @@ extern "C" fn close_traced<InUsersCrate>(token: Token) {
 /// The guard of a sampled call, with the address of its caller's frame.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct SampledGuard(Guard, usize);
+pub struct SampledGuard(pub Guard, usize);
 
 /// Its usual case is inlined, because an untimed call costs little more than a function call would.
 #[inline(always)]

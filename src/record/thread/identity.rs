@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::record::process;
+use crate::record::{link, process};
 use crate::sys;
 use timertree_profile::data::shares::worker_name;
 
@@ -21,20 +21,28 @@ pub struct Identity {
     name: [u8; NAME_BYTES],
 }
 
+/// Lends the thread's name to `read`, if this copy of `std` knows one.
+pub fn with_std_name(read: impl FnOnce(&str)) -> Option<()> {
+    // `current` panics in a C library's destructor that runs after `std` is done with the thread.
+    std::panic::catch_unwind(std::thread::current).ok()?.name().map(read)
+}
+
 impl Identity {
     pub(super) fn of_this_thread() -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(1);
-        // `current` panics in a C library's destructor that runs after `std` is done with the thread.
-        let thread = std::panic::catch_unwind(std::thread::current);
-        let text = thread.as_ref().ok().and_then(|thread| thread.name()).unwrap_or_default();
-        let len = (0..=NAME_BYTES).rfind(|&len| text.is_char_boundary(len)).unwrap_or(0);
-        let mut name = [0; NAME_BYTES];
-        name[..len].copy_from_slice(&text.as_bytes()[..len]);
+        let (mut name, mut len) = ([0; NAME_BYTES], 0);
+        let mut keep = |text: &str| {
+            len = (0..=NAME_BYTES).rfind(|&len| text.is_char_boundary(len)).unwrap_or(0);
+            name[..len].copy_from_slice(&text.as_bytes()[..len]);
+        };
+        if with_std_name(&mut keep).is_none() {
+            link::with_thread_name(keep);
+        }
         let system_id = sys::thread::system_id();
         Self {
             id: NEXT.fetch_add(1, Relaxed),
             system_id: system_id.unwrap_or(0),
-            is_main: system_id.map_or(text == "main", |id| id == std::process::id()),
+            is_main: system_id.map_or(name[..len] == *b"main", |id| id == std::process::id()),
             len: len as u8,
             name,
         }

@@ -7,7 +7,7 @@ use super::stack::Stack;
 use super::tree::{self, Tree};
 use super::tree_handle::{self, OwnedTree, TreeState};
 use super::{Identity, slow, usage};
-use crate::record::{IS_BUILT_IN, process, store};
+use crate::record::{IS_BUILT_IN, link, process, store};
 use crate::sys::clock;
 use crate::sys::thread::{ExitHook, on_exit};
 
@@ -83,10 +83,14 @@ impl Local {
 
     #[cold]
     fn register(&self) -> Option<&Tree> {
-        if self.registrations.get() == MAX_REGISTRATIONS || self.is_busy.replace(true) {
+        // A copy that has handed over the lead still ends the futures that waited in it, while pinned.
+        let may_have_tree = self.registrations.get() < MAX_REGISTRATIONS
+            && (link::leader().is_none() || self.is_pinned());
+        if !may_have_tree || self.is_busy.replace(true) {
             return None;
         }
         process::init();
+        link::begin_thread();
         let tree = on_exit::<Self>().then(identity).and_then(Tree::new).and_then(|tree| {
             let root = tree.node(0)?;
             self.stack.begin(root, &tree)?;
@@ -116,7 +120,6 @@ impl Local {
         result
     }
 
-    #[cfg(feature = "why")]
     #[inline(always)]
     pub fn is_in_library(&self) -> bool {
         self.library_calls.get() > 0
@@ -165,20 +168,38 @@ impl Drop for InLibrary {
 impl ExitHook for Local {
     fn run() {
         let local = local();
-        slow::close_above(&local.stack, 0);
-        #[cfg(feature = "why")]
-        super::steps::end_last_step();
-        if let Some(tree) = local.tree() {
-            usage::end(tree);
-        }
-        local.stack.clear();
-        if let Some(tree) = local.tree.take() {
-            // SAFETY: the stack held the last references into the tree.
-            unsafe { tree.release(TreeState::Ended) };
+        if local.end_tree() {
             local.is_busy.set(true);
             store::collect_ended_threads();
             local.is_busy.set(false);
         }
+    }
+}
+
+impl Local {
+    /// Closes the open calls and hands the tree to its reader. Returns whether there was a tree.
+    fn end_tree(&self) -> bool {
+        slow::close_above(&self.stack, 0);
+        #[cfg(feature = "why")]
+        super::steps::end_last_step();
+        if let Some(tree) = self.tree() {
+            usage::end(tree);
+        }
+        self.stack.clear();
+        let Some(tree) = self.tree.take() else { return false };
+        // SAFETY: the stack held the last references into the tree.
+        unsafe { tree.release(TreeState::Ended) };
+        true
+    }
+}
+
+/// For a copy of the library that leads no more: sends this thread's calls down the slow path, which
+/// forwards them. The tree stays only if calls are open in it.
+pub fn stop_recording_here() {
+    let local = local();
+    local.stack.check_again_after(0);
+    if local.stack.open_frames().len() == 1 && !local.is_pinned() && local.end_tree() {
+        local.registrations.set(local.registrations.get() - 1);
     }
 }
 

@@ -51,12 +51,14 @@ pub(super) use contexts::{call_path, enter_capture, enter_group};
 pub(super) use cost::measure_ticks_per_call;
 #[cfg(test)]
 pub(super) use counters::WideSum;
-pub(super) use future_call::{FutureCall, Polling, thread_key};
-pub(super) use hot::{SampledGuard, enter_literal, enter_sampled, enter_site, exit, exit_sampled};
-pub(super) use identity::Identity;
+pub(super) use future_call::{FutureCall, Polling, exit_uncounted, thread_key};
+pub(super) use hot::{
+    SampledGuard, enter_literal, enter_sampled, enter_site, exit, exit_any, exit_sampled,
+};
+pub(super) use identity::{Identity, with_std_name};
 pub use key::flags;
 pub(crate) use local::InLibrary;
-pub(super) use local::{forget_all, identity};
+pub(super) use local::{forget_all, identity, stop_recording_here};
 pub(super) use messages::{AwaitedMessage, await_message, sent};
 pub(super) use reader::{Calls, Label, NodeChange, Reader, TreeView};
 pub(super) use renew::allow_new_trees;
@@ -67,9 +69,9 @@ pub(super) use stack::Guard;
 pub(crate) use steps::end_last_step;
 #[cfg(feature = "why")]
 pub(super) use steps::{Kind, end_step_so_far};
-pub(super) use usage::note_birth;
 #[cfg(feature = "why")]
 pub(super) use usage::{Usage, UsageReader, is_allocator_installed};
+pub(super) use usage::{count_forwarded_allocation, note_birth};
 pub(super) use values::{add_counter, set_gauge};
 
 /// What `counters` is built on. Its model check puts loom's atomics here.

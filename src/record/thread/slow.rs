@@ -15,7 +15,7 @@ use super::node::{Extra, Name, ThreadNode};
 use super::stack::{CallKind, Frame, Guard, Room, Stack, Token};
 use super::{budget, flight_recorder, messages, renew, usage};
 use crate::record::process::may_record;
-use crate::record::{CallSite, incidents};
+use crate::record::{CallSite, incidents, link};
 use crate::sys::clock;
 use timertree_profile::data::incidents::Incident;
 use timertree_profile::data::mix;
@@ -24,6 +24,14 @@ use timertree_profile::data::mix;
 #[cold]
 #[inline(never)]
 pub extern "C" fn enter_site(site: &'static CallSite, one_in: u32) -> Guard {
+    match link::leader() {
+        Some(leader) => leader.enter_site(site, one_in),
+        None => enter_own_site(site, one_in),
+    }
+}
+
+#[inline(never)]
+extern "C" fn enter_own_site(site: &'static CallSite, one_in: u32) -> Guard {
     if site.register() {
         enter(Key::of_site(site), Name::Site(site), one_in)
     } else {
@@ -36,12 +44,18 @@ pub extern "C" fn enter_site(site: &'static CallSite, one_in: u32) -> Guard {
 #[inline(never)]
 #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
 pub extern "C" fn enter_literal(name: &'static str, flags: u8) -> Guard {
-    enter_text_or_literal(Key::of_literal(name, flags), name, 1)
+    match link::leader() {
+        Some(leader) => leader.enter_literal(name, flags),
+        None => enter_text_or_literal(Key::of_literal(name, flags), name, 1),
+    }
 }
 
 #[inline]
 pub fn enter_text(name: &str, flags: u8) -> Guard {
-    let enter = || enter_text_or_literal(Key::of_text(name, NodeKind::Text, flags), name, 1);
+    let enter = || match link::leader() {
+        Some(leader) => leader.enter_text(name, flags),
+        None => enter_text_or_literal(Key::of_text(name, NodeKind::Text, flags), name, 1),
+    };
     pauses::after_open(if may_record() { enter() } else { Guard::INERT }, flags)
 }
 
@@ -188,6 +202,14 @@ pub extern "C" fn close_traced(frame: &Frame, caller: &Frame, end: u64) {
 #[cold]
 #[inline(never)]
 pub extern "C" fn exit(token: Token) {
+    match link::owner_of(token.guard()) {
+        Some(copy) => copy.exit_any(token.guard()),
+        None => exit_own(token),
+    }
+}
+
+#[inline(never)]
+extern "C" fn exit_own(token: Token) {
     let stack = &local().stack;
     if close_if_innermost(stack, token) {
         return;

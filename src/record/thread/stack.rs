@@ -10,7 +10,7 @@ use super::counters::Stopwatch;
 use super::node::{ThreadNode, no_node};
 use super::shared_frames::{FrameNode, FrameStart};
 use super::tree::Tree;
-use crate::record::{IS_BUILT_IN, MAX_OPEN_CALLS};
+use crate::record::{IS_BUILT_IN, MAX_OPEN_CALLS, link};
 use crate::sys::opaque::opaque;
 
 const FIRST_SIZE: usize = 32;
@@ -44,7 +44,8 @@ pub enum Room {
 }
 
 /// Tells a call from the other open calls of its thread, and from those that were closed early. It is
-/// a serial number above three tags and the call's kind. Untimed calls in a loop share one token.
+/// the number of this copy of the library, a serial number, three tags and the call's kind. Untimed
+/// calls in a loop share one token.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Token(NonZeroU64);
@@ -68,6 +69,11 @@ impl Token {
             2 => CallKind::Untimed,
             _ => CallKind::Poll,
         }
+    }
+
+    #[inline(always)]
+    pub fn guard(self) -> Guard {
+        Guard::from_bits(self.0.get())
     }
 
     pub fn awaiting_message(self) -> Guard {
@@ -230,6 +236,7 @@ impl Stack {
 
     /// Starts afresh with a frame for `root`. Returns `None` if the system has no memory left.
     pub fn begin(&self, root: &'static ThreadNode, tree: &Tree) -> Option<()> {
+        self.serial.set(self.serial.get() | link::token_mark());
         self.use_frames(tree, tree.arena.slice(FIRST_SIZE, |_| Frame::of_root(root))?, 1)
     }
 

@@ -25,5 +25,12 @@ pub fn before_call(_: &ThreadNode) {}
 #[inline(always)]
 pub fn after_call(_: &ThreadNode, _: u64) {}
 
+/// Another copy of the library may count allocations, though this one does not.
 #[inline(always)]
-pub fn count_allocation(_: usize) {}
+pub fn count_allocation(bytes: usize) {
+    if !super::local::local().is_in_library() {
+        crate::record::link::count_allocation(bytes);
+    }
+}
+
+pub fn count_forwarded_allocation(_: usize) {}

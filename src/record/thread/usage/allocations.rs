@@ -6,6 +6,7 @@ use super::super::counters::bump;
 use super::super::local::local;
 use super::super::stack::unlikely;
 use super::{NodeUsage, add_usage, known_usage};
+use crate::record::link;
 
 static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
 
@@ -24,8 +25,14 @@ pub fn count_allocation(bytes: usize) {
     match known_usage(local.stack.top().node.get()) {
         Some(usage) => add(usage, bytes),
         None if local.tree().is_some() => count_first(bytes),
-        None => {}
+        None => link::count_allocation(bytes),
     }
+}
+
+/// Counts an allocation that the allocator of another copy of the library has made.
+pub fn count_forwarded_allocation(bytes: usize) {
+    note_installed();
+    count_allocation(bytes);
 }
 
 #[inline(always)]

@@ -9,7 +9,7 @@ mod cpu;
 mod reader;
 mod scheduler;
 
-pub use allocations::{count_allocation, is_allocator_installed};
+pub use allocations::{count_allocation, count_forwarded_allocation, is_allocator_installed};
 pub use cpu::{after_call, after_pause, before_call, before_pause, begin, end};
 pub use reader::{Usage, UsageReader};
 pub use scheduler::note_birth;

@@ -1,0 +1,209 @@
+//! Records the spans of `tracing` as scopes.
+//!
+//! A span is one call, which runs whenever the span is entered, and counts when the span closes.
+
+mod entered;
+mod spans;
+
+use std::fmt;
+
+use tracing_core::Subscriber;
+use tracing_core::span::{Attributes, Id};
+use tracing_subscriber::layer::{self, Layer};
+use tracing_subscriber::registry::LookupSpan;
+
+use super::thread::{self, FutureCall, Guard, flags};
+use super::{Context, MAX_DEPTH, context};
+use entered::{Entered, SpanKey};
+use spans::Spans;
+
+const FLAGS: u8 = flags::FUTURE | flags::BLOCK;
+
+/// A layer that records `tracing` spans as scopes, in one tree with [`#[timed]`](crate::timed). It
+/// needs the feature `tracing_0_1`.
+///
+/// A node has its span's name; fields and events are not recorded. Its total is the time for which the
+/// span was entered. A span counts once, when it closes, however often it was entered. A span that
+/// runs apart from its parent, as in a spawned task, is a parallel group under that parent.
+///
+/// ```
+/// use tracing_subscriber::prelude::*;
+///
+/// tracing_subscriber::registry().with(timertree::tracing_layer()).init();
+/// tracing::info_span!("request").in_scope(|| drop(timertree::scope("parse")));
+/// assert_eq!(timertree::snapshot().find(&["request", "parse"]).unwrap().count(), 1);
+/// ```
+#[must_use]
+pub fn tracing_layer() -> TracingLayer {
+    TracingLayer { spans: Spans::new() }
+}
+
+/// The layer of [`tracing_layer`].
+///
+/// ```
+/// let layer: timertree::TracingLayer = timertree::tracing_layer();
+/// ```
+pub struct TracingLayer {
+    spans: Spans<Span>,
+}
+
+impl fmt::Debug for TracingLayer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TracingLayer").finish_non_exhaustive()
+    }
+}
+
+struct Span {
+    name: &'static str,
+    parent: Parent,
+    call: FutureCall,
+    /// Where the parent is, once the span has had to run apart from it.
+    apart_under: Option<Context>,
+}
+
+/// A parent is given by its id. It is the nearest ancestor that this layer's filter lets through.
+#[derive(Clone, Copy)]
+enum Parent {
+    /// No span was entered where this one was made.
+    None,
+    /// The span was made with `parent: None`.
+    Refused,
+    /// It was entered where this one was made.
+    Contextual(u64),
+    Explicit(u64),
+}
+
+impl Span {
+    /// Opens a frame, under `apart_under` or under what is open on this thread.
+    #[inline(always)]
+    fn enter(&mut self, is_apart: bool) -> Guard {
+        let guard = match &self.apart_under {
+            Some(parent) if is_apart => parent.enter_group(self.name, FLAGS),
+            _ => thread::enter_literal(self.name, FLAGS),
+        };
+        self.call.begin(guard);
+        guard
+    }
+}
+
+impl TracingLayer {
+    fn key(&self, id: u64) -> SpanKey {
+        SpanKey { layer: self.spans.address(), id }
+    }
+
+    /// Whether a span with this parent would not be inside it, if it were entered now.
+    #[inline]
+    fn is_apart(&self, parent: Parent, entered: &Entered) -> bool {
+        match parent {
+            Parent::None => false,
+            Parent::Refused => entered.innermost(self.spans.address()).is_some(),
+            Parent::Contextual(id) => !entered.contains(self.key(id)),
+            Parent::Explicit(id) => entered.innermost(self.spans.address()) != Some(id),
+        }
+    }
+
+    /// The parent's place in the tree. Ancestors that were never entered are put in by their names.
+    #[cold]
+    fn context_of(&self, mut parent: Parent, entered: &Entered) -> Context {
+        let (mut known, mut names) = (None, Vec::new());
+        while let (None, Parent::Contextual(id) | Parent::Explicit(id)) = (&known, parent)
+            && names.len() < MAX_DEPTH.into()
+            && let Some((place, name, above)) =
+                self.spans.with(id, |span| (span.call.context(), span.name, span.parent))
+        {
+            names.extend(place.is_none().then_some(name));
+            (known, parent) = (place, above);
+        }
+        let is_in_span = entered.innermost(self.spans.address()).is_some();
+        let top = known.unwrap_or_else(|| if is_in_span { context().top() } else { context() });
+        names.iter().rfold(top, |above, name| above.below(name))
+    }
+
+    #[inline]
+    fn enter(&self, id: u64, entered: &Entered) -> Option<Guard> {
+        let attempt = self.spans.with(id, |span| match self.is_apart(span.parent, entered) {
+            true if span.apart_under.is_none() => Err(span.parent),
+            is_apart => Ok(span.enter(is_apart)),
+        });
+        attempt?.map(Some).unwrap_or_else(|parent| {
+            // No span is locked meanwhile, because two spans may share a lock.
+            let under = self.context_of(parent, entered);
+            self.spans.with(id, |span| {
+                span.apart_under = Some(under);
+                span.enter(true)
+            })
+        })
+    }
+
+    #[inline]
+    fn suspend(&self, id: u64, guard: Guard) {
+        self.spans.with(id, |span| span.call.end_poll(guard, false));
+    }
+
+    /// Leaves a span while later ones are still entered. Those keep running, at their own paths.
+    #[cold]
+    fn exit_out_of_order(&self, position: usize, entered: &mut Entered) {
+        let is_own = |key: SpanKey| key.layer == self.spans.address();
+        for (key, guard) in entered.from(position).iter().rev().filter(|(key, _)| is_own(*key)) {
+            self.suspend(key.id, *guard);
+        }
+        entered.remove(position);
+        for (key, guard) in entered.from(position) {
+            if is_own(*key) && guard.to_bits() != 0 {
+                *guard = self.spans.with(key.id, |span| span.call.reopen()).unwrap_or(Guard::INERT);
+            }
+        }
+    }
+}
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TracingLayer {
+    fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, registry: layer::Context<'_, S>) {
+        entered::with_or_empty(|entered| {
+            // Asking the registry is slow, so the usual case does without it.
+            let ask = || Some(registry.span(id)?.parent()?.id().into_u64());
+            let parent = if attributes.is_contextual() {
+                let known = entered.innermost(self.spans.address());
+                let parent = known.or_else(|| registry.current_span().id().and_then(|_| ask()));
+                parent.map_or(Parent::None, Parent::Contextual)
+            } else {
+                ask().map_or(Parent::Refused, Parent::Explicit)
+            };
+            let name = attributes.metadata().name();
+            let span = || Span { name, parent, call: FutureCall::new(FLAGS), apart_under: None };
+            self.spans.insert(id.into_u64(), span);
+        });
+    }
+
+    fn on_enter(&self, id: &Id, _: layer::Context<'_, S>) {
+        let key = self.key(id.into_u64());
+        entered::with(|entered| {
+            // A span that is entered inside itself is running already.
+            let guard = if entered.contains(key) {
+                Some(Guard::INERT)
+            } else {
+                self.enter(key.id, entered)
+            };
+            if let Some(guard) = guard {
+                entered.push(key, guard);
+            }
+        });
+    }
+
+    fn on_exit(&self, id: &Id, _: layer::Context<'_, S>) {
+        let key = self.key(id.into_u64());
+        entered::with(|entered| {
+            let Some(position) = entered.position(key) else { return };
+            match *entered.from(position) {
+                [(_, guard)] => self.suspend(key.id, guard),
+                [(_, guard), ..] if guard.to_bits() == 0 => {}
+                _ => return self.exit_out_of_order(position, entered),
+            }
+            entered.remove(position);
+        });
+    }
+
+    fn on_close(&self, id: Id, _: layer::Context<'_, S>) {
+        let end = |span: &mut Span| span.call.end_beside(span.name);
+        entered::with_or_empty(|_| self.spans.remove(id.into_u64(), end));
+    }
+}
