@@ -1,6 +1,7 @@
 //! What must hold for any profile that a reader lets through.
 
 use timertree_profile::format::Format;
+use timertree_profile::format::load::read_json;
 use timertree_profile::format::options::ViewOptions;
 
 use timertree::Profile;
@@ -28,6 +29,13 @@ pub fn exercise(profile: &Profile, choice: usize) {
         let text = String::from_utf8(bytes).unwrap();
         assert!(!text.contains(['\u{1b}', '\u{0}', '\u{1}']));
     }
+}
+
+/// JSON that is written, read and written again is the same.
+pub fn assert_saves_whole(profile: &Profile) {
+    let json = written(Format::Json, profile, &ViewOptions::default());
+    let again = read_json(&json[..], "output").unwrap();
+    assert!(written(Format::Json, &again, &ViewOptions::default()) == json);
 }
 
 pub fn written(format: Format, profile: &Profile, options: &ViewOptions) -> Vec<u8> {

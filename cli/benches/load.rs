@@ -2,11 +2,13 @@
 //!
 //! Each measurement is the best of three fresh processes, so that peak memory is its own.
 
+mod support;
+
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 use std::process::{Command, ExitCode};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use timertree_profile::format::Format;
 use timertree_profile::format::options::ViewOptions;
@@ -84,14 +86,7 @@ fn work(task: &str, path: &str) -> io::Result<()> {
         Format::Text.write(&profile, &ViewOptions::default(), &mut BufWriter::new(io::sink()))?;
         std::mem::forget(profile);
     }
-    // Linux tells the time on the processor, which other programs do not disturb, and the peak.
-    let on_cpu = std::fs::read_to_string("/proc/self/schedstat").unwrap_or_default();
-    let nanos =
-        on_cpu.split(' ').next().and_then(|nanos| nanos.parse().ok()).filter(|&nanos| nanos > 0);
-    let seconds = nanos.map_or(start.elapsed(), Duration::from_nanos).as_secs_f64();
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let peak =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
-    println!("[{seconds}, {}]", peak.and_then(|kb| kb.parse().ok()).unwrap_or(0.0) / 1000.0);
+    let (seconds, peak) = support::usage(start);
+    println!("[{seconds}, {peak}]");
     Ok(())
 }

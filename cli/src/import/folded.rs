@@ -48,6 +48,9 @@ pub fn read(mut input: impl BufRead, unit: Option<WeightUnit>) -> Parsed<Profile
             _ => lines += 1,
         }
         let line = String::from_utf8_lossy(bytes.trim_ascii());
+        if line.contains('\r') {
+            return Err(format!("line {number} holds a carriage return; end each line with LF"));
+        }
         // py-spy writes a weight alone for the samples that had no frame.
         let (stack, weight) = line.rsplit_once([' ', '\t']).unwrap_or(("", &line));
         let stack = stack.trim_ascii();

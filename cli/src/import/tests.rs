@@ -245,6 +245,7 @@ fn bad_input_and_limits_give_the_place_and_the_cause() {
     let cases = [
         ("a 1\na;b\n".into(), "line 2: expected a weight"),
         ("a 1\nb -2\n".into(), "line 2: expected a weight"),
+        ("a 1\rb 2\r".into(), "line 1 holds a carriage return"),
         ("a 1e30".into(), "line 1: the weight 1e30 is too large"),
         ("a;b 1 2\na 3 4".into(), "differential stacks"),
         (format!("{}a 1", "a;".repeat(1100)), "more than 1024 levels"),

@@ -2,6 +2,7 @@
 
 mod diff;
 mod findings;
+mod flamegraphs;
 mod page;
 mod why;
 

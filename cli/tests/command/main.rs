@@ -1,6 +1,7 @@
 //! The command, run as a user runs it.
 
 mod files;
+mod imports;
 mod outside;
 #[cfg(unix)]
 mod processes;

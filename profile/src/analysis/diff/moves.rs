@@ -83,7 +83,9 @@ fn with_a_common_caller<'a>(
 /// With none, `<a::Env as b::Gym>::step` is `<Env as Gym>::step`, and `a.b.Env.step` is `Env.step`.
 fn function_of(name: &str, modules: usize) -> String {
     if let Some((function, file)) = located(name) {
-        let folders: Vec<&str> = file.rsplit(['/', '\\']).take(modules).collect();
+        // Every file has a `<module>` and may have a `<lambda>`, so these move only within their file.
+        let kept = if function.starts_with('<') { modules + 2 } else { modules };
+        let folders: Vec<&str> = file.rsplit(['/', '\\']).take(kept).collect();
         return format!("{function} {}", folders.join("/"));
     } else if name.contains(' ') && !name.contains('<') {
         // This is free text, and no path.

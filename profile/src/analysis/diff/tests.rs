@@ -115,7 +115,8 @@ fn a_function_that_moved_is_matched() {
 
 #[test]
 fn a_doubtful_move_is_not_matched() {
-    let cases: [[&[&str]; 2]; 6] = [
+    let cases: [[&[&str]; 2]; 7] = [
+        [&["<module> (re/__init__.py:1)"], &["<module> (json/__init__.py:1)"]],
         [&["a::run"], &["b::run", "c::run"]],
         [&["a::run", "b::run"], &["c::run"]],
         [&["a::run"], &["a::run", "b::run"]],
