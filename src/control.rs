@@ -85,6 +85,7 @@ pub fn merge(group: impl AsRef<str>, profile: &Profile) {
         return leader.merge(group.as_ref(), profile);
     }
     store::merge(&record::context(), group.as_ref(), profile);
+    crate::live::note_worker();
 }
 
 /// Switches recording on or off, in workers too. Scopes that are open still close as usual.

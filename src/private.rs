@@ -3,6 +3,10 @@
 
 pub use std::any::type_name_of_val;
 
+#[cfg(all(feature = "ipc", feature = "why"))]
+pub use crate::live::viewer;
+#[cfg(feature = "why")]
+pub use crate::record::store::{begin_history, tick};
 pub use crate::record::{CallSite, TypeOf, claim_root, enter, enter_sampled, flags, timed_future};
 pub use crate::record::{
     DetachedScope, Resumable, enter_literal, literal_site, named_site, timed_in_place,

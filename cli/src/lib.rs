@@ -11,6 +11,7 @@ mod output;
 mod run;
 mod show;
 mod streams;
+mod top;
 mod why;
 
 use std::ffi::OsString;
@@ -30,6 +31,7 @@ type Outcome<T = ExitCode> = Result<T, Box<dyn std::error::Error>>;
 #[command(after_help = "Examples:
   timertree show results/my-run
   timertree why timers.json
+  timertree top 4242
   timertree export timers.json -o timers.svg
   timertree merge timers.rank*.json -o job.json
   timertree diff before.json after.json
@@ -43,6 +45,7 @@ struct Cli {
 enum Command {
     Show(show::Args),
     Why(why::Args),
+    Top(top::Args),
     Export(export::Args),
     Merge(merge::Args),
     Diff(diff::Args),
@@ -65,6 +68,7 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     let outcome = match Cli::parse_from(arguments).command {
         Command::Show(args) => show::run(&args),
         Command::Why(args) => why::run(&args),
+        Command::Top(args) => top::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Merge(args) => merge::run(&args),
         Command::Diff(args) => diff::run(&args),

@@ -1,12 +1,14 @@
 //! `timertree show`
 
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use timertree_profile::format::Format;
 use timertree_profile::format::load::locate;
 use timertree_profile::format::options::{Sort, ViewOptions};
+use timertree_profile::format::over_time::{self, stretch};
 use timertree_profile::format::units::parse_percent;
 use timertree_profile::text::printable;
 
@@ -21,6 +23,7 @@ const POLL: Duration = Duration::from_millis(200);
   timertree show timers.json
   timertree show results/my-run --min-percent 1
   timertree show timers.json --flat --sort calls
+  timertree show timers.json --from 10m --to 20m
   timertree show timers.json --watch --focus Env::step --depth 2")]
 pub struct Args {
     /// A timer file, a folder that holds one, folded stacks, a Chrome trace, or - for standard input
@@ -43,6 +46,15 @@ pub struct Args {
     /// The order of rows [default: total, or self with --flat]
     #[arg(long, value_name = "KEY")]
     sort: Option<SortKey>,
+    /// Show each row's longest call, and the age of its oldest open one
+    #[arg(long, conflicts_with_all = ["from", "to"])]
+    longest: bool,
+    /// Show only what happened from this long after the start, such as 10m or 1h30m
+    #[arg(long, value_name = "TIME", value_parser = nanoseconds)]
+    from: Option<u64>,
+    /// Show only what happened until this long after the start
+    #[arg(long, value_name = "TIME", value_parser = nanoseconds)]
+    to: Option<u64>,
     /// Show the file again whenever it is saved, until Ctrl-C
     #[arg(long)]
     watch: bool,
@@ -59,11 +71,48 @@ enum SortKey {
     Calls,
     Mean,
     P95,
+    #[value(alias = "max")]
+    Longest,
     Name,
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
     parse_percent(text).filter(|&percent| percent <= 100.0).ok_or("expected a number from 0 to 100")
+}
+
+/// Reads numbers that each have a unit, such as `1h30m` or `2.5s`.
+fn nanoseconds(text: &str) -> Result<u64, &'static str> {
+    const UNITS: [(&str, f64); 6] =
+        [("ms", 1e6), ("s", 1e9), ("min", 60e9), ("m", 60e9), ("h", 3600e9), ("d", 86_400e9)];
+    const EXPECTED: &str = "expected a time with a unit (ms, s, m, h or d), such as 90s or 1h30m";
+    let (mut rest, mut nanos) = (text.trim(), 0.0);
+    if rest == "0" {
+        return Ok(0);
+    }
+    loop {
+        let unit_at = rest.find(char::is_alphabetic).ok_or(EXPECTED)?;
+        let number = rest[..unit_at].trim().parse().ok().filter(|&number: &f64| number >= 0.0);
+        let unit = UNITS.iter().find(|unit| rest[unit_at..].starts_with(unit.0));
+        let (number, (name, each)) = number.zip(unit).ok_or(EXPECTED)?;
+        (rest, nanos) = (&rest[unit_at + name.len()..], nanos + number * each);
+        if rest.is_empty() {
+            return (nanos < u64::MAX as f64).then_some(nanos as u64).ok_or(EXPECTED);
+        }
+    }
+}
+
+/// A table, and the lines that go above it.
+struct View {
+    notes: Vec<String>,
+    profile: timertree::Profile,
+    options: ViewOptions,
+}
+
+impl View {
+    fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        over_time::write_notes(&self.notes, &self.options, out)?;
+        Format::Text.write(&self.profile, &self.options, out)
+    }
 }
 
 impl Args {
@@ -74,6 +123,7 @@ impl Args {
             SortKey::Calls => Sort::Calls,
             SortKey::Mean => Sort::Mean,
             SortKey::P95 => Sort::P95,
+            SortKey::Longest => Sort::Longest,
             SortKey::Name => Sort::Name,
         });
         ViewOptions {
@@ -82,6 +132,7 @@ impl Args {
             min_percent: self.min_percent.unwrap_or(0.0),
             sort,
             flat: self.flat,
+            longest: self.longest,
             unfold: self.unfold,
             width: streams::width(),
             color: streams::wants_color(),
@@ -89,10 +140,21 @@ impl Args {
         }
     }
 
-    fn load(&self) -> Outcome<(timertree::Profile, ViewOptions)> {
-        let (profile, options) = (self.input.load(&self.file)?, self.options());
+    fn load(&self) -> Outcome<View> {
+        let (mut profile, mut options) = (self.input.load(&self.file)?, self.options());
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
+        let mut notes = Vec::from_iter(over_time::note_if_unfinished(&profile, now));
+        if self.from.is_some() || self.to.is_some() {
+            let (part, heading) =
+                stretch::of(&profile, self.from.unwrap_or(0), self.to.unwrap_or(u64::MAX))
+                    .map_err(|error| {
+                        format!("cannot show a stretch of {}: {error}", self.file.display())
+                    })?;
+            (profile, options.is_stretch) = (part, true);
+            notes.push(heading);
+        }
         options.check_focus(&profile)?;
-        Ok((profile, options))
+        Ok(View { notes, profile, options })
     }
 }
 
@@ -100,8 +162,8 @@ pub fn run(args: &Args) -> Outcome {
     if args.watch {
         return watch(args);
     }
-    let (profile, options) = args.load()?;
-    streams::print(|out| Format::Text.write(&profile, &options, out))?;
+    let view = args.load()?;
+    streams::print(|out| view.write(out))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -120,7 +182,7 @@ fn watch(args: &Args) -> Outcome {
         }
         let mut text = Vec::new();
         match args.load() {
-            Ok((profile, options)) => Format::Text.write(&profile, &options, &mut text)?,
+            Ok(view) => view.write(&mut text)?,
             Err(error) => {
                 text.extend(format!("waiting: {}\n", printable(&error.to_string())).bytes())
             }

@@ -1,10 +1,16 @@
 //! What a recording with outputs or workers does while it runs, besides saving and reporting: it
-//! ends the windows of its history on time.
+//! ends the windows of its history on time, and answers `timertree top`.
 //!
 //! That is a task of its own, so a save that hangs on a slow disk does not hold it up. A worker has no
 //! such task: its reporter makes the ticks.
 
+#[cfg(feature = "ipc")]
+mod address;
+#[cfg(feature = "ipc")]
+mod server;
 mod ticker;
+#[cfg(feature = "ipc")]
+pub mod viewer;
 
 use crate::driver::{Driver, NextStep, Task};
 use crate::mutex::Mutex;
@@ -27,17 +33,29 @@ static STATE: PerProcess<Mutex<State>> = PerProcess::new();
 
 struct Live {
     ticker: Ticker,
+    #[cfg(feature = "ipc")]
+    server: Option<server::Server>,
 }
 
 impl Task for Live {
+    const HAS_SOCKETS: bool = cfg!(feature = "ipc");
+
     fn step(&mut self, next: &mut NextStep) {
         self.ticker.step(next);
+        #[cfg(feature = "ipc")]
+        if let Some(server) = &mut self.server {
+            server.step(next);
+        }
     }
 }
 
 /// A recording does without the task if it cannot have a thread. Its history then says how coarse it is.
 fn start() -> State {
-    let live = Live { ticker: Ticker::new() };
+    let live = Live {
+        ticker: Ticker::new(),
+        #[cfg(feature = "ipc")]
+        server: server::Server::listen(),
+    };
     Driver::start("timertree-live", live)
         .map_or(State::Closed, |_driver| State::Running { _driver })
 }
@@ -47,7 +65,7 @@ pub(crate) fn open(has_outputs: bool) {
     *STATE.get().lock() = if has_outputs { start() } else { State::Waiting };
 }
 
-#[cfg_attr(not(feature = "ipc"), allow(dead_code, reason = "it serves `ipc`"))]
+/// Says that a worker is about to start, or that its profile was merged by hand.
 pub(crate) fn note_worker() {
     let mut state = STATE.get().lock();
     if matches!(*state, State::Waiting) {

@@ -13,6 +13,8 @@ mod clock;
 mod cpu_time;
 mod futures;
 mod guards;
+#[cfg(feature = "why")]
+mod history;
 mod limits;
 mod merging;
 mod ml_agents;

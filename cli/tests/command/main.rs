@@ -5,6 +5,9 @@ mod imports;
 mod outside;
 #[cfg(unix)]
 mod processes;
+mod stretches;
+#[cfg(unix)]
+mod top;
 
 use std::path::Path;
 use std::process::{Command, Output};

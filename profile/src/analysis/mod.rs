@@ -10,5 +10,7 @@ pub(crate) mod findings;
 pub(crate) mod flame;
 pub(crate) mod focus;
 #[cfg(feature = "why")]
+pub(crate) mod over_time;
+#[cfg(feature = "why")]
 pub(crate) mod prediction;
 pub(crate) mod saving;

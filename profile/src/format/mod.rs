@@ -22,6 +22,8 @@ pub mod load;
 mod marks;
 mod names;
 pub mod options;
+#[cfg(feature = "why")]
+pub mod over_time;
 #[cfg(feature = "timeline")]
 mod perfetto;
 #[cfg(feature = "pprof")]

@@ -20,6 +20,12 @@ pub struct ViewOptions {
     pub sort: Option<Sort>,
     /// Sum a table by function.
     pub flat: bool,
+    /// Give a table columns for each row's longest call and oldest open one.
+    pub longest: bool,
+    /// Give a table the calls and the counters for each second.
+    pub rates: bool,
+    /// The profile is a stretch of a run. It lacks what findings rest on, so a table has none.
+    pub is_stretch: bool,
     /// The columns that a table may fill; `None` for as many as it needs.
     pub width: Option<usize>,
     /// Colour a table with terminal escapes.
@@ -45,6 +51,7 @@ pub enum Sort {
     Calls,
     Mean,
     P95,
+    Longest,
     Name,
 }
 
@@ -60,6 +67,10 @@ pub(super) enum Setting {
 }
 
 impl ViewOptions {
+    pub(super) fn shows_longest(&self) -> bool {
+        self.longest || self.sort == Some(Sort::Longest)
+    }
+
     /// The nodes at which the view starts: the root, or the outermost nodes in focus.
     pub(super) fn tops<'a>(&self, figures: &'a Figures<'_>) -> Vec<Node<'a>> {
         focus::tops(figures.profile(), self.focus.as_deref())

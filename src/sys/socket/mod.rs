@@ -25,6 +25,8 @@ pub(crate) use os::{
 };
 #[cfg(all(unix, not(target_os = "macos")))]
 pub(crate) use os::{is_bound_to, set_nonblocking};
+#[cfg(feature = "why")]
+pub(crate) use os::{is_private_folder, user_id};
 pub(crate) use parking::ParkingLot;
 
 pub(crate) struct Socket {

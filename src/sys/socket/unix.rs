@@ -33,12 +33,23 @@ pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().mode(0o700).create(folder)
 }
 
+pub(crate) fn user_id() -> u32 {
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::geteuid() }
+}
+
+/// Whether `folder` is this user's, is no symbolic link, and lets no other user in.
+#[cfg(feature = "why")]
+pub(crate) fn is_private_folder(folder: &Path) -> bool {
+    let is_private = |found: fs::Metadata| found.uid() == user_id() && found.mode() & 0o077 == 0;
+    folder.symlink_metadata().is_ok_and(|found| found.is_dir() && is_private(found))
+}
+
 /// Once a parent has removed its folder, another user could make a folder of that name and pose as
 /// the parent.
 pub(super) fn check_owner(socket: &Path) -> io::Result<()> {
     let owner = socket.parent().unwrap_or(socket).symlink_metadata()?.uid();
-    // SAFETY: the call takes no pointers.
-    let is_ours = owner == unsafe { libc::geteuid() };
+    let is_ours = owner == user_id();
     is_ours.then_some(()).ok_or_else(|| io::Error::other("its socket belongs to another user"))
 }
 

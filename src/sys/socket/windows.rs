@@ -19,6 +19,17 @@ pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
     std::fs::create_dir(folder)
 }
 
+/// No number is needed to keep users' folders apart.
+#[cfg(feature = "why")]
+pub(crate) fn user_id() -> u32 {
+    0
+}
+
+#[cfg(feature = "why")]
+pub(crate) fn is_private_folder(folder: &Path) -> bool {
+    folder.is_dir()
+}
+
 pub(super) fn check_owner(_: &Path) -> io::Result<()> {
     Ok(())
 }

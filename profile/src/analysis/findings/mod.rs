@@ -5,6 +5,8 @@
 
 mod health;
 mod lanes;
+#[cfg(feature = "why")]
+pub(crate) mod over_time;
 mod overhead;
 #[cfg(feature = "why")]
 mod predicted;
@@ -75,6 +77,8 @@ pub(crate) enum Fact<'a> {
         p99: u64,
         slow: Ratio,
     },
+    #[cfg(feature = "why")]
+    OverTime(over_time::TimeFact<'a>),
     Overhead(TimingCost<'a>),
     /// Of `count` workers, those in `names` are known by name.
     LostWorkers {
@@ -146,6 +150,8 @@ impl<'a> Fact<'a> {
             Self::IdleParent(_) => "idle_parent",
             Self::Wait { .. } | Self::AsyncWait { .. } => "wait",
             Self::LongTail { .. } => "long_tail",
+            #[cfg(feature = "why")]
+            Self::OverTime(found) => found.kind(),
             Self::Overhead(_) => "overhead",
             Self::LostWorkers { .. }
             | Self::RunningWorkers { .. }
@@ -174,6 +180,8 @@ impl<'a> Fact<'a> {
             #[cfg(feature = "why")]
             Self::Usage(fact) => fact.node(),
             Self::Wait { function, .. } => Some(function.node),
+            #[cfg(feature = "why")]
+            Self::OverTime(found) => Some(found.node()),
             Self::Overhead(cost) => cost.worst.first().copied(),
             Self::OpenScopes { nodes, .. }
             | Self::Saturated { nodes, .. }
@@ -192,6 +200,8 @@ impl<'a> Fact<'a> {
     pub fn worker(&self) -> Option<&'a str> {
         match self {
             Self::Straggler(found) => Some(found.worker),
+            #[cfg(feature = "why")]
+            Self::OverTime(found) => found.worker(),
             Self::LostWorkers { names, count: 1, .. } => names.first().copied(),
             Self::RunningWorkers { names, .. } if names.len() == 1 => Some(names[0]),
             _ => None,
@@ -217,6 +227,8 @@ impl<'a> Fact<'a> {
             Self::Wait { lane, function, .. } => each(function.time, *lane),
             Self::AsyncWait { total, run, .. } => *total.min(run),
             Self::LongTail { node, slow, .. } => each(slow.part, Lane::of(figures, *node)),
+            #[cfg(feature = "why")]
+            Self::OverTime(found) => found.cost(),
             Self::Overhead(cost) => {
                 cost.lanes.iter().map(|&(lane, time)| each(time, lane)).max().unwrap_or(0)
             }
@@ -252,6 +264,8 @@ pub(crate) fn facts<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
     facts.extend(health::find(figures));
     #[cfg(feature = "why")]
     let prediction = predicted::refine(figures, &lanes, &mut facts);
+    #[cfg(feature = "why")]
+    over_time::add(figures, &lanes, &mut facts);
     #[cfg(feature = "why")]
     usage::add(figures, &lanes, &mut facts);
     sort_by_key(&mut facts[first_fault..], &|fact| Reverse(fact.cost(figures)));

@@ -81,6 +81,8 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Fact<
     let mut by_lane: Vec<Vec<Straggler<'a>>> = lanes.all.iter().map(|_| Vec::new()).collect();
     // By node id, each share's time in the waits below, as far as the walk has come.
     let mut waits: Vec<Option<Vec<u64>>> = vec![None; profile.nodes().len()];
+    #[cfg(feature = "why")]
+    let overdue = super::over_time::overdue_work(profile);
     for node in profile.nodes().rev().filter(|node| node.group().is_none()) {
         let (Some(workers), Some(lane)) = (node.workers(), lanes.position(node)) else { continue };
         let shares = &workers.shares.by_worker;
@@ -92,6 +94,8 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Fact<
             && !figures.is_total_mostly_overhead(node)
         {
             let work = work(profile, shares, waited.as_deref());
+            #[cfg(feature = "why")]
+            let work = without_overdue(work, node, &overdue);
             if let Some(found) = stands_out(figures, node, work, least) {
                 by_lane[lane].push(found);
             }
@@ -130,6 +134,22 @@ fn work<'a>(profile: &'a Profile, shares: &[Share], waited: Option<&[u64]>) -> V
         (time > 0).then_some(Work { worker, time: time as f64, calls: share.count.max(1) })
     });
     each.collect()
+}
+
+/// The time of a call that hangs belongs to no call that was counted, so it makes no straggler.
+#[cfg(feature = "why")]
+fn without_overdue<'a>(
+    mut work: Vec<Work<'a>>,
+    node: Node<'_>,
+    overdue: &super::over_time::OverdueWork<'_>,
+) -> Vec<Work<'a>> {
+    if let Some(ages) = overdue.get(&node.id()) {
+        work.retain_mut(|work| {
+            work.time -= ages.get(work.worker).map_or(0.0, |&age| age as f64);
+            work.time > 0.0
+        });
+    }
+    work
 }
 
 fn stands_out<'a>(

@@ -6,6 +6,8 @@
 //! ```
 
 mod health;
+#[cfg(feature = "why")]
+mod over_time;
 mod overhead;
 #[cfg(test)]
 mod overhead_tests;
@@ -145,6 +147,8 @@ fn sentence(words: &Words<'_>, fact: &Fact<'_>) -> String {
         Fact::LongTail { node, median, p99, slow } => {
             speed::long_tail(words, node, [median, p99], slow)
         }
+        #[cfg(feature = "why")]
+        Fact::OverTime(ref found) => over_time::sentence(words, found),
         Fact::Overhead(ref cost) => overhead::sentence(words, cost),
         Fact::LostWorkers { group, ref names, count } => health::lost(words, group, names, count),
         Fact::RunningWorkers { group, ref names } => health::running(words, group, names),

@@ -12,9 +12,9 @@ const MAX_ALIGNED_WIDTH: usize = 72;
 const ESSENTIAL: u8 = 3;
 
 /// A terminal's code for a colour or weight; empty for none.
-pub(super) type Style = &'static str;
-pub(super) const BOLD: Style = "1";
-pub(super) const DIM: Style = "2";
+pub(crate) type Style = &'static str;
+pub(crate) const BOLD: Style = "1";
+pub(crate) const DIM: Style = "2";
 
 pub(super) struct Column {
     title: &'static str,
@@ -159,7 +159,7 @@ impl Grid {
 }
 
 /// Where lines go, how long they may be, and whether they may have colours.
-pub(super) struct TextOutput<'a> {
+pub(crate) struct TextOutput<'a> {
     pub out: &'a mut dyn Write,
     pub width: Option<usize>,
     pub color: bool,

@@ -9,6 +9,7 @@
 //!     ╙ step          30.0 s   30.0 s  76.5%   4000  7.50 ms  13.0 ms  ▒▒▒▒▒▒
 //! ```
 
+mod extra;
 mod flat;
 pub(super) mod grid;
 mod row;
@@ -85,9 +86,13 @@ pub(super) fn write(
     let columns = [("last", 6), ("min", 4), ("max", 5), ("count", 3)];
     let columns = columns.map(|(title, priority)| Column::right(title, priority));
     values(Grid::new("gauge", columns.into()), gauges, &mut output)?;
-    let counters = profile.counters.iter().map(|(name, sum)| (name, [sum.to_string()]));
-    values(Grid::new("counter", vec![Column::right("sum", 9)]), counters, &mut output)?;
-    write_findings(figures, &table.names, &mut output)
+    let counters = profile.counters.iter().map(|(name, &sum)| {
+        let rate = options.rates.then(|| number(sum as f64 / profile.root().total().as_secs_f64()));
+        (name, [sum.to_string(), rate.unwrap_or_default()])
+    });
+    let columns = vec![Column::right("sum", 9), Column::right("per second", 8)];
+    values(Grid::new("counter", columns), counters, &mut output)?;
+    if options.is_stretch { Ok(()) } else { write_findings(figures, &table.names, &mut output) }
 }
 
 fn what_shares_are_of<'a>(is_flat: bool, has_parallel_rows: bool) -> impl Iterator<Item = &'a str> {

@@ -3,8 +3,10 @@
 use std::cmp::Reverse;
 
 use super::Table;
+use super::extra;
 use super::grid::{Column, Style};
 use crate::analysis::figures::RowFigures;
+use crate::data::Node;
 use crate::data::metrics::Metric;
 use crate::format::marks::metric_text;
 use crate::format::options::{Sort, ViewOptions};
@@ -24,6 +26,7 @@ pub(super) fn columns() -> Vec<Column> {
     let numbers =
         [("total", 12), ("self", 11), ("share", 9), ("calls", 10), ("mean", 8), ("p95", 6)];
     let mut columns = Vec::from(numbers.map(|(title, priority)| Column::right(title, priority)));
+    columns.extend(extra::columns());
     columns
         .extend(Metric::shown().map(|metric| Column::right(metric.info().title, priority(metric))));
     columns.extend([
@@ -34,14 +37,19 @@ pub(super) fn columns() -> Vec<Column> {
     columns
 }
 
-/// A cell for each of [`columns`]. `workers` are the last two.
-pub(super) fn cells(table: &Table<'_>, row: &RowFigures<'_>, workers: [String; 2]) -> Vec<String> {
+/// A cell for each of [`columns`], for a row that sums up `nodes`. `workers` are the last two.
+pub(super) fn cells(
+    table: &Table<'_>,
+    row: &RowFigures<'_>,
+    nodes: &[Node<'_>],
+    workers: [String; 2],
+) -> Vec<String> {
     let &Table { options, unit, has_calls, .. } = table;
     let time = |nanos| match row.is_sampled {
         true => format!("~{}", quantity(nanos, unit)),
         false => quantity(nanos, unit),
     };
-    let mut cells = Vec::with_capacity(9 + Metric::COUNT);
+    let mut cells = Vec::with_capacity(9 + extra::COUNT + Metric::COUNT);
     cells.extend([
         if row.has_childrens_total { format!("({})", time(row.total)) } else { time(row.total) },
         time(row.self_time),
@@ -50,6 +58,7 @@ pub(super) fn cells(table: &Table<'_>, row: &RowFigures<'_>, workers: [String; 2
         row.mean().filter(|_| has_calls).map(time).unwrap_or_default(),
         row.quantile(0.95).map(time).unwrap_or_default(),
     ]);
+    cells.extend(extra::cells(table.figures, options, row, nodes));
     for metric in Metric::shown() {
         // Every thread waits for a core now and then, which is worth no column.
         let is_shown = metric != Metric::Ready || row.is_often_ready();
@@ -72,6 +81,7 @@ pub(super) fn rank(row: &RowFigures<'_>, sort: Sort) -> Reverse<u64> {
         Sort::Calls => row.count,
         Sort::Mean => row.mean().unwrap_or(0),
         Sort::P95 => row.quantile(0.95).unwrap_or(0),
+        Sort::Longest => row.quantile(1.0).unwrap_or(0),
         Sort::Name => 0,
     })
 }

@@ -93,7 +93,7 @@ impl Table<'_> {
             note_lines,
             style: row::style(&row),
         };
-        self.grid.push(&label, &row::cells(self, &row, worker_cells));
+        self.grid.push(&label, &row::cells(self, &row, &[node], worker_cells));
         self.has_parallel_rows |= row.is_parallel;
         self.legend.notice(&row, node.name());
     }

@@ -1,0 +1,4 @@
+//! What is worked out from the history, apart from the findings.
+
+pub(crate) mod open_scopes;
+pub(crate) mod stretch;
