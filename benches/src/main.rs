@@ -9,6 +9,7 @@ mod builds;
 mod cpu_time;
 mod exchange;
 mod footprint;
+mod integrations;
 mod os_clock;
 #[cfg(feature = "peers")]
 mod peers;
@@ -37,10 +38,12 @@ struct Section {
 const SECTIONS: &[Section] = &[
     Section { name: "scopes", report: scopes::report, measure: scopes::measure },
     Section { name: "os-clock", report: os_clock::report, measure: |_| Vec::new() },
+    Section { name: "integrations", report: integrations::report, measure: integrations::measure },
     Section { name: "trees", report: cost::report, measure: cost::measure },
     Section { name: "memory", report: memory::report, measure: memory::measure },
     Section { name: "percentiles", report: percentiles::report, measure: percentiles::measure },
     Section { name: "real", report: real::report, measure: |_| Vec::new() },
+    Section { name: "own-tests", report: real::own_tests::report, measure: |_| Vec::new() },
     Section { name: "exchange", report: exchange::report, measure: exchange::measure },
     Section { name: "footprint", report: footprint::report, measure: footprint::measure },
     Section { name: "cpu", report: cpu_time::report, measure: cpu_time::measure },

@@ -2,6 +2,7 @@
 
 mod annotate;
 mod crates;
+pub mod own_tests;
 mod top_functions;
 mod workspace;
 

@@ -61,7 +61,7 @@ fn prepare(real: &RealCrate) -> Programs {
 }
 
 /// The folder in cargo's cache that holds the package. `cargo info` fetches no dependencies.
-fn download(Package(name, version): Package) -> PathBuf {
+pub fn download(Package(name, version): Package) -> PathBuf {
     let cargo_home = std::env::var_os("CARGO_HOME").map(PathBuf::from);
     let cargo_home = cargo_home.or_else(|| Some(std::env::home_dir()?.join(".cargo")));
     let registries = cargo_home.expect("a home folder").join("registry/src");
@@ -81,7 +81,7 @@ fn timertree_dependency() -> String {
 }
 
 /// Copies the file or folder `part` of a package. Returns the number of functions now timed.
-fn copy_timed(package: &Path, copy: &Path, part: &Path) -> usize {
+pub fn copy_timed(package: &Path, copy: &Path, part: &Path) -> usize {
     let source = package.join(part);
     if source.is_dir() {
         let entries = fs::read_dir(source).expect("the package can be read");
@@ -124,7 +124,7 @@ pub fn read(path: &Path) -> Vec<u8> {
     fs::read(path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()))
 }
 
-fn write(path: &Path, contents: impl AsRef<[u8]>) {
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) {
     if fs::read(path).is_ok_and(|old| old == contents.as_ref()) {
         return;
     }

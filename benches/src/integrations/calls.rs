@@ -1,0 +1,50 @@
+//! The calls that are measured. This file is both a module of the benchmark and a plugin.
+
+use std::hint::black_box;
+use std::pin::pin;
+use std::task::{Context, Waker};
+
+use timertree::{TimedIterator, timed};
+
+/// The timed calls in one batch.
+pub const CALLS: u64 = 512;
+
+#[inline(never)]
+#[timed]
+fn attribute() {}
+
+#[inline(never)]
+fn literal() {
+    let _scope = timertree::scope("literal");
+}
+
+#[inline(never)]
+#[timed(generics)]
+fn generic<T>(_: T) {}
+
+#[inline(never)]
+#[timed(sample = 64)]
+fn sampled() {}
+
+#[timed]
+async fn future() {}
+
+#[inline(never)]
+fn poll() {
+    assert!(pin!(future()).poll(&mut Context::from_waker(Waker::noop())).is_ready());
+}
+
+pub const KINDS: [(&str, fn()); 6] = [
+    ("#[timed]", || (0..CALLS).for_each(|_| attribute())),
+    ("scope(\"literal\")", || (0..CALLS).for_each(|_| literal())),
+    ("#[timed(generics)]", || (0..CALLS / 2).for_each(|_| _ = (generic(0u8), generic(0i8)))),
+    ("#[timed(sample = 64)]", || (0..CALLS).for_each(|_| sampled())),
+    ("#[timed] async fn", || (0..CALLS).for_each(|_| poll())),
+    ("an iterator's item", || (0..CALLS).timed("items").for_each(|item| _ = black_box(item))),
+];
+
+/// Makes one batch of the calls at this index of [`KINDS`].
+#[unsafe(no_mangle)]
+pub extern "C" fn batch(kind: usize) {
+    KINDS[kind].1();
+}
