@@ -12,7 +12,10 @@ files() {
     git ls-files -z --cached --others --exclude-standard -- "$@"
 }
 
-files '*.py' | xargs -0 "$tools/bin/ruff" check --no-cache
-# Each file is a program of its own, and two of them may have the same name.
-files '*.py' ':(exclude,glob)**/tests/**' | PYTHONPATH="$tools:$PYTHONPATH" xargs -0 -n 1 \
-    python3 -m mypy --strict --allow-untyped-calls --follow-untyped-imports --cache-dir target/mypy
+files '*.py' '*.pyi' | xargs -0 "$tools/bin/ruff" check --no-cache
+
+export PYTHONPATH="$tools:$PYTHONPATH"
+mypy=(python3 -m mypy --strict --allow-untyped-calls --follow-untyped-imports --cache-dir target/mypy)
+files 'python/*.py' 'python/*.pyi' ':(exclude)python/tests' | xargs -0 "${mypy[@]}"
+# Each other file is a program of its own, and two of them may have the same name.
+files '*.py' ':(exclude)python' ':(exclude,glob)**/tests/**' | xargs -0 -n 1 "${mypy[@]}"
