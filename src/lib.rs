@@ -69,6 +69,8 @@ mod warn;
 mod worker_env;
 
 pub use control::{merge, reset, set_enabled, set_metadata, snapshot, take};
+#[doc(hidden)]
+pub use lifecycle::binding as __binding;
 pub use lifecycle::{Config, Recording, TimedCommand, flush, start, worker_env};
 pub use record::{Allocator, Context, Scope, Timed, TimedFuture, TimedLock};
 #[cfg(feature = "stream")]

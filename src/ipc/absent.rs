@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use super::{GracePeriod, WorkerConfig};
 use crate::Error;
 
-pub(crate) fn register_worker(_: &str) -> Vec<(String, String)> {
+pub(crate) fn register_worker(_: crate::Context, _: &str, _: bool) -> Vec<(String, String)> {
     Vec::new()
 }
 

@@ -68,9 +68,5 @@ pub fn worker_env(group: impl AsRef<str>) -> Vec<(String, String)> {
     if let Some(leader) = link::leader() {
         return leader.worker_env(group.as_ref());
     }
-    if crate::record::IS_BUILT_IN {
-        crate::ipc::register_worker(group.as_ref())
-    } else {
-        Vec::new()
-    }
+    super::binding::worker_env(crate::context(), group.as_ref(), true)
 }

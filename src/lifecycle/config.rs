@@ -28,6 +28,8 @@ pub struct Config {
     pub(super) save_every: Option<Duration>,
     pub(super) flush_every: Option<Duration>,
     pub(super) finish_on_signal: bool,
+    pub(super) finish_on_unhandled_sigterm: bool,
+    pub(super) without_own_file: bool,
     pub(super) without_threads: bool,
     pub(super) max_overhead: Option<f64>,
     pub(super) timeline_size: Option<usize>,

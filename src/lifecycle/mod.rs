@@ -3,6 +3,7 @@
 //! A process has at most one open [`Session`](session::Session). The first of these ends the session:
 //! `finish`, a drop, `process::exit` or a signal. The child of a `fork` has no session.
 
+pub mod binding;
 mod command;
 mod config;
 mod leftovers;

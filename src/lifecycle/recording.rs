@@ -118,7 +118,7 @@ impl Recording {
     }
 
     /// Makes the guard inert. Returns whether the recording was open in this process.
-    fn take_if_open(&mut self) -> bool {
+    pub(super) fn take_if_open(&mut self) -> bool {
         crate::record::IS_BUILT_IN && self.owner.take() == Some(std::process::id())
     }
 }

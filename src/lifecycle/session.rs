@@ -36,6 +36,8 @@ pub(super) struct Session {
     /// A worker starts a saver here when it loses its parent.
     saver: Arc<Mutex<Option<Driver<Saver>>>>,
     watcher: Option<SignalWatcher>,
+    /// Set for a worker that drops what it cannot report.
+    without_own_file: bool,
     _timeline: Option<TimelineRecording>,
 }
 
@@ -111,11 +113,21 @@ pub(super) fn begin<E>(
             .or_else(&on_problem)?;
     }
     let mut watcher = None;
-    if worker_config.finish_on_signal {
-        watch_signals().map(|new| watcher = Some(new)).or_else(&on_problem)?;
+    let ending_signals = match config.finish_on_unhandled_sigterm {
+        true => signals::unhandled_sigterm(),
+        false => worker_config.finish_on_signal.then_some(signals::ENDING),
+    };
+    if let Some(ending_signals) = ending_signals {
+        watch_signals(ending_signals).map(|new| watcher = Some(new)).or_else(&on_problem)?;
     }
-    let mut session =
-        Session { outputs, reporter: None, saver: Arc::new(Mutex::new(saver)), watcher, _timeline };
+    let mut session = Session {
+        outputs,
+        reporter: None,
+        without_own_file: config.without_own_file,
+        saver: Arc::new(Mutex::new(saver)),
+        watcher,
+        _timeline,
+    };
     match handshake {
         Some(handshake) => session.become_worker(handshake, &worker_config),
         None => record::set_job(worker_config.job, false),
@@ -147,8 +159,8 @@ fn make_outputs_unique(outputs: &mut Outputs, may_have_parent: bool) {
     outputs.make_unique(|path| may_have_parent || is_taken(path));
 }
 
-fn watch_signals() -> Result<SignalWatcher, Error> {
-    let watcher = SignalWatcher::new(signals::ENDING, signals::OnRepeat::Die, |caught| {
+fn watch_signals(ending_signals: &[i32]) -> Result<SignalWatcher, Error> {
+    let watcher = SignalWatcher::new(ending_signals, signals::OnRepeat::Die, |caught| {
         end_and_warn(Ending::Signal);
         signals::die_by(caught.signal);
     });
@@ -241,8 +253,11 @@ impl Session {
         self.outputs = own_file.unwrap_or_default();
 
         let (outputs, saver) = (self.outputs.clone(), Arc::clone(&self.saver));
-        let save_every = worker_config.save_every;
+        let (save_every, without_own_file) = (worker_config.save_every, self.without_own_file);
         self.reporter = Some(Arc::new(handshake.start_reporting(worker_config, move |reason| {
+            if without_own_file {
+                return;
+            }
             if let Some(reason) = reason {
                 let target = outputs.main().map(|path| path.display().to_string());
                 let target = target.as_deref().unwrap_or("standard error");
@@ -260,7 +275,7 @@ impl Session {
         let is_worker = self.reporter.is_some();
         let has_reported = self.reporter.take().is_some_and(|reporter| reporter.finish());
         drop(self.saver.lock().take());
-        if has_reported {
+        if has_reported || (is_worker && self.without_own_file) {
             return Ok(None);
         }
         let mut profile = store::snapshot_with_timeline();

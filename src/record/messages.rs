@@ -62,6 +62,12 @@ pub fn wait_for(name: impl Into<Cow<'static, str>>, key: u64) -> Scope {
     scope
 }
 
+/// What a [`Resumable`](super::Resumable) keeps in order to be a [`wait_for`].
+#[must_use]
+pub fn awaited_message(name: &str, key: u64) -> AwaitedMessage {
+    AwaitedMessage::new(channel(name, key))
+}
+
 pin_project_lite::pin_project! {
     /// A future that a message ends. It must be polled inside the timer of its wait.
     pub(super) struct Awaiting<F> {
@@ -73,7 +79,7 @@ pin_project_lite::pin_project! {
 
 impl<F> Awaiting<F> {
     pub fn new(future: F, name: &str, key: u64) -> Self {
-        Self { future, message: AwaitedMessage::new(channel(name, key)) }
+        Self { future, message: awaited_message(name, key) }
     }
 }
 

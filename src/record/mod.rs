@@ -40,7 +40,7 @@ pub use future::{Timed, TimedFuture, timed_future};
 pub use iterator::{TimedIter, TimedIterator};
 pub use lock::TimedLock;
 pub use mark::mark;
-pub use messages::{sent, wait_for};
+pub use messages::{awaited_message, sent, wait_for};
 pub(crate) use muting::{max_overhead_variable, set_max_overhead};
 pub use named_sites::{literal_site, named_site};
 pub use process::claim_root;
@@ -52,6 +52,7 @@ pub use stream::{TimedItems, TimedStream};
 #[cfg(feature = "why")]
 pub(crate) use thread::end_last_step;
 pub use thread::{Allocator, flags};
+pub use thread::{AwaitedMessage, name_thread};
 #[cfg(feature = "tracing_0_1")]
 pub use tracing::{TracingLayer, tracing_layer};
 pub use values::{add_counter, set_gauge};

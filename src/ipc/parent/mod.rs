@@ -67,10 +67,14 @@ fn collector() -> Option<Arc<RunningCollector>> {
     has_listened.then(|| PARENT.get().lock().collector.clone())?
 }
 
-/// The variables that make a process a worker in `group`, under the current scope. An empty value
-/// stands for a variable that must not be inherited.
-pub(crate) fn register_worker(group: &str) -> Vec<(String, String)> {
-    let registration = Registry::lock().register(record::context(), group);
+/// The variables that make a process a worker in `group`, under `context`. An empty value stands
+/// for a variable that must not be inherited.
+pub(crate) fn register_worker(
+    context: record::Context,
+    group: &str,
+    is_expected: bool,
+) -> Vec<(String, String)> {
+    let registration = Registry::lock().register(context, group, is_expected);
     let mut parent = PARENT.get().lock();
     parent.listen();
     let (address, config) = match &parent.config {

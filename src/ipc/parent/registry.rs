@@ -38,6 +38,8 @@ pub(super) struct Registry {
 struct GroupLocation {
     context: Context,
     group: Arc<str>,
+    /// Whether the profile counts these workers as expected, and so misses those that stay silent.
+    is_expected: bool,
 }
 
 #[derive(Default)]
@@ -66,10 +68,15 @@ impl Registry {
         self.start = Some(record::context());
     }
 
-    /// Expects one more worker in `group` under `context`.
-    pub fn register(&mut self, context: Context, group: &str) -> Registration {
-        let (location, number) = (context.group_key(group), store::expect_worker(&context, group));
-        self.locations.get_or(location, || GroupLocation { context, group: group.into() });
+    /// Makes room for one more worker in `group` under `context`.
+    pub fn register(&mut self, context: Context, group: &str, is_expected: bool) -> Registration {
+        let location = context.group_key(group) ^ u64::from(!is_expected);
+        let number = store::number_worker(&context, group, is_expected);
+        self.locations.get_or(location, || GroupLocation {
+            context,
+            group: group.into(),
+            is_expected,
+        });
         self.groups.get_or(mix_text(0, group), GroupNumbers::default).expected.end = number + 1;
         Registration { location, number, group: group.chars().take(MAX_GROUP_CHARS).collect() }
     }
@@ -86,17 +93,17 @@ impl Registry {
     pub fn admit(&mut self, hello: &Hello) -> AdmittedWorker {
         let Hello { process, registration, is_reconnecting, .. } = hello;
         let known = self.locations.get(registration.location).cloned();
-        let is_known = known.is_some();
         let location = known.unwrap_or_else(|| GroupLocation {
             context: self.start.clone().unwrap_or_else(record::context),
             group: registration.group.as_str().into(),
+            is_expected: false,
         });
         let group = self.groups.get_or(mix_text(0, &location.group), GroupNumbers::default);
         let mut name = worker_name(&location.group, registration.number);
         if !group.reported.insert(registration.number) {
             group.extra_processes += 1;
             name = format!("{name}.{}", group.extra_processes);
-        } else if is_known && group.expected.contains(&registration.number) {
+        } else if location.is_expected && group.expected.contains(&registration.number) {
             store::note_reported(&location.context, &location.group);
         }
         let mut admitted = AdmittedWorker {

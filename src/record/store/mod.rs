@@ -29,7 +29,7 @@ pub(super) use captures::{Capture, SlotClaim, claim_slot};
 pub use history::{begin_history, tick};
 pub(super) use other_copies::{begin_handing_over, drain};
 pub(crate) use timeline::{begin_timeline, end_timeline};
-pub(crate) use workers::{absorb, expect_worker, merge, note_reported};
+pub(crate) use workers::{absorb, merge, note_reported, number_worker};
 
 use super::thread::{self, Calls, Reader};
 use super::{IS_BUILT_IN, incidents, metadata, process};

@@ -98,13 +98,15 @@ impl Store {
     }
 }
 
-/// Counts one more expected worker in `group`, and returns its number.
-pub(crate) fn expect_worker(context: &Context, group: &str) -> u64 {
+/// Returns the number of one more worker in `group`, and counts that worker if it `is_expected`.
+pub(crate) fn number_worker(context: &Context, group: &str, is_expected: bool) -> u64 {
     let Some(path) = context.path() else { return 0 };
     let mut store = shared().store.lock();
     #[cfg(feature = "why")]
     store.history.note_worker();
-    store.change_group(path, group, |shares| shares.expected += 1);
+    if is_expected {
+        store.change_group(path, group, |shares| shares.expected += 1);
+    }
     store.names.number(group)
 }
 

@@ -57,7 +57,7 @@ pub struct AwaitedMessage {
 }
 
 impl AwaitedMessage {
-    pub fn new(channel: u64) -> Self {
+    pub(crate) fn new(channel: u64) -> Self {
         Self { channel, began: 0, thread: 0 }
     }
 

@@ -55,11 +55,13 @@ pub(super) use future_call::{FutureCall, Polling, exit_uncounted, thread_key};
 pub(super) use hot::{
     SampledGuard, enter_literal, enter_sampled, enter_site, exit, exit_any, exit_sampled,
 };
+pub use identity::name_thread;
 pub(super) use identity::{Identity, with_std_name};
 pub use key::flags;
 pub(crate) use local::InLibrary;
 pub(super) use local::{forget_all, identity, stop_recording_here};
-pub(super) use messages::{AwaitedMessage, await_message, sent};
+pub use messages::AwaitedMessage;
+pub(super) use messages::{await_message, sent};
 pub(super) use reader::{Calls, Label, NodeChange, Reader, TreeView};
 pub(super) use renew::allow_new_trees;
 pub(super) use shared_ref::SharedRef;
