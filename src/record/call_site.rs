@@ -6,8 +6,8 @@
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicUsize, fence};
 
-use super::process;
 use super::thread::SharedRef;
+use super::{IS_BUILT_IN, process};
 
 const MUTED: u32 = 1;
 const OFF: u32 = 1 << 1;
@@ -73,7 +73,7 @@ impl CallSite {
 
     #[inline(always)]
     pub(super) fn is_skipped(&self) -> bool {
-        self.state.load(Relaxed) & (MUTED | OFF) != 0
+        !IS_BUILT_IN || self.state.load(Relaxed) & (MUTED | OFF) != 0
     }
 
     /// Stops recording the function on every thread, for good.
