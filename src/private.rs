@@ -3,7 +3,7 @@
 
 pub use std::any::type_name_of_val;
 
-#[cfg(all(feature = "ipc", feature = "why"))]
+#[cfg(all(feature = "ipc", feature = "why", any(unix, windows)))]
 pub use crate::live::viewer;
 #[cfg(feature = "why")]
 pub use crate::record::store::{begin_history, tick};

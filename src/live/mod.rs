@@ -4,12 +4,12 @@
 //! That is a task of its own, so a save that hangs on a slow disk does not hold it up. A worker has no
 //! such task: its reporter makes the ticks.
 
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 mod address;
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 mod server;
 mod ticker;
-#[cfg(feature = "ipc")]
+#[cfg(all(feature = "ipc", any(unix, windows)))]
 pub mod viewer;
 
 use crate::driver::{Driver, NextStep, Task};
@@ -33,7 +33,7 @@ static STATE: PerProcess<Mutex<State>> = PerProcess::new();
 
 struct Live {
     ticker: Ticker,
-    #[cfg(feature = "ipc")]
+    #[cfg(all(feature = "ipc", any(unix, windows)))]
     server: Option<server::Server>,
 }
 
@@ -42,7 +42,7 @@ impl Task for Live {
 
     fn step(&mut self, next: &mut NextStep) {
         self.ticker.step(next);
-        #[cfg(feature = "ipc")]
+        #[cfg(all(feature = "ipc", any(unix, windows)))]
         if let Some(server) = &mut self.server {
             server.step(next);
         }
@@ -53,7 +53,7 @@ impl Task for Live {
 fn start() -> State {
     let live = Live {
         ticker: Ticker::new(),
-        #[cfg(feature = "ipc")]
+        #[cfg(all(feature = "ipc", any(unix, windows)))]
         server: server::Server::listen(),
     };
     Driver::start("timertree-live", live)
