@@ -256,11 +256,12 @@ fn futures_have_tracks_of_their_own_and_one_that_hangs_is_unfinished() {
 }
 
 #[test]
-fn gauges_are_counters() {
+fn gauges_are_counters_without_their_infinite_values() {
     on_fake_clock(|clock| {
         let values = [0.5, -3.0, 1e300];
         let (trace, _) = record(Config::new(), || {
             for value in values {
+                set_gauge("loss", f64::INFINITY);
                 set_gauge("loss", value);
                 clock.advance(10);
             }

@@ -2,7 +2,7 @@
 //!
 //! The stream that takes the most room loses its oldest block, so rare events reach further back
 //! than frequent ones. A block that lies near a highlight is set aside instead. Such blocks may take
-//! half of the room, which all highlights and streams share evenly.
+//! half of the room, which the highlights share by weight, and their streams evenly.
 
 use std::collections::VecDeque;
 
@@ -118,12 +118,13 @@ impl Blocks {
             })
             .collect();
         sort_by_key(&mut ranked, &|&(pool, distance, _)| (pool, distance));
-        // Each block's rank becomes the room that it and the nearer blocks of its pool take.
-        let mut filled = (None, 0);
+        // Each block's rank becomes the room that it and the nearer blocks of its pool take, for
+        // each unit of weight.
+        let (mut filled, weights) = ((None, 0), highlights.weights());
         for (pool, rank, block) in &mut ranked {
             let before = if filled.0 == Some(*pool) { filled.1 } else { 0 };
-            *rank = before + Usage::of(block).bytes;
-            filled = (Some(*pool), *rank);
+            filled = (Some(*pool), before + Usage::of(block).bytes);
+            *rank = filled.1 / weights[pool.0];
         }
         sort_by_key(&mut ranked, &|&(_, rank, _)| rank);
         // Some room is left free, so that this is not done for each block.

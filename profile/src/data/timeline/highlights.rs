@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::collections::sort_by_key;
+
 /// How many nanoseconds are kept before and after a highlight.
 const MARGIN: u64 = 1_000_000_000;
 
@@ -11,6 +13,9 @@ const MAX_MARKS: usize = 32;
 /// A name that has more highlights than this is the first to lose one. So a slow call that comes back
 /// now and then, or a frequent mark, does not push out a rare one.
 const FAIR_SHARE: usize = 2;
+
+/// The most times as much room as the others that a far longer hiccup gets.
+const MAX_WEIGHT: u64 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -82,6 +87,16 @@ impl Highlights {
             });
             least.map(|(at, _)| at).map(|at| self.0.remove(at));
         }
+    }
+
+    /// By position, how much room each deserves: 1, or as many times as a hiccup is longer than the
+    /// median one. So a machine's everyday stalls leave room for what the others did in a real hiccup.
+    pub(super) fn weights(&self) -> Vec<u64> {
+        let hiccups = self.0.iter().filter(|each| !each.is_mark());
+        let mut durations: Vec<u64> = hiccups.map(Highlight::duration).collect();
+        sort_by_key(&mut durations, &|&duration| duration);
+        let median = durations.get(durations.len() / 2).map_or(1, |&median| median.max(1));
+        self.0.iter().map(|each| (each.duration() / median).clamp(1, MAX_WEIGHT)).collect()
     }
 
     /// Of the highlights that a stretch is kept for, the position of the one whose start or end is

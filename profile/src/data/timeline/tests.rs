@@ -114,6 +114,25 @@ fn a_hiccup_of_hours_keeps_both_its_ends_and_leaves_room_for_the_last_stretch() 
 }
 
 #[test]
+fn small_stalls_leave_room_for_all_that_happened_during_the_worst_hiccup() {
+    const TENTH: u64 = SECOND / 10;
+    let mut timeline = Timeline::default();
+    for tenth in 0..2000 {
+        add_calls(&mut timeline, 0, Stream::MediumCalls, tenth * TENTH, 200);
+        match tenth {
+            130 => timeline.highlights.add(hiccup("render", 100 * TENTH, 30 * TENTH)),
+            200.. if tenth % 100 == 0 => {
+                timeline.highlights.add(hiccup("io", tenth * TENTH, TENTH))
+            }
+            _ => {}
+        }
+        timeline.trim(200_000);
+    }
+    let during = timeline.blocks().filter(|block| (100..130).contains(&(block.span.0 / TENTH)));
+    assert_eq!(during.count(), 30);
+}
+
+#[test]
 fn one_hiccup_is_named_by_its_innermost_call_that_is_no_wait() {
     let mut highlights = Highlights::default();
     highlights.add(hiccup("step", 990, 2030));

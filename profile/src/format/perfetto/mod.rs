@@ -150,6 +150,8 @@ fn write_gauge(
     name: &str,
     mut values: Vec<(u64, u64)>,
 ) -> io::Result<()> {
+    // The viewer cannot draw a track that has an infinite value.
+    values.retain(|&(_, bits)| f64::from_bits(bits).is_finite());
     values.sort_by_key(|&(time, _)| time);
     let track = trace.counter_track(process, name)?;
     let mut sequence = trace.sequence(track);
