@@ -21,7 +21,7 @@ pub fn exercise(profile: &Profile, choice: usize) {
     let merged = flag(3).then(|| Profile::parallel("ranks", [profile, profile]));
     let format = Format::ALL[choice % Format::ALL.len()].format;
     let profile = merged.as_ref().unwrap_or(profile);
-    if format == Format::Perfetto {
+    if format == Format::Perfetto && profile.timeline.is_none() {
         return;
     }
     let bytes = written(format, profile, &options);

@@ -20,6 +20,7 @@ mod rounds;
 mod scopes;
 mod settings;
 mod shapes;
+mod timeline;
 mod timers;
 mod tools;
 mod trees;
@@ -39,6 +40,7 @@ const SECTIONS: &[Section] = &[
     Section { name: "scopes", report: scopes::report, measure: scopes::measure },
     Section { name: "os-clock", report: os_clock::report, measure: |_| Vec::new() },
     Section { name: "integrations", report: integrations::report, measure: integrations::measure },
+    Section { name: "timeline", report: timeline::report, measure: timeline::measure },
     Section { name: "trees", report: cost::report, measure: cost::measure },
     Section { name: "memory", report: memory::report, measure: memory::measure },
     Section { name: "percentiles", report: percentiles::report, measure: percentiles::measure },

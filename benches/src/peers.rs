@@ -58,6 +58,15 @@ pub const PEERS: [Timer; 7] = [
     of_single_calls(Timer::new("tracing-flame", shapes!(tracing_fn), tracing_flame), |work| work()),
 ];
 
+/// The peers whose product is a timeline.
+pub const TIMELINE_PEERS: [Timer; 2] = [
+    of_single_calls(Timer::new("tracy-client", shapes!(tracy_fn), tracy), |work| work()),
+    Timer {
+        most_calls: MOST_SINGLE_CALLS / 4,
+        ..Timer::new("tracing-chrome", shapes!(tracing_fn), tracing_chrome)
+    },
+];
+
 /// The peer that reports only the calling thread.
 pub const ONE_THREAD: &str = "coarse-prof";
 
@@ -184,6 +193,17 @@ fn fastrace_trace(work: &dyn Fn()) {
     let root = fastrace::Span::root("trace", fastrace::collector::SpanContext::random());
     let _parent = root.set_local_parent();
     work();
+}
+
+/// Its JSON goes nowhere, which only favours the peer.
+fn tracing_chrome() -> Finish {
+    use tracing_subscriber::prelude::*;
+    let (layer, guard) = tracing_chrome::ChromeLayerBuilder::new().writer(std::io::sink()).build();
+    tracing_subscriber::registry().with(layer).init();
+    Box::new(move || {
+        drop(guard);
+        None
+    })
 }
 
 fn tracing_flame() -> Finish {

@@ -22,7 +22,7 @@ const WATCHED: &str = "snapshot every 10 ms";
 pub const ON_OS_CLOCK: &str = "on the OS clock";
 
 /// Fewer scopes than fastrace keeps in one trace.
-const CALLS_A_FRAME: u64 = 128;
+pub const CALLS_A_FRAME: u64 = 128;
 const PEER_FRAMES: u64 = 128;
 /// Enough for dozens of snapshots.
 const OWN_FRAMES: u64 = 1024;
@@ -35,12 +35,24 @@ fn shape(shapes: Shapes, case: &str) -> fn() {
     }
 }
 
-/// The seconds of the timer and of the clock.
 fn alternate(timer: &Timer, clock: Shapes, case: &str, frames: u64) -> [f64; 2] {
-    let time = |frame: fn(&dyn Fn()), shape: fn()| {
+    alternate_with(timer, clock, case, frames, |work| {
         let start = Instant::now();
-        frame(&|| (0..CALLS_A_FRAME).for_each(|_| shape()));
+        work();
         start.elapsed().as_secs_f64()
+    })
+}
+
+/// The seconds of the timer and of the clock, as `seconds_of` measures them.
+pub fn alternate_with(
+    timer: &Timer,
+    clock: Shapes,
+    case: &str,
+    frames: u64,
+    seconds_of: impl Fn(&dyn Fn()) -> f64,
+) -> [f64; 2] {
+    let time = |frame: fn(&dyn Fn()), shape: fn()| {
+        seconds_of(&|| frame(&|| (0..CALLS_A_FRAME).for_each(|_| shape())))
     };
     let pair =
         |_| [time(timer.frame, shape(timer.shapes, case)), time(|work| work(), shape(clock, case))];

@@ -205,7 +205,7 @@ fn after_ten_hours_the_hiccup_the_mark_and_the_last_stretch_are_there() {
                 // Slower than the hiccup, and far more frequent.
                 work(clock, "save", if step % 1000 == 999 { 9 * SECOND } else { MICRO });
                 (step == 50_507).then(|| mark("loss is NaN"));
-                (step % 10 == 0).then(empty_rings);
+                (step % 30 == 0).then(empty_rings);
             }
         });
         let physics = trace.named("physics");
