@@ -8,6 +8,7 @@ pub(crate) struct Saving {
     pub share: f64,
     pub is_upper_bound: bool,
     /// It comes from the replay of a run that was short of cores.
+    #[cfg_attr(not(feature = "why"), expect(dead_code, reason = "only a replay sets it"))]
     pub is_unsafe: bool,
     /// The job's wall time, in nanoseconds.
     wall: u64,
