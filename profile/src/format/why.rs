@@ -18,7 +18,7 @@ use super::names::ShortNames;
 use super::units::{NO_UNIT, quantity, share};
 use crate::analysis::figures::Figures;
 use crate::analysis::focus;
-use crate::analysis::prediction::{Evidence, Predictor, SpeedUp};
+use crate::analysis::prediction::{Evidence, LISTED, Predictor, SpeedUp};
 use crate::analysis::saving::Saving;
 use crate::data::metrics::Unit;
 use crate::{Error, Finding, Node, Profile};
@@ -106,7 +106,7 @@ impl Why {
                 (None, ..) => "the main thread, outside any timer".into(),
                 (_, Some(_), _) => format!("{}, outside any timer", words.path(node)),
                 (.., true) if predictor.evidence().is_some() => {
-                    format!("{}, while it waits for no thread's work", words.path(node))
+                    format!("{}, beyond the work that it waits for", words.path(node))
                 }
                 _ => words.path(node),
             };
@@ -167,7 +167,8 @@ impl Why {
             );
         }
         writeln!(out, "\nHalving one scope would save:")?;
-        for WhatIf { label, saving, .. } in self.what_if.iter().take(LINES) {
+        let worthwhile = self.what_if.iter().filter(|entry| entry.saving.share >= LISTED).count();
+        for WhatIf { label, saving, .. } in self.what_if.iter().take(worthwhile.clamp(1, LINES)) {
             let bound = if saving.is_upper_bound { '≤' } else { ' ' };
             let size = saving.size();
             writeln!(

@@ -36,7 +36,7 @@ const TRIED_PATHS: usize = 48;
 const TRIED_FUNCTIONS: usize = 16;
 
 /// A smaller share of the job is not worth listing.
-const LISTED: f64 = 0.005;
+pub(crate) const LISTED: f64 = 0.005;
 
 /// A function whose self time is a smaller part of its total only wraps the scopes that matter.
 const OWN_PART: f64 = 0.1;

@@ -37,7 +37,8 @@ pub(super) fn halving(words: &Words<'_>, halvings: &[(Node<'_>, Saving)]) -> Str
         _ => format!(", and halving {} {}", words.name(node), saved(saving)),
     };
     let is_unsafe = halvings.iter().any(|halving| halving.1.is_unsafe);
-    let doubt = if is_unsafe { " That is unsafe, since the job was short of cores." } else { "" };
+    let doubt =
+        if is_unsafe { " That may be far off, since the job was short of cores." } else { "" };
     format!("{}.{doubt}", halvings.iter().enumerate().map(part).collect::<String>())
 }
 
@@ -89,7 +90,7 @@ pub(crate) fn evidence(evidence: Option<Evidence>) -> String {
                  messages with `sent` and `wait_for` for a closer answer.";
     }
     if is_starved {
-        text += " The job was short of cores, so these figures are unsafe: a faster scope would also \
+        text += " The job was short of cores, so these figures may be far off: a faster scope would also \
                  leave a core to the others. Record it again with a core for each busy thread.";
     }
     text
