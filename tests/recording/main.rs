@@ -15,6 +15,7 @@ mod futures;
 mod guards;
 #[cfg(feature = "why")]
 mod history;
+mod iterators;
 mod limits;
 mod merging;
 mod ml_agents;
@@ -26,6 +27,8 @@ mod resuming;
 mod sampling;
 mod saving;
 mod scopes;
+#[cfg(feature = "tracing_0_1")]
+mod spans;
 mod switch;
 mod takes;
 mod threads;
