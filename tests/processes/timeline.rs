@@ -131,3 +131,27 @@ fn in_perfetto_the_counts_and_sums_of_a_job_are_those_of_its_json() {
     assert!(trace.named("step").iter().all(|step| step.parent.as_deref() == Some("episode")));
     assert_eq!((trace.numbers("step").0, trace.only("train").duration), (9000, None));
 }
+
+#[test]
+fn a_job_without_threads_has_a_timeline_too() {
+    let job = Job::new();
+    let mut parent = job.parent(Setup { without_threads: true, ..with_timeline() });
+    let mut worker = job.worker(&mut parent, "env");
+    parent.calls("plan", 2);
+    parent.end_child(&mut worker, "step", 300);
+    parent.finish();
+    assert_eq!(["plan", "step"].map(|name| load(&job).numbers(name).0), [2, 300]);
+}
+
+#[test]
+fn a_wrapper_turns_the_timeline_on_in_a_program_that_names_none() {
+    let job = Job::new();
+    let mut wrapper = job.actor(&[]);
+    wrapper.run(Action::Prepare { words: crate::actor::words(), group: None, env_clear: false });
+    wrapper.tell(Action::Wrap("run.pftrace".into()));
+    let mut program = job.accept().started(setup());
+    program.calls("step", 3);
+    program.tell(Action::Exit(0));
+    assert_eq!(wrapper.answer::<Result<i32, String>>(), Ok(0));
+    assert_eq!(load(&job).numbers("step").0, 3);
+}
