@@ -1,4 +1,4 @@
-//! No usable `TMPDIR`, no descriptors, no room on the disk.
+//! No usable `TMPDIR`, no descriptors, no room on the disk, no usable ipc-channel.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -193,4 +193,16 @@ fn with_nowhere_to_listen_the_parent_warns_once_and_runs_on() {
     }
     parent.finish();
     parent.assert_one_warning("no temporary folder");
+}
+
+/// Any crate of a program can choose that backend for all. A panic would abort these workers early.
+#[test]
+#[ignore = "needs the registry, and builds the library with another backend of ipc-channel"]
+fn all_timers_arrive_with_the_in_process_backend_of_ipc_channel() {
+    let (folder, checkout) = (tempfile::tempdir().unwrap(), crate::cargo::CHECKOUT);
+    let dependencies = format!(
+        "[dependencies]\ntimertree = {{ path = '{checkout}' }}\n\
+         ipc-channel = {{ version = '0.23', features = ['force-inprocess'] }}\n"
+    );
+    crate::dependents::assert_dependent_works(folder.path(), "in_process", &dependencies);
 }
