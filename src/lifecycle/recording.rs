@@ -70,7 +70,7 @@ pub fn flush() {
         return leader.flush();
     }
     if crate::record::IS_BUILT_IN {
-        session::flush();
+        crate::record::paused(session::flush);
     }
 }
 

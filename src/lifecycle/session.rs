@@ -139,6 +139,10 @@ pub(super) fn begin<E>(
     ipc::open(&worker_config);
     hook_exit();
     *slot = Some(session);
+    drop(slot);
+    if driver::is_program_driven() {
+        record::paused(driver::run_due);
+    }
     Ok(true)
 }
 
@@ -194,6 +198,7 @@ pub(super) fn end(ending: Ending) -> Result<Option<Profile>, Error> {
     let Some(mut slot) = SESSION.get().try_lock_for(LOCK_TIMEOUT) else { return Ok(None) };
     let Some(mut session) = slot.take() else { return Ok(None) };
     let result = session.close(ending);
+    driver::set_uses_threads(true);
     if let Some(signal) = session.watcher.and_then(SignalWatcher::end) {
         if let Err(error) = result {
             crate::warn(format_args!("{error}"));
@@ -221,7 +226,9 @@ pub(super) fn flush() {
     if let Some((_, saver)) = parts.filter(|(reporter, _)| !reporter.flush()) {
         saver.lock().as_ref().and_then(|saver| saver.with(Saver::save));
     }
-    driver::run_due();
+    if driver::is_program_driven() {
+        driver::run_due();
+    }
 }
 
 /// Replaces the files of an earlier run, once a wrapper knows that its command has started.

@@ -51,6 +51,7 @@ pub use scope::{Scope, enter, enter_literal, enter_sampled, scope, wait};
 pub use stream::{TimedItems, TimedStream};
 #[cfg(feature = "why")]
 pub(crate) use thread::end_last_step;
+pub(crate) use thread::paused;
 pub use thread::{Allocator, flags};
 pub use thread::{AwaitedMessage, name_thread};
 #[cfg(feature = "tracing_0_1")]

@@ -14,6 +14,7 @@ mod cpuid;
 #[cfg(all(feature = "ipc", any(unix, windows)))]
 pub(crate) mod descriptor;
 pub(crate) mod env;
+pub(crate) mod errno;
 pub(crate) mod exit;
 pub(crate) mod fork;
 pub(crate) mod host;

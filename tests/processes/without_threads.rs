@@ -1,6 +1,7 @@
 //! Recordings in which the program's own threads do the background work.
 
 use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
 
 use crate::actor::{self, Action, Setup};
 use crate::hazards::Occasion;
@@ -49,6 +50,68 @@ fn the_variable_overrides_the_config_and_a_bad_one_gives_a_warning() {
     let actor = job.actor(&[("TIMERTREE_THREADS", "no")]).started(without_threads());
     assert_eq!(actor.threads(), threads);
     actor.assert_one_warning("TIMERTREE_THREADS");
+}
+
+#[test]
+fn reports_and_saves_are_made_at_outermost_scopes_and_at_every_kind_of_wait() {
+    use Occasion::*;
+    for occasion in [Scope, Poll, Wait, TimedWait, FutureWait] {
+        let job = Job::new();
+        let mut parent = job.parent(without_threads());
+        let mut worker = job.worker(&mut parent, "env");
+        worker.calls("step", 3);
+        if !matches!(occasion, Scope | Poll) {
+            [&mut parent, &mut worker].into_iter().for_each(|actor| actor.open("main"));
+        }
+        until(|| {
+            [&mut worker, &mut parent]
+                .into_iter()
+                .for_each(|a| assert!(a.ask::<bool>(Action::Pass(occasion))));
+            job.path("out/timers.json").exists() && count(&job.load("timers.json"), "env/step") == 3
+        });
+    }
+}
+
+#[test]
+fn an_inner_scope_does_no_background_work() {
+    let job = Job::new();
+    let mut parent = job.parent(without_threads());
+    parent.open("main");
+    for _ in 0..10 {
+        std::thread::sleep(Duration::from_millis(2));
+        parent.calls("step", 1);
+    }
+    assert!(job.outputs().is_empty() || count(&job.load("timers.json"), "main/step") == 0);
+    parent.run(Action::Flush);
+    assert_eq!(count(&job.load("timers.json"), "main/step"), 10);
+}
+
+/// Each read of the fake clock takes 10 ns, and a save makes hundreds.
+#[test]
+fn background_work_is_charged_to_no_scope() {
+    let job = Job::new();
+    let mut parent = job.actor(&[]);
+    parent.run(Action::FakeClock);
+    let mut parent = parent.started(without_threads());
+    for (name, action) in [
+        ("waits", Action::Pass(Occasion::Wait)),
+        ("flushes", Action::Flush),
+        ("control", Action::Save("own.json".into())),
+    ] {
+        parent.open(name);
+        parent.calls("step", 1);
+        std::thread::sleep(Duration::from_millis(200));
+        parent.ask::<serde_json::Value>(action);
+        parent.run(Action::Close);
+        let file = if name == "control" { "own.json" } else { "timers.json" };
+        assert!(job.load(file).find(&[name, "step"]).is_some(), "{name}");
+    }
+    let profile = parent.finish();
+    for path in [&["waits"][..], &["waits", "idle"], &["flushes"], &["control"]] {
+        let node = profile.find(path).unwrap();
+        assert_eq!(node.quantile(1.0), Some(node.total()), "{path:?}");
+        assert_eq!(node.total().as_nanos() > 1000, path == ["control"], "{path:?}: {profile}");
+    }
 }
 
 #[test]

@@ -15,6 +15,7 @@ use super::local::{local, stop_recording_here};
 use super::lookup::Found;
 use super::mode::Mode;
 use super::node::ThreadNode;
+use super::pauses;
 use super::slow::{self, forwards};
 use super::stack::{CallKind, Guard, Token};
 use super::usage;
@@ -67,7 +68,10 @@ impl FutureCall {
     #[inline(always)]
     pub fn end_poll(&mut self, guard: Guard, is_ready: bool) {
         match guard.token() {
-            Some(token) => self.close_poll::<true>(token, is_ready),
+            Some(token) => {
+                self.close_poll::<true>(token, is_ready);
+                pauses::after_poll(self.flags);
+            }
             None if is_ready && self.is_suspended() => self.end_where_suspended(),
             None => {}
         }
@@ -94,6 +98,7 @@ impl FutureCall {
         };
         let ticks = forwards(end.wrapping_sub(start));
         usage::after_call(node, ticks);
+        let ticks = pauses::without_pauses(ticks);
         self.busy = self.busy.wrapping_add(ticks);
         if self.suspended_at.is_none() {
             if !IS_COUNTER && local().mode.get().has_timeline() {

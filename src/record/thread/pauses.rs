@@ -9,15 +9,15 @@
 
 use std::cell::Cell;
 
-use super::super::key::flags;
-use super::super::local::{Local, local};
-use super::super::node::ThreadNode;
-use super::super::slow::forwards;
-use super::super::stack::{Frame, Guard};
-use super::super::{hot, usage};
+use super::key::flags;
+use super::local::{Local, local};
+use super::node::ThreadNode;
+use super::slow::forwards;
+use super::stack::{Frame, Guard};
+use super::{hot, usage};
 use crate::record::{IS_BUILT_IN, process};
 use crate::sys::clock;
-use crate::sys::signals::errno::SavedErrno;
+use crate::sys::errno::SavedErrno;
 use crate::{driver, mutex};
 
 const LOOK_EVERY_NANOS: f64 = 1e6;

@@ -1,9 +1,6 @@
 //! Opening and closing a call when something is unusual: a new path, a name that is no literal,
 //! direct recursion, a sample, a limit, or guards out of order.
 
-#[path = "pauses.rs"]
-pub mod pauses;
-
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::counters::bump;
@@ -13,7 +10,7 @@ use super::local::{Local, local};
 use super::lookup::{self, Found};
 use super::node::{Extra, Name, ThreadNode};
 use super::stack::{CallKind, Frame, Guard, Room, Stack, Token};
-use super::{budget, flight_recorder, messages, renew, usage};
+use super::{budget, flight_recorder, messages, pauses, renew, usage};
 use crate::record::process::may_record;
 use crate::record::{CallSite, incidents, link};
 use crate::sys::clock;

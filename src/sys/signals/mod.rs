@@ -13,9 +13,6 @@ mod os;
 )]
 mod late_thread;
 
-#[path = "../errno.rs"]
-pub(crate) mod errno;
-
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};

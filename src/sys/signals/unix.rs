@@ -13,8 +13,8 @@ use std::{io, mem, ptr};
 
 use crate::mutex::Mutex;
 
-use super::errno::SavedErrno;
 use super::{CaughtSignal, OnRepeat, SAME_REQUEST_MS, STARTS_THREAD_LATE, late_thread};
+use crate::sys::errno::SavedErrno;
 use crate::sys::fork::PerProcess;
 
 /// The thread that the handler wakes, which is never freed, and the process that it runs in.
