@@ -10,6 +10,7 @@ use timertree_profile::format::diff::{DiffFormat, DiffOptions};
 use timertree_profile::format::units::parse_percent;
 
 use crate::input::Input;
+use crate::resource::{self, WallOr};
 use crate::{Outcome, streams};
 
 /// Compare runs before and after a change, and fail if they became slower
@@ -21,6 +22,7 @@ use crate::{Outcome, streams};
   timertree diff old.json new.json -o diff.svg
   timertree diff short.json long.json --per step
   timertree diff --before main/*.json --after branch/*.json --fail-over 5% --markdown
+  timertree diff old.json new.json --fail-over 1% --gate-on allocations
 
 The exit status is 1 if --fail-over is exceeded or a run is incomplete, and 2 on an error."
 )]
@@ -44,6 +46,10 @@ pub struct Args {
     /// Exit with 1 if a self time or total rose by more than this percentage, and beyond noise
     #[arg(long, value_name = "P", value_parser = percentage)]
     fail_over: Option<f64>,
+    /// With --fail-over, what must not rise. Counts have no noise, so one run a side will do
+    #[arg(long, value_name = "WHAT", value_parser = resource::parser(), requires = "fail_over")]
+    #[arg(default_value = "wall")]
+    gate_on: WallOr,
     /// With --fail-over, pass over times under this percentage of the run
     #[arg(long, value_name = "P", value_parser = percentage, requires = "fail_over")]
     #[arg(default_value_t = Gate::MIN_PERCENT)]
@@ -90,6 +96,9 @@ pub fn run(args: &Args) -> Outcome {
     drop((before, after));
     if let Some(name) = &args.per {
         diff = diff.per(name)?;
+    }
+    if let Some(resource) = args.gate_on.0 {
+        diff = diff.gated_on(resource)?;
     }
     let gate = args.fail_over.map(|fail_over| Gate {
         fail_over,

@@ -8,12 +8,14 @@ use timertree_profile::format::options::ViewOptions;
 use crate::Outcome;
 use crate::input::Input;
 use crate::output::Output;
+use crate::resource::{self, WallOr};
 
 /// Turn a timer file into a flamegraph, a page, CSV, pprof, folded stacks, text or JSON
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   timertree export timers.json -o timers.svg
   timertree export timers.json -o step.svg --focus Env::step --per-worker
+  timertree export timers.json -o cpu.svg --weight cpu
   timertree export results/my-run -o timers.pb.gz
   timertree export - -o - --format csv < timers.json")]
 pub struct Args {
@@ -27,6 +29,9 @@ pub struct Args {
     /// Divide each parallel group by its number of workers (svg, folded, pprof)
     #[arg(long)]
     per_worker: bool,
+    /// What the widths stand for (svg, folded)
+    #[arg(long, value_name = "WHAT", value_parser = resource::parser(), default_value = "wall")]
+    weight: WallOr,
     /// Keep only the scopes of this name or :: suffix, and what is below them (not json or html)
     #[arg(long, value_name = "NAME")]
     focus: Option<String>,
@@ -45,6 +50,7 @@ pub fn run(args: &Args) -> Outcome {
     let options = ViewOptions {
         nested: args.nested,
         per_worker: args.per_worker,
+        weight: args.weight.0,
         focus: args.focus.clone(),
         unfold: args.unfold,
         title: args.title.clone(),
@@ -55,6 +61,9 @@ pub fn run(args: &Args) -> Outcome {
     }
     let profile = args.input.load(&args.file)?;
     options.check_focus(&profile)?;
+    if let Some(resource) = options.weight {
+        resource.check(&profile, &args.file.display().to_string())?;
+    }
     args.output.write(&profile, &options)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -8,6 +8,7 @@ mod import;
 mod input;
 mod merge;
 mod output;
+mod resource;
 mod run;
 mod show;
 mod streams;

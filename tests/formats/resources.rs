@@ -64,12 +64,9 @@ fn a_weighed_flamegraph_says_so_and_marks_what_it_assumes() {
 
 #[test]
 fn a_profile_without_the_resource_is_refused_with_the_remedy() {
-    let error = Resource::Bytes.check(&parse(FORMAT_1)).unwrap_err().to_string();
-    assert!(
-        error.starts_with("the profile has no allocated bytes; to count them, make"),
-        "{error}"
-    );
-    assert!(Resource::ALL.iter().all(|resource| resource.check(&run(5)).is_ok()));
+    let error = Resource::Bytes.check(&parse(FORMAT_1), "t.json").unwrap_err().to_string();
+    assert!(error.starts_with("t.json has no allocated bytes; to count them, make"), "{error}");
+    assert!(Resource::ALL.iter().all(|resource| resource.check(&run(5), "t.json").is_ok()));
 }
 
 #[cfg(feature = "diff")]

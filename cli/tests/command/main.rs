@@ -5,6 +5,7 @@ mod imports;
 mod outside;
 #[cfg(unix)]
 mod processes;
+mod resources;
 mod stretches;
 #[cfg(unix)]
 mod top;

@@ -1,6 +1,6 @@
 //! What a program uses besides wall time. A flamegraph can be weighed by it, and `diff` can gate on it.
 
-use super::{Metric, Unit};
+use super::Metric;
 use crate::{Error, Profile};
 
 /// A metric that adds up over scopes, threads and workers alike.
@@ -29,7 +29,8 @@ impl Resource {
         [Metric::Cpu, Metric::Allocations, Metric::AllocatedBytes][self as usize]
     }
 
-    pub(crate) fn unit(self) -> Unit {
+    #[cfg(any(feature = "flamegraph", feature = "diff"))]
+    pub(crate) fn unit(self) -> super::Unit {
         self.metric().info().unit
     }
 
@@ -41,9 +42,9 @@ impl Resource {
         }
     }
 
-    /// Fails if `profile` does not have it, and says how to get it.
-    pub fn check(self, profile: &Profile) -> Result<(), Error> {
-        if self.is_in(profile) { Ok(()) } else { Err(self.missing_in("the profile")) }
+    /// Fails if `profile` does not have it, and says how to get it. `file` is where the profile is from.
+    pub fn check(self, profile: &Profile, file: &str) -> Result<(), Error> {
+        if self.is_in(profile) { Ok(()) } else { Err(self.missing_in(file)) }
     }
 
     pub(crate) fn missing_in(self, place: &str) -> Error {

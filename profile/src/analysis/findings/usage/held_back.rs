@@ -3,6 +3,7 @@
 
 use crate::analysis::figures::Figures;
 use crate::analysis::findings::lanes::Lane;
+use crate::analysis::findings::over_time::TimeFact;
 use crate::analysis::findings::{Fact, Straggler, share};
 use crate::data::Node;
 use crate::data::cpu::WorkerCpu;
@@ -12,8 +13,10 @@ use crate::data::metrics::Metric;
 const EXPLAINS: f64 = 0.5;
 /// The same for a tail. A real one gets its part of the waiting too, so this is higher.
 const EXPLAINS_A_TAIL: f64 = 0.7;
+/// The most nanoseconds that a crowded machine or a quota usually adds to one call.
+const LONGEST_STALL: u64 = 500_000_000;
 
-pub(super) fn is_explained(figures: &Figures<'_>, fact: &Fact<'_>) -> bool {
+pub(super) fn is_explained(figures: &Figures<'_>, fact: &Fact<'_>, is_starved: bool) -> bool {
     match fact {
         Fact::LongTail { node, slow, .. } => {
             share(ready_in(figures, *node), slow.part) >= EXPLAINS_A_TAIL
@@ -22,6 +25,14 @@ pub(super) fn is_explained(figures: &Figures<'_>, fact: &Fact<'_>) -> bool {
         Fact::RotatingStraggler(found) => {
             let workers = Lane::of(figures, found.node).workers().unwrap_or(1);
             share(ready_in(figures, found.node) / workers, fact.cost(figures)) >= EXPLAINS
+        }
+        // Time ready is known only for all calls together. So a stall that is too long for the
+        // scheduler is put down to it only if the scope has no other time that could hold the stall.
+        Fact::OverTime(found @ TimeFact::Hiccup(_)) if is_starved => {
+            let (ready, lost) = (ready_in(figures, found.node()), found.cost());
+            let other_time = figures.busy(found.node()).saturating_sub(ready);
+            share(ready, lost) >= EXPLAINS
+                && (lost <= LONGEST_STALL || share(other_time, lost) < EXPLAINS)
         }
         _ => false,
     }

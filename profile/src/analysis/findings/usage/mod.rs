@@ -66,7 +66,8 @@ pub(crate) fn is_starved(figures: &Figures<'_>) -> bool {
 
 /// Adds the facts about usage, and takes out those that waiting for a core explains.
 pub(super) fn add<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>, facts: &mut Vec<Fact<'a>>) {
-    facts.retain(|fact| !held_back::is_explained(figures, fact));
+    let is_starved = is_starved(figures);
+    facts.retain(|fact| !held_back::is_explained(figures, fact, is_starved));
     let blocked = blocked::find(figures, lanes, facts).into_iter().map(UsageFact::Blocked);
     let allocating = allocation::find(figures, lanes).into_iter().map(UsageFact::Allocation);
     facts.extend(blocked.chain(allocating).map(Fact::Usage));

@@ -140,6 +140,27 @@ fn a_hiccup_is_said_once_with_those_who_waited_for_it() {
 }
 
 #[test]
+fn starvation_holds_back_a_short_hiccup_and_not_a_long_one() {
+    use crate::data::metrics::Metric;
+
+    let has_hiccup = |stall: u64, ready_percent: u64| {
+        let inner = |step, worker| ("physics", if (step, worker) == (137, 1) { stall } else { 40 });
+        let mut job = lockstep(END, usual, inner);
+        for path in [&["env"][..], &["env", "step", "physics"]] {
+            let node = job.find(path).unwrap();
+            let (id, total) = (node.id(), node.stats().total);
+            job.metrics.add(Metric::CpuMeasured, id, total);
+            job.metrics.add(Metric::Ready, id, total / 100 * ready_percent);
+        }
+        job.findings().iter().any(|finding| finding.kind == "hiccup")
+    };
+    assert_eq!(
+        [has_hiccup(400, 3), has_hiccup(400, 30), has_hiccup(2000, 30)],
+        [true, false, true]
+    );
+}
+
+#[test]
 fn workers_that_stall_together_make_one_hiccup() {
     let found =
         said(&lockstep(END, usual, |step, _| ("physics", if step == 50 { 2000 } else { 40 })));
