@@ -21,7 +21,8 @@ const BYTES_IN_A_NANO: u64 = 20;
 const LEAST_COST: u64 = 2_000_000;
 const OF_THE_FUNCTION: f64 = 0.1;
 const OF_THE_LANE: f64 = 0.05;
-/// A function that computes for less than this share of its lane's whole time does not matter.
+/// A function that computes for less than this share of its lane's time does not matter. Time spent
+/// waiting for a core is left out, so that a busy machine hides nothing.
 const MATTERS: f64 = 0.01;
 /// Fewer blocks are the program's data, however large they are, and no churn.
 const FEWEST_BLOCKS: u64 = 100;
@@ -76,6 +77,7 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Alloc
     });
     let mut found = Vec::new();
     for ((&lane, functions), lane_work) in lanes.all.iter().zip(functions).zip(work_of_lanes) {
+        let lane_time = lane.total.saturating_sub(lane.top.metric(Metric::Ready));
         for FunctionSums { node, sums: [allocations, bytes, calls, work] } in functions {
             let function = AllocatingFunction { node, allocations, bytes, calls, work };
             let cost = function.guessed_cost();
@@ -83,7 +85,7 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Alloc
                 && cost >= LEAST_COST
                 && share(cost, work) >= OF_THE_FUNCTION
                 && share(cost, lane_work) >= OF_THE_LANE
-                && share(work, lane.total) >= MATTERS
+                && share(work, lane_time) >= MATTERS
             {
                 found.push(Allocating { lane, function });
             }
