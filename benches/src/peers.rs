@@ -48,11 +48,14 @@ const fn of_single_calls(timer: Timer, frame: fn(&dyn Fn())) -> Timer {
     Timer { frame, most_calls: MOST_SINGLE_CALLS, ..timer }
 }
 
+const TRACY: Timer =
+    of_single_calls(Timer::new("tracy-client", shapes!(tracy_fn), tracy), |work| work());
+
 pub const PEERS: [Timer; 7] = [
     Timer::new("profi", shapes!(profi_fn), profi),
     Timer::new(ONE_THREAD, shapes!(coarse_prof_fn), coarse_prof),
     Timer::new("hotpath", shapes!(hotpath_fn), hotpath),
-    of_single_calls(Timer::new("tracy-client", shapes!(tracy_fn), tracy), |work| work()),
+    TRACY,
     of_single_calls(Timer::new("puffin", shapes!(puffin_fn), puffin), puffin_frame),
     of_single_calls(Timer::new("fastrace", shapes!(fastrace_fn), fastrace), fastrace_trace),
     of_single_calls(Timer::new("tracing-flame", shapes!(tracing_fn), tracing_flame), |work| work()),
@@ -60,7 +63,7 @@ pub const PEERS: [Timer; 7] = [
 
 /// The peers whose product is a timeline.
 pub const TIMELINE_PEERS: [Timer; 2] = [
-    of_single_calls(Timer::new("tracy-client", shapes!(tracy_fn), tracy), |work| work()),
+    TRACY,
     Timer {
         most_calls: MOST_SINGLE_CALLS / 4,
         ..Timer::new("tracing-chrome", shapes!(tracing_fn), tracing_chrome)
