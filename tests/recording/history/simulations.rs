@@ -105,6 +105,13 @@ fn a_step_is_told_from_a_slope() {
 }
 
 #[test]
+fn a_steep_step_in_the_last_few_calls_is_found() {
+    assert_found(&["drift: `step > physics` grew", "in one step"], |run| {
+        run.steps(|run, step| if step + 14 + run.steps / 50 < run.steps { 1.0 } else { 20.0 });
+    });
+}
+
+#[test]
 fn a_scope_that_grows_by_making_more_calls_names_the_callee() {
     assert_found(&["drift: `search` grew", "It calls `visit` more often"], |run| {
         for step in 0..run.steps {

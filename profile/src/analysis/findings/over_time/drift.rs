@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
+use super::stalls::Stalls;
 use super::trend::{Rise, Segment, rise};
 use crate::analysis::figures::Figures;
 use crate::analysis::findings::lanes::{Lane, Lanes};
 use crate::analysis::findings::{PER_KIND, heaviest};
 use crate::data::Node;
-use crate::data::histogram::bounds;
 use crate::data::history::{Column, History, NOTABLE, PathWindows};
 use crate::data::stats::GroupKind;
 
@@ -17,12 +17,6 @@ const MATTERS: f64 = 0.02;
 
 /// An inner scope is named if it explains this much of the time lost.
 const EXPLAINS: f64 = 0.6;
-
-/// A call that takes this many times the 90th percentile is a stall, and no part of a trend.
-const STALL: u64 = 10;
-
-/// So many stalls make no trend, unless they are most of the late calls.
-const FEW_STALLS: f64 = 24.0;
 
 /// Memory has grown if it did so by this factor and by so many bytes.
 const MEMORY_FACTOR: f64 = 1.2;
@@ -109,38 +103,27 @@ fn rise_of(figures: &Figures<'_>, node: Node<'_>, windows: &PathWindows) -> Opti
     if node.group().is_some() || stats.is_muted || figures.is_total_mostly_overhead(node) {
         return None;
     }
-    let [low, usual, high] = [0.05, 0.9, 0.95].map(|q| stats.durations.quantile(q));
+    let [low, high] = [0.05, 0.95].map(|q| stats.durations.quantile(q));
     // Those two percentiles of a normal distribution are 3.3 standard deviations apart.
-    let (deviation, usual) = ((high? - low?) as f64 / 3.3, usual?);
-    let is_elapsed = stats.is_async_wait();
-    let stalls = history.long_calls(node.id()).iter().chain(history.open_calls(node.id()));
-    let stalls: Vec<_> = stalls.filter(|call| call.nanos / STALL > usual && !is_elapsed).collect();
-
+    let deviation = (high? - low?) as f64 / 3.3;
+    let (time_column, stalls) = match stats.is_async_wait() {
+        true => (Column::Elapsed, Stalls::default()),
+        false => (Column::Time, Stalls::of(history, node, windows)),
+    };
     let grid = history.grid();
     let window = |index: u64| {
-        let [time, calls, nested] = [
-            if is_elapsed { Column::Elapsed } else { Column::Time },
-            Column::Calls,
-            Column::Nested,
-        ]
-        .map(|column| windows.column(column).get(index));
-        let in_stalls = stalls.iter().map(|call| call.span().overlap(grid.span_of(index)));
-        let (time, calls) =
-            (in_stalls.fold(time, u64::saturating_sub), calls.saturating_sub(nested));
-        Segment { windows: index..=index, time: time as f64, calls: calls as f64 }
+        let [time, calls, nested] = [time_column, Column::Calls, Column::Nested]
+            .map(|column| windows.column(column).get(index));
+        let time = time.saturating_sub(stalls.open_time_in(grid.span_of(index)));
+        Segment {
+            windows: index..=index,
+            time: time as f64,
+            calls: calls.saturating_sub(nested) as f64,
+        }
     };
-    let found = rise(&grid.indices().map(window).collect::<Vec<_>>(), deviation)?;
-
-    // Only the longest stalls are known by their time. A few others can fall together by chance.
-    let is_stall = |bucket: &(u16, u64)| bounds(bucket.0).1 / STALL > usual;
-    let (mut calls, mut time) = (0.0, 0.0);
-    for (bucket, count) in stats.durations.buckets().filter(is_stall) {
-        let (low, high) = bounds(bucket);
-        (calls, time) = (calls + count as f64, time + low.midpoint(high) as f64 * count as f64);
-    }
-    let unknown = calls - stalls.len() as f64;
-    let are_few = (1.0..=FEW_STALLS.min(found.late.calls / 2.0)).contains(&unknown);
-    (!are_few || unknown * time / calls < found.excess / 4.0).then_some(found)
+    let clear = grid.indices().filter(|&index| !stalls.spoil(grid.span_of(index)));
+    let windows: Vec<_> = clear.map(window).collect();
+    rise(&windows, deviation).filter(|rise| !stalls.may_explain(rise))
 }
 
 fn sum(windows: &PathWindows, column: Column, indices: &RangeInclusive<u64>) -> f64 {

@@ -2,6 +2,7 @@
 
 mod drift;
 mod hiccup;
+mod stalls;
 mod stuck;
 mod trend;
 
