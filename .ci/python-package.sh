@@ -36,7 +36,7 @@ cargo metadata --locked --manifest-path python/Cargo.toml --format-version 1 >/d
 
 # The builds use only what the sdist holds. Its folder has a fixed name, so that they share their work.
 rm -rf "$work"
-(cd python && run 3.10 maturin sdist --out "$work" >/dev/null)
+(cd python && run 3.10 maturin sdist --out "$work")
 mkdir "$work/source"
 tar --extract --touch --file "$work"/timertree-*.tar.gz --strip-components 1 --directory "$work/source"
 run 3.10 pip wheel --no-build-isolation --wheel-dir "$work/wheels" "$work/source" python/examples/extension/

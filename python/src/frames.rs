@@ -45,7 +45,8 @@ impl<'py> GeneratorFrame<'py> {
     /// The frame whose `with` statement makes the current call, if that frame can yield.
     ///
     /// A context manager may open a scope for its user. The scope then belongs to the user's frame, even
-    /// if the manager is a generator, as with `contextlib.contextmanager`.
+    /// if the manager is a generator, as with `contextlib.contextmanager`. A timed generator keeps
+    /// its blocks, since they lie inside its own scope.
     pub fn of_caller(py: Python<'py>) -> PyResult<Option<Self>> {
         let Some(mut frame) = current_frame(py) else { return Ok(None) };
         while !frame.is_none() {
@@ -53,7 +54,8 @@ impl<'py> GeneratorFrame<'py> {
             let kind = Kind::of_code(code.getattr(intern!(py, "co_flags"))?.extract()?);
             if !is_delegate(&code)? {
                 let Some(kind) = kind else { return Ok(None) };
-                if kind == Kind::Coroutine || !is_context_manager(&frame)? {
+                let is_own = kind == Kind::Coroutine || generators::adopt_frame(&frame);
+                if is_own || !is_context_manager(&frame)? {
                     return Ok(Some(Self { frame, code, kind }));
                 }
             }

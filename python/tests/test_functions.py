@@ -91,6 +91,20 @@ def test_recursion_is_counted_and_its_limit_is_an_ordinary_error(counts):
         down(10**9)
 
 
+def test_recursion_under_a_raised_limit_does_not_overflow_the_stack(folder):
+    folder.run("""
+        @timertree.timed
+        def down():
+            down()
+
+        sys.setrecursionlimit(10**7)
+        try:
+            down()
+        except RecursionError:
+            pass
+    """)
+
+
 @pytest.mark.parametrize("is_outermost", [True, False])
 def test_each_kind_of_method_works_in_either_order(counts, is_outermost):
     def both(kind):

@@ -257,6 +257,21 @@ def test_a_context_manager_opens_a_scope_for_its_user(counts):
     assert counts(run) == expected
 
 
+def test_a_timed_generator_keeps_its_blocks_even_as_a_context_manager(counts):
+    @contextlib.contextmanager
+    @timed(name="manager")
+    def manager():
+        with scope("a"):
+            yield
+            work()
+
+    def run():
+        with manager():
+            work()
+
+    assert counts(run) == {"manager": 1, "manager/a": 1, "manager/a/work": 1, "work": 1}
+
+
 def test_blocks_are_suspended_while_a_profiler_runs(counts):
     def items():
         with scope("a"):

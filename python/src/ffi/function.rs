@@ -13,9 +13,8 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
 use timertree::__private::{CallSite, enter, flags, named_site};
 
-use super::{call_raw, with_python};
+use super::{call_raw, stack, with_python};
 use crate::generators::{self, Kind};
-use crate::threads;
 
 /// With this flag, `object.method()` makes no bound method.
 const METHOD_DESCRIPTOR: u32 = 1 << 17;
@@ -121,7 +120,9 @@ unsafe extern "C" fn call(
         let this = object.cast::<TimedCallable>();
         let (function, site) = ((*this).function, (*this).site);
         let Some(kind) = (*this).returns else {
-            threads::name_once(Python::assume_attached());
+            if let Err(error) = stack::check(Python::assume_attached()) {
+                return with_python(|_| Err(error));
+            }
             let _scope = enter(site);
             return call_raw(function, arguments, keywords);
         };

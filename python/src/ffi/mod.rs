@@ -5,6 +5,7 @@
 
 pub mod function;
 pub mod profile_hook;
+mod stack;
 pub mod thread_state;
 pub mod with_block;
 
