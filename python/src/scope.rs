@@ -24,6 +24,8 @@ thread_local! {
 #[pyclass(frozen, module = "timertree")]
 pub struct Scope {
     name: Box<str>,
+    /// The address of the `str` under which this object is cached, or 0.
+    pub name_address: usize,
     is_wait: bool,
     site: &'static CallSite,
     /// The key of a `wait_for`.
@@ -67,7 +69,7 @@ fn wait_flag(is_wait: bool) -> u8 {
 impl Scope {
     pub fn new(name: &str, is_wait: bool) -> Self {
         let site = named_site(name, wait_flag(is_wait));
-        Self { name: name.into(), is_wait, site, key: None, value: None }
+        Self { name: name.into(), name_address: 0, is_wait, site, key: None, value: None }
     }
 
     #[inline(always)]

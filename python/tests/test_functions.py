@@ -43,6 +43,16 @@ def test_calls_nest_and_have_their_module_in_the_name():
     assert "└ add " in str(profile)
 
 
+def test_names_that_are_made_at_run_time_stay_apart(counts):
+    def run():
+        for number in [*range(1500)] * 3:
+            with scope(f"shard {number}"), timertree.wait("shard 0"):
+                pass
+
+    recorded = counts(run)
+    assert len(recorded) == 3000 and set(recorded.values()) == {3}
+
+
 def test_a_name_and_a_wait_can_be_given():
     _, profile = timertree.capture(timed(name="nap", wait=True)(lambda: None))
     assert profile.find("nap").is_wait

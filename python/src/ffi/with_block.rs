@@ -2,6 +2,8 @@
 //! would cost more than twice as much.
 
 use std::ffi::CStr;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::ffi::{self, PyMethodDef, PyMethodDefPointer, PyObject};
@@ -61,16 +63,35 @@ pub fn add_functions(module: &Bound<'_, PyModule>) -> PyResult<()> {
 /// The `Scope` of each name, for work and for waits. An entry is never replaced or removed.
 static CACHES: [PyOnceLock<Py<PyDict>>; 2] = [const { PyOnceLock::new() }; 2];
 
+/// Cached scopes by the address of their key, which spares a literal name the dictionary.
+static BY_ADDRESS: [[AtomicPtr<PyObject>; 512]; 2] =
+    [const { [const { AtomicPtr::new(std::ptr::null_mut()) }; _] }; _];
+
 unsafe extern "C" fn find_scope<const IS_WAIT: bool>(
     _module: *mut PyObject,
     name: *mut PyObject,
 ) -> *mut PyObject {
-    // SAFETY: Python calls this from an attached thread, with a live argument. The borrowed entry
-    // stays alive, since the cache never lets go of one.
+    let slots = &BY_ADDRESS[usize::from(IS_WAIT)];
+    let slot = &slots[name.addr() / 16 % slots.len()];
+    // SAFETY: Python calls this from an attached thread, with a live argument. Each entry is a `Scope`.
+    // It stays alive and so does its key, since the cache never lets go of one.
     unsafe {
-        if let Some(cache) = CACHES[usize::from(IS_WAIT)].get(Python::assume_attached()) {
+        let py = Python::assume_attached();
+        let has_this_key = |entry| {
+            Borrowed::from_ptr(py, entry).cast_unchecked::<Scope>().get().name_address
+                == name.addr()
+        };
+        let recent = slot.load(Acquire);
+        if !recent.is_null() && has_this_key(recent) {
+            ffi::Py_INCREF(recent);
+            return recent;
+        }
+        if let Some(cache) = CACHES[usize::from(IS_WAIT)].get(py) {
             let known = ffi::PyDict_GetItemWithError(cache.as_ptr(), name);
             if !known.is_null() {
+                if has_this_key(known) {
+                    slot.store(known, Release);
+                }
                 ffi::Py_INCREF(known);
                 return known;
             }
@@ -88,7 +109,9 @@ fn new_scope<'py>(name: &Bound<'py, PyAny>, is_wait: bool) -> PyResult<Bound<'py
         let found = name.get_type().name()?;
         return Err(PyTypeError::new_err(format!("a scope's name must be a str, not {found}")));
     };
-    let scope = Bound::new(py, Scope::new(text.to_str()?, is_wait))?.into_any();
+    let mut scope = Scope::new(text.to_str()?, is_wait);
+    scope.name_address = name.as_ptr().addr();
+    let scope = Bound::new(py, scope)?.into_any();
     let cache = CACHES[usize::from(is_wait)].get_or_init(py, || PyDict::new(py).unbind()).bind(py);
     if cache.len() < MAX_CACHED {
         cache.call_method1("setdefault", (name, scope))
