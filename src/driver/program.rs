@@ -11,8 +11,9 @@ use crate::mutex::Mutex;
 use crate::sys::fork::PerProcess;
 use crate::sys::signals;
 
-/// Nobody watches a task's sockets between its steps, so such a task gets a step this often.
-const POLL_EVERY: Duration = Duration::from_millis(10);
+/// Nobody watches a task's sockets between its steps, so such a task gets a step this often. Each step
+/// costs the program a few system calls and a part of its cache.
+const POLL_EVERY: Duration = Duration::from_millis(50);
 
 /// Set when a task is new or was woken. Then every task gets a step.
 static IS_WOKEN: AtomicBool = AtomicBool::new(false);

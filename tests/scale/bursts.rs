@@ -85,7 +85,7 @@ pub fn steady(workers: u64) {
     let recording = Config::new().output(OUTPUT).start();
     let mut children: Vec<_> = (0..workers).map(|_| spawn_wide("env", NODES).unwrap()).collect();
     let (began, before, mut rounds) = (Instant::now(), cpu_time(), 0);
-    while began.elapsed() < Duration::from_secs(5) {
+    while began.elapsed() < Duration::from_secs(5) || rounds < 3 {
         call_each(&mut children);
         rounds += 1;
     }

@@ -14,11 +14,13 @@ use crate::process::{calls_below, cpu_time, footprint, list, send_signal, this_p
 
 /// The workers that live through many events.
 const RESIDENTS: usize = 6;
-const BURST_NODES: u64 = 1000;
+const BURST_NODES: u64 = 300;
+/// Each node keeps the shares of a few hundred workers. So many fill those lists before the soak begins.
+const WARM_UP_WORKERS: u64 = 600;
 const CHECK_EVERY: Duration = Duration::from_secs(2);
 /// The rest after each event, which keeps the load well under one core.
 const REST: Duration = Duration::from_millis(40);
-/// A shorter run is still filling the tables that have a bound, so its memory is not judged.
+/// A shorter run is still filling the history, which has a bound, so its memory is not judged.
 const SETTLED: Duration = Duration::from_secs(300);
 
 fn calls(name: &'static str, calls: u64) {
@@ -265,6 +267,9 @@ pub fn run(length: Duration, seed: u64) {
         stopped: None,
         events: BTreeMap::new(),
     };
+    while soak.truth.workers < WARM_UP_WORKERS {
+        soak.burst();
+    }
     soak.residents = (0..RESIDENTS).map(|_| soak.spawn()).collect();
 
     let (began, mut footprints) = (Instant::now(), Vec::new());
