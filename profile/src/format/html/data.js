@@ -51,6 +51,8 @@
  * @property {RawNode[]} nodes
  * @property {Layout[]} layouts
  * @property {string[]} legend
+ * @property {boolean} hasCalls Folded stacks have none.
+ * @property {number} stepsOfWeight Above 0 if the times are weights of no known unit, times this.
  *
  * @typedef {RawNode & Links} Path
  * @typedef {object} Links
@@ -156,11 +158,17 @@ function inUnit(value, unit) {
 /** @param {number | undefined} nanos @returns {string} As in the table. */
 function duration(nanos) {
   if (nanos === undefined) return "";
+  if (data.stepsOfWeight > 0) return weight(nanos / data.stepsOfWeight);
   if (nanos < 999.5) return nanos === 0 ? "0" : `${Math.round(nanos)} ns`;
   /** @type {[size: number, limit: number, name: string][]} */
   const units = [[1e3, 999.5, "µs"], [1e6, 999.5, "ms"], [1e9, 9999.5, "s"]];
   const [size, , name] = units.find(([size, limit]) => nanos / size < limit) ?? [3.6e12, 0, "h"];
   return `${inUnit(nanos, size)} ${name}`;
+}
+
+/** @param {number} value @returns {string} A weight of folded stacks, as in the table. */
+function weight(value) {
+  return value < 1000 ? String(Number(value.toPrecision(4))) : amount(Math.round(value));
 }
 
 /** @param {number} count @returns {string} */

@@ -35,8 +35,8 @@ function numbersOf(path) {
     ["Total", totalOf(path)],
     ["Self", timeOf(path, selfOf(path))],
     ["Share", shareOf(path)],
-    ["Calls", amount(path.count)],
-    ["Mean", timeOf(path, path.mean)],
+    ["Calls", data.hasCalls ? amount(path.count) : ""],
+    ["Mean", data.hasCalls ? timeOf(path, path.mean) : ""],
     ["Min", timeOf(path, min)],
     ["Median", timeOf(path, p50)],
     ["p95", timeOf(path, p95)],
@@ -54,7 +54,7 @@ function workerBars({ count, mean, shares }) {
     const [name, status] = data.workers[worker];
     const label = make("span", `name ${status}`, status ? `${name} (${status})` : name);
     const bar = meter(total / (shares[0][1] || 1));
-    label.title = bar.title = `${name}: ${duration(total)} in ${plural(calls, "call")}`;
+    label.title = bar.title = `${name}: ${duration(total)}${data.hasCalls ? ` in ${plural(calls, "call")}` : ""}`;
     return [label, bar, make("span", "", duration(total))];
   }));
   bars.id = "workers";

@@ -6,12 +6,13 @@ use super::embed::{list, string, strings};
 use crate::Profile;
 use crate::analysis::figures::Figures;
 use crate::data::metadata::key;
+use crate::data::metrics::Unit;
 use crate::format::NOTHING_RECORDED;
 use crate::format::findings::findings;
 use crate::format::findings::words::Words;
 use crate::format::names::{ShortNames, label};
 use crate::format::options::ViewOptions;
-use crate::format::units::{count, duration, number, plural};
+use crate::format::units::{count, number, plural, quantity};
 use crate::text::printable;
 
 /// ML-Agents records this, and it can hold an access token.
@@ -36,11 +37,15 @@ pub(super) fn write(
             finding.is_warning
         ));
     }
+    let steps_of_weight =
+        if profile.metadata.unit() == Unit::Unknown { Unit::STEPS_OF_UNKNOWN } else { 0 };
     let members = [
         ("title", string(&printable(title))),
         ("subtitle", string(&printable(&subtitle(figures)))),
         ("findings", list(&sentences)),
         ("tables", tables(profile)),
+        ("hasCalls", profile.metadata.has_calls().to_string()),
+        ("stepsOfWeight", steps_of_weight.to_string()),
     ];
     members.iter().try_for_each(|(key, value)| write!(out, ",\n\"{key}\":{value}"))
 }
@@ -52,7 +57,9 @@ fn subtitle(figures: &Figures<'_>) -> String {
         paths => plural(paths as u64, "call path"),
     };
     let parts = [
-        Some(figures.total(profile.root())).filter(|&total| total > 0).map(duration),
+        Some(figures.total(profile.root()))
+            .filter(|&total| total > 0)
+            .map(|total| quantity(total, profile.metadata.unit())),
         Some(paths),
         profile.metadata(key::BUILD).map(|build| format!("{build} build")),
         profile.metadata(key::HOST).map(|host| format!("on {host}")),

@@ -18,6 +18,8 @@ const COLUMNS = [
     cell: (path) => timeOf(path, path.calls?.quantiles[2]),
   },
 ];
+// Folded stacks have nothing for the columns about calls.
+if (!data.hasCalls) COLUMNS.length = COLUMNS.findIndex(({ title }) => title === "Calls");
 
 const tree = {
   column: 1,
