@@ -13,6 +13,9 @@ source .ci/toolchain.sh
 # These tests make great numbers of calls or threads, and would take most of the time.
 quick=(
     --skip limits::
+    --skip predictions::
+    --skip history::simulations::
+    --skip calls_too_frequent_for_a_reading_each
     --skip calls_and_self_times_are_exact_in_any_program
     --skip guards_that_are_forgotten_without_end
     --skip every_call_counts_and_the_total_is_close
