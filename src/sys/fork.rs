@@ -52,7 +52,9 @@ struct ProcessKey {
 
 impl ProcessKey {
     fn current(checks_pid: bool) -> Self {
-        Self { pid: if checks_pid { std::process::id() } else { 0 }, forks: FORKS.load(Relaxed) }
+        // Only Unix forks, and WebAssembly has no pid to ask for.
+        let pid = if checks_pid && cfg!(unix) { std::process::id() } else { 0 };
+        Self { pid, forks: FORKS.load(Relaxed) }
     }
 }
 
