@@ -1,6 +1,6 @@
 //! Recording one closure apart from all else.
 
-use super::{IS_BUILT_IN, Scope, link, store, thread};
+use super::{IS_BUILT_IN, link, store, thread};
 use crate::Profile;
 
 /// Runs `f`, and returns only what it and its [contexts](crate::context) recorded.
@@ -28,9 +28,19 @@ pub fn capture<T>(f: impl FnOnce() -> T) -> (T, Profile) {
         store::Capture::begin(thread::call_path())
     };
     let result = {
-        let _scope = Scope(thread::enter_capture(capture.slot()));
+        let _scope = CaptureScope(thread::enter_capture(capture.slot()));
         f()
     };
     let _uncounted = thread::InLibrary::enter();
     (result, capture.profile())
+}
+
+/// The library captures for its other copies too, and a `Scope` would then make users' code close its
+/// calls through the library's instance of the hot path.
+struct CaptureScope(thread::Guard);
+
+impl Drop for CaptureScope {
+    fn drop(&mut self) {
+        thread::exit_as::<true>(self.0);
+    }
 }

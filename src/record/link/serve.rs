@@ -67,25 +67,25 @@ unsafe extern "C" fn enter_site(site: usize, one_in: u32) -> Guard {
     // SAFETY: the caller's promise is that this is a `&'static CallSite`.
     let site = unsafe { &*pointer::<CallSite>(site) };
     match site.flags() & (flags::FUTURE | flags::SAMPLED) {
-        0 => thread::enter_site::<false>(site),
+        0 => thread::enter_site_as::<true, false>(site),
         flags::SAMPLED => enter_sampled(site, one_in),
-        _ => thread::enter_site::<true>(site),
+        _ => thread::enter_site_as::<true, true>(site),
     }
 }
 
 /// Apart from `enter_site`, so that other calls need no stack frame there.
 #[inline(never)]
 extern "C" fn enter_sampled(site: &'static CallSite, one_in: u32) -> Guard {
-    thread::enter_sampled(site, one_in).0
+    thread::enter_sampled_as::<true>(site, one_in).0
 }
 
 extern "C" fn enter_literal(name: Bytes<'static>, flags: u8) -> Guard {
     #[inline(never)]
     extern "C" fn with_any_flags(name: Bytes<'static>, flags: u8) -> Guard {
-        thread::enter_literal(name.text(), flags)
+        thread::enter_literal_as::<true>(name.text(), flags)
     }
     match flags & (flags::WAIT | flags::FUTURE) {
-        0 => thread::enter_literal(name.text(), flags & !(flags::WAIT | flags::FUTURE)),
+        0 => thread::enter_literal_as::<true>(name.text(), flags & !(flags::WAIT | flags::FUTURE)),
         _ => with_any_flags(name, flags),
     }
 }
@@ -95,7 +95,7 @@ extern "C" fn enter_text(name: Bytes<'_>, flags: u8) -> Guard {
 }
 
 extern "C" fn exit(guard: Guard) {
-    thread::exit(guard);
+    thread::exit_as::<true>(guard);
 }
 
 extern "C" fn exit_any(guard: Guard) {

@@ -7,6 +7,8 @@
 //! Only a test of a flag and of a token is inlined into users' functions, so that these stay small.
 //! The functions that they call have three marks:
 //! - They are generic, so they are compiled in the user's crate, where a thread-local is cheapest.
+//!   The compiler would reuse an instance that the library has compiled for itself, so what the library
+//!   compiles, to serve its other copies, sets `SERVES`. That changes nothing but the instance.
 //! - They are `extern "C"` because they never unwind, which spares callers their cleanup code.
 //! - Two are `#[cold]`, so that a function is laid out for being muted or switched off. When it
 //!   records, the two jumps that this costs hide behind the reads of the clock.
@@ -144,20 +146,25 @@ fn key_without_flags(site: &'static CallSite) -> Key {
 
 #[inline(always)]
 pub fn enter_site<const IS_FUTURE: bool>(site: &'static CallSite) -> Guard {
-    if site.is_skipped() { Guard::INERT } else { open_site::<IS_FUTURE, true>(site) }
+    enter_site_as::<false, IS_FUTURE>(site)
+}
+
+#[inline(always)]
+pub fn enter_site_as<const SERVES: bool, const IS_FUTURE: bool>(site: &'static CallSite) -> Guard {
+    if site.is_skipped() { Guard::INERT } else { open_site::<SERVES, IS_FUTURE, true>(site) }
 }
 
 /// Each clock gets a copy, so that the counter's copy saves no register for a call to another clock.
 #[cold]
 #[inline(never)]
-extern "C" fn open_site<const IS_FUTURE: bool, const IS_COUNTER: bool>(
+extern "C" fn open_site<const SERVES: bool, const IS_FUTURE: bool, const IS_COUNTER: bool>(
     site: &'static CallSite,
 ) -> Guard {
     if IS_COUNTER && !local().mode.get().is_counter() {
-        return open_site_elsewhere::<IS_FUTURE>(site);
+        return open_site_elsewhere::<SERVES, IS_FUTURE>(site);
     }
     if !IS_FUTURE && site.flags() & flags::WAIT != 0 {
-        return open_waiting_site::<IS_COUNTER>(site);
+        return open_waiting_site::<SERVES, IS_COUNTER>(site);
     }
     find_and_open_site::<IS_FUTURE, IS_COUNTER>(site)
 }
@@ -165,16 +172,20 @@ extern "C" fn open_site<const IS_FUTURE: bool, const IS_COUNTER: bool>(
 /// A copy of the library that only forwards never learns the clock, so its calls all come here.
 #[cold]
 #[inline(never)]
-extern "C" fn open_site_elsewhere<const IS_FUTURE: bool>(site: &'static CallSite) -> Guard {
+extern "C" fn open_site_elsewhere<const SERVES: bool, const IS_FUTURE: bool>(
+    site: &'static CallSite,
+) -> Guard {
     match link::known_leader() {
         Some(leader) => leader.enter_site(site, 1),
-        None => open_site::<IS_FUTURE, false>(site),
+        None => open_site::<SERVES, IS_FUTURE, false>(site),
     }
 }
 
 #[cold]
 #[inline(never)]
-extern "C" fn open_waiting_site<const IS_COUNTER: bool>(site: &'static CallSite) -> Guard {
+extern "C" fn open_waiting_site<const SERVES: bool, const IS_COUNTER: bool>(
+    site: &'static CallSite,
+) -> Guard {
     pauses::after_open(find_and_open_site::<false, IS_COUNTER>(site), flags::WAIT)
 }
 
@@ -191,11 +202,16 @@ fn find_and_open_site<const IS_FUTURE: bool, const IS_COUNTER: bool>(
 
 #[inline(always)]
 pub fn enter_literal(name: &'static str, flags: u8) -> Guard {
+    enter_literal_as::<false>(name, flags)
+}
+
+#[inline(always)]
+pub fn enter_literal_as<const SERVES: bool>(name: &'static str, flags: u8) -> Guard {
     let tag = Key::of_literal(name, flags).tag;
     let guard = match (may_record(), flags & flags::FUTURE != 0) {
         (false, _) => Guard::INERT,
-        (true, false) => open_literal::<false, true>(name, tag),
-        (true, true) => open_literal::<true, true>(name, tag),
+        (true, false) => open_literal::<SERVES, false, true>(name, tag),
+        (true, true) => open_literal::<SERVES, true, true>(name, tag),
     };
     pauses::after_open(guard, flags)
 }
@@ -203,14 +219,14 @@ pub fn enter_literal(name: &'static str, flags: u8) -> Guard {
 /// The caller works out the key's `tag`, because it knows that when compiling.
 #[inline(never)]
 #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
-extern "C" fn open_literal<const IS_FUTURE: bool, const IS_COUNTER: bool>(
+extern "C" fn open_literal<const SERVES: bool, const IS_FUTURE: bool, const IS_COUNTER: bool>(
     name: &'static str,
     tag: u32,
 ) -> Guard {
     if IS_COUNTER && !local().mode.get().is_counter() {
         return match link::known_leader() {
             Some(leader) => leader.enter_literal(name, tag as u8),
-            None => open_literal::<IS_FUTURE, false>(name, tag),
+            None => open_literal::<SERVES, IS_FUTURE, false>(name, tag),
         };
     }
     let key = Key { tag, ..Key::of_literal(name, 0) };
@@ -224,32 +240,37 @@ extern "C" fn open_literal<const IS_FUTURE: bool, const IS_COUNTER: bool>(
 /// Closes the call of a guard that is not for a future.
 #[inline(always)]
 pub fn exit(guard: Guard) {
+    exit_as::<false>(guard);
+}
+
+#[inline(always)]
+pub fn exit_as<const SERVES: bool>(guard: Guard) {
     if let Some(token) = guard.token() {
-        close_timed::<true>(token);
+        close_timed::<SERVES, true>(token);
     }
 }
 
-/// The same for a guard that may be that of a sampled call.
+/// The same for another copy's guard, which may be that of a sampled call.
 #[inline(always)]
 pub fn exit_any(guard: Guard) {
     match guard.token() {
         Some(token) if token.kind() != CallKind::Timed => slow::exit(token),
-        _ => exit(guard),
+        _ => exit_as::<true>(guard),
     }
 }
 
 /// Only a sampled scope has a token of another kind, and that goes through [`exit_sampled`].
 #[cold]
 #[inline(never)]
-extern "C" fn close_timed<const IS_COUNTER: bool>(token: Token) {
+extern "C" fn close_timed<const SERVES: bool, const IS_COUNTER: bool>(token: Token) {
     let mode = local().mode.get();
     if IS_COUNTER && mode != Mode::COUNTER {
         if cfg!(feature = "timeline") && mode == Mode::COUNTER_WITH_TIMELINE {
-            return close_traced::<()>(token);
+            return close_traced::<SERVES>(token);
         }
         return match link::owner_of(token.guard()) {
             Some(copy) => copy.exit(token.guard()),
-            None => close_timed::<false>(token),
+            None => close_timed::<SERVES, false>(token),
         };
     }
     match local().stack.pop(token, None) {
@@ -262,8 +283,7 @@ extern "C" fn close_timed<const IS_COUNTER: bool>(token: Token) {
 /// The copy of [`close_timed`] for [`Mode::COUNTER_WITH_TIMELINE`].
 #[cold]
 #[inline(never)]
-#[allow(clippy::extra_unused_type_parameters)]
-extern "C" fn close_traced<InUsersCrate>(token: Token) {
+extern "C" fn close_traced<const SERVES: bool>(token: Token) {
     let Some((frame, caller)) = local().stack.pop(token, None) else { return slow::exit(token) };
     let end = clock::counter();
     if flight_recorder::note_call_if_usual(frame, end) {
@@ -281,6 +301,11 @@ pub struct SampledGuard(pub Guard, usize);
 /// Its usual case is inlined, because an untimed call costs little more than a function call would.
 #[inline(always)]
 pub fn enter_sampled(site: &'static CallSite, one_in: u32) -> SampledGuard {
+    enter_sampled_as::<false>(site, one_in)
+}
+
+#[inline(always)]
+pub fn enter_sampled_as<const SERVES: bool>(site: &'static CallSite, one_in: u32) -> SampledGuard {
     if site.is_skipped() {
         return SampledGuard(Guard::INERT, 0);
     }
@@ -299,13 +324,15 @@ pub fn enter_sampled(site: &'static CallSite, one_in: u32) -> SampledGuard {
             shared.open.store(1, Release);
             SampledGuard(guard, caller)
         }
-        None => open_sampled::<()>(site, one_in),
+        None => open_sampled::<SERVES>(site, one_in),
     }
 }
 
 #[inline(never)]
-#[allow(clippy::extra_unused_type_parameters)]
-extern "C" fn open_sampled<InUsersCrate>(site: &'static CallSite, one_in: u32) -> SampledGuard {
+extern "C" fn open_sampled<const SERVES: bool>(
+    site: &'static CallSite,
+    one_in: u32,
+) -> SampledGuard {
     let (stack, key) = (&local().stack, key_without_flags(site));
     let caller = stack.top_address();
     let is_untimed = |node: &ThreadNode| {

@@ -54,7 +54,8 @@ pub(super) use cost::measure_ticks_per_call;
 pub(super) use counters::WideSum;
 pub(super) use future_call::{FutureCall, Polling, exit_uncounted, thread_key};
 pub(super) use hot::{
-    SampledGuard, enter_literal, enter_sampled, enter_site, exit, exit_any, exit_sampled,
+    SampledGuard, enter_literal, enter_literal_as, enter_sampled, enter_sampled_as, enter_site,
+    enter_site_as, exit, exit_any, exit_as, exit_sampled,
 };
 pub use identity::name_thread;
 pub(super) use identity::{Identity, with_std_name};
