@@ -19,6 +19,7 @@ pub fn snapshot() -> Profile {
     if let Some(leader) = link::leader() {
         return leader.snapshot();
     }
+    let _uncounted = record::InLibrary::enter();
     ipc::receive_pending();
     store::snapshot_with_timeline()
 }
@@ -37,6 +38,7 @@ pub fn take() -> Profile {
     if let Some(leader) = link::leader() {
         return leader.take();
     }
+    let _uncounted = record::InLibrary::enter();
     ipc::receive_pending();
     store::take()
 }
@@ -56,6 +58,7 @@ pub fn reset() {
     if let Some(leader) = link::leader() {
         return leader.reset();
     }
+    let _uncounted = record::InLibrary::enter();
     reset_without_waiting();
     ipc::await_answers();
 }
@@ -84,6 +87,7 @@ pub fn merge(group: impl AsRef<str>, profile: &Profile) {
     if let Some(leader) = link::leader() {
         return leader.merge(group.as_ref(), profile);
     }
+    let _uncounted = record::InLibrary::enter();
     store::merge(&record::context(), group.as_ref(), profile);
     crate::live::note_worker();
 }
@@ -102,6 +106,7 @@ pub fn set_enabled(enabled: bool) {
     if let Some(leader) = link::leader() {
         return leader.set_enabled(enabled);
     }
+    let _uncounted = record::InLibrary::enter();
     record::set_enabled(enabled);
     ipc::switch_changed();
 }
@@ -116,6 +121,7 @@ pub fn set_metadata(key: impl AsRef<str>, value: impl AsRef<str>) {
     if let Some(leader) = link::leader() {
         return leader.set_metadata(key.as_ref(), value.as_ref());
     }
+    let _uncounted = record::InLibrary::enter();
     record::metadata::set(key.as_ref(), value.as_ref());
     ipc::metadata_changed();
 }

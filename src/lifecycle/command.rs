@@ -41,6 +41,7 @@ pub trait TimedCommand: sealed::Sealed {
 
 impl TimedCommand for Command {
     fn timed_worker(&mut self, group: impl AsRef<str>) -> &mut Self {
+        let _uncounted = crate::record::InLibrary::enter();
         for (name, value) in worker_env(group) {
             if value.is_empty() {
                 self.env_remove(name)
@@ -65,6 +66,7 @@ impl TimedCommand for Command {
 /// ```
 #[must_use]
 pub fn worker_env(group: impl AsRef<str>) -> Vec<(String, String)> {
+    let _uncounted = crate::record::InLibrary::enter();
     if let Some(leader) = link::leader() {
         return leader.worker_env(group.as_ref());
     }

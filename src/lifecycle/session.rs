@@ -70,6 +70,7 @@ pub(super) fn begin<E>(
     kind: SessionKind,
     on_problem: impl Fn(Error) -> Result<(), E>,
 ) -> Result<bool, E> {
+    let _uncounted = record::InLibrary::enter();
     if !record::IS_BUILT_IN {
         return Ok(false);
     }
@@ -195,6 +196,7 @@ fn hook_exit() {
 /// It does not return if a watched signal has come, so the process ends by that signal whichever
 /// thread gets here first.
 pub(super) fn end(ending: Ending) -> Result<Option<Profile>, Error> {
+    let _uncounted = record::InLibrary::enter();
     let Some(mut slot) = SESSION.get().try_lock_for(LOCK_TIMEOUT) else { return Ok(None) };
     let Some(mut session) = slot.take() else { return Ok(None) };
     let result = session.close(ending);
@@ -216,6 +218,7 @@ pub(super) fn end_and_warn(ending: Ending) {
 
 /// Collects from this process's workers, and hands all on to its parent.
 pub(super) fn flush() {
+    let _uncounted = record::InLibrary::enter();
     ipc::ask_for_reports();
     ipc::await_answers();
     // The lock is not held while the parent is waited for, so that a signal can end the session.

@@ -49,6 +49,7 @@ pub use resumable::{DetachedScope, Resumable};
 pub use scope::{Scope, enter, enter_literal, enter_sampled, scope, wait};
 #[cfg(feature = "stream")]
 pub use stream::{TimedItems, TimedStream};
+pub(crate) use thread::InLibrary;
 #[cfg(feature = "why")]
 pub(crate) use thread::end_last_step;
 pub(crate) use thread::paused;

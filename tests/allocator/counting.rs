@@ -103,7 +103,8 @@ fn threads_add_up_and_takes_add_up() {
 #[test]
 fn the_librarys_own_allocations_are_left_out() {
     alone(|| {
-        let calls: [(&str, &dyn Fn()); 9] = [
+        let other = snapshot();
+        let calls: &[(&str, &dyn Fn())] = &[
             ("scopes", &|| drop((scope("new"), wait("newer")))),
             ("gauge", &|| timertree::set_gauge("reward", 1.0)),
             ("counter", &|| timertree::add_counter("steps", 1)),
@@ -113,8 +114,12 @@ fn the_librarys_own_allocations_are_left_out() {
             ("capture", &|| drop(capture(|| drop(scope("inner"))))),
             ("snapshot", &|| drop(snapshot())),
             ("take", &|| drop(take())),
+            ("merge", &|| timertree::merge("other", &other)),
+            ("mark", &|| timertree::mark("here")),
+            ("flush", &timertree::flush),
+            ("start", &|| drop(timertree::Config::new().start().finish())),
         ];
-        for (name, call) in calls {
+        for &(name, call) in calls {
             let _call = scope(name);
             call();
         }
