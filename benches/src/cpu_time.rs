@@ -41,7 +41,11 @@ fn errors(length: Duration, load: &str) -> Vec<f64> {
     let cores = std::thread::available_parallelism().expect("the cores are known").get();
     std::thread::scope(|spawner| {
         for _ in 0..if load == "crowded" { 2 * cores } else { 0 } {
-            spawner.spawn(|| while !is_over.load(Relaxed) {});
+            spawner.spawn(|| {
+                while !is_over.load(Relaxed) {
+                    compute(1000);
+                }
+            });
         }
         let start = Instant::now();
         while start.elapsed() < RUN {

@@ -210,6 +210,14 @@ fn the_scope_that_allocates_heavily_is_named() {
     assert_none(&allocating(3, 4_000_000_000), "allocation");
 }
 
+#[test]
+fn a_busy_machine_does_not_hide_heavy_allocation() {
+    let rows = [("", 50, 9000), ("parse", 50, 9000)];
+    let mut profile = measured(run(10_000, &[("parse", 9050, 10)]), &rows);
+    [ROOT, 1].into_iter().for_each(|id| profile.metrics.add(Metric::Allocations, id, 1_000_000));
+    only(&profile, "allocation");
+}
+
 /// Gives most nodes numbers that need not fit together, as those of a damaged file would not.
 fn with_usage(mut profile: Profile, rng: &mut Rng) -> Profile {
     let nodes = profile.nodes().len() as NodeId;
