@@ -14,11 +14,6 @@
     reason = "they contradict other lints, or the point of this file"
 )]
 
-use core::future::ready;
-use core::pin::Pin;
-
-use timertree::timed;
-
 /// A module.
 #[timed(generics)]
 pub mod generic {
@@ -28,6 +23,11 @@ pub mod generic {
         return value;
     }
 }
+
+use core::future::ready;
+use core::pin::Pin;
+
+use timertree::timed;
 
 /// A boxed future.
 #[timed]
