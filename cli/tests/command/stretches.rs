@@ -49,6 +49,17 @@ fn a_stretch_has_the_numbers_of_its_windows_and_says_what_it_lacks() {
 }
 
 #[test]
+fn a_stretch_in_which_a_call_hung_gives_its_scope_no_mean() {
+    let (dir, mut file) = (folder(), run("0").parse::<serde_json::Value>().unwrap());
+    file["children"]["step"]["open_calls"] = json!([{ "began": 1_600_000_720, "age": 560 }]);
+    std::fs::write(dir.path().join("run.json"), file.to_string()).unwrap();
+    let late = stdout(&mut timertree(&dir, "show run.json --from 12m --to 20m"));
+    assert!(row(&late, "step").starts_with("step [running] 360 s 360 s 75.0% 240 █"), "{late}");
+    let early = stdout(&mut timertree(&dir, "show run.json --to 80s"));
+    assert!(row(&early, "step").contains(" 40 250 ms"), "{early}");
+}
+
+#[test]
 fn merged_ranks_keep_their_history_and_their_longest_calls() {
     let dir = folder();
     for rank in ["0", "1"] {

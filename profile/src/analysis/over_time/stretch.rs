@@ -45,7 +45,8 @@ pub(crate) fn of_windows(whole: &Profile, from: u64, to: u64) -> Stretch {
         let path = history.paths.get(&id)?;
         Some(Column::ALL.map(|column| path.column(column).sum(indices.clone())))
     };
-    let mut profile = rebuilt(whole, &|node| sum(node.id(), windows.clone()).unwrap_or_default());
+    let mut profile =
+        rebuilt(whole, span, &|node| sum(node.id(), windows.clone()).unwrap_or_default());
     // Files that were merged as workers have no root of their own.
     if !history.paths.contains_key(&ROOT) {
         profile.stats_mut(ROOT).total = span.len().min(whole.root().stats().total);
@@ -96,7 +97,9 @@ pub(crate) fn between(earlier: &Profile, later: &Profile) -> Profile {
         let stats = node.stats();
         [stats.total, stats.count, stats.nested, node.metric(Metric::Elapsed), 0]
     };
-    let mut profile = rebuilt(later, &|node| {
+    let whole = later.history.span().unwrap_or_default();
+    let start = earlier.history.span().map_or(whole.start, |span| span.end.min(whole.end));
+    let mut profile = rebuilt(later, Span { start, ..whole }, &|node| {
         let before =
             twins[node.id() as usize].map(|id| sample(earlier.node(id))).unwrap_or_default();
         std::array::from_fn(|at| sample(node)[at].saturating_sub(before[at]))
@@ -110,8 +113,8 @@ pub(crate) fn between(earlier: &Profile, later: &Profile) -> Profile {
     profile
 }
 
-/// The tree of `whole` with other numbers, less the branches that have none.
-fn rebuilt(whole: &Profile, sample: &dyn Fn(Node<'_>) -> Sample) -> Profile {
+/// The tree of `whole` with the numbers of `span`, less the branches that have none.
+fn rebuilt(whole: &Profile, span: Span, sample: &dyn Fn(Node<'_>) -> Sample) -> Profile {
     let samples: Vec<Sample> = whole.nodes().map(sample).collect();
     let mut is_kept: Vec<bool> =
         samples.iter().map(|sample| *sample != Sample::default()).collect();
@@ -128,7 +131,10 @@ fn rebuilt(whole: &Profile, sample: &dyn Fn(Node<'_>) -> Sample) -> Profile {
         let [total, calls, nested, elapsed, _] = samples[node.id() as usize];
         let count =
             if node.group().is_some_and(GroupKind::counts_workers) { node.count() } else { calls };
-        let mut stats = Stats { total, count, nested, ..Stats::default() };
+        // The time of a call that hangs would spoil the mean, so such a scope is running and has none.
+        let open = whole.history.open_calls(node.id()).iter();
+        let running = open.filter(|call| call.span().overlap(span) > span.len() / 2).count() as u32;
+        let mut stats = Stats { total, count, nested, running, ..Stats::default() };
         stats.add_flags(node.stats());
         let id = profile.push(ids[parent.id() as usize], node.name(), node.group(), stats);
         profile.metrics.add(Metric::Elapsed, id, elapsed);
