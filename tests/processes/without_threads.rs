@@ -86,7 +86,7 @@ fn an_inner_scope_does_no_background_work() {
     assert_eq!(count(&job.load("timers.json"), "main/step"), 10);
 }
 
-/// Each read of the fake clock takes 10 ns, and a save makes hundreds.
+/// Only reads of the fake clock take time, and a save makes several. The control saves by itself.
 #[test]
 fn background_work_is_charged_to_no_scope() {
     let job = Job::new();
@@ -107,10 +107,11 @@ fn background_work_is_charged_to_no_scope() {
         assert!(job.load(file).find(&[name, "step"]).is_some(), "{name}");
     }
     let profile = parent.finish();
-    for path in [&["waits"][..], &["waits", "idle"], &["flushes"], &["control"]] {
+    let control = profile.find(&["control"]).unwrap().self_time();
+    for path in [&["waits"][..], &["waits", "idle"], &["flushes"]] {
         let node = profile.find(path).unwrap();
         assert_eq!(node.quantile(1.0), Some(node.total()), "{path:?}");
-        assert_eq!(node.total().as_nanos() > 1000, path == ["control"], "{path:?}: {profile}");
+        assert!(node.self_time() * 2 < control, "{path:?}: {profile}");
     }
 }
 
