@@ -9,6 +9,7 @@ mod builds;
 mod cpu_time;
 mod exchange;
 mod footprint;
+mod history;
 mod integrations;
 mod os_clock;
 #[cfg(feature = "peers")]
@@ -50,6 +51,7 @@ const SECTIONS: &[Section] = &[
     Section { name: "footprint", report: footprint::report, measure: footprint::measure },
     Section { name: "cpu", report: cpu_time::report, measure: cpu_time::measure },
     Section { name: "allocations", report: allocations::report, measure: allocations::measure },
+    Section { name: "history", report: history::report, measure: history::measure },
     Section { name: "program", report: program::report, measure: |_| Vec::new() },
     Section { name: "builds", report: builds::report, measure: |_| Vec::new() },
 ];
