@@ -79,6 +79,14 @@ def test_a_class_and_a_module_time_all_that_they_define(folder):
     assert folder.profile().find("Env.step").is_wait
 
 
+def test_an_inherited_method_is_shortened_and_the_script_names_the_profile(folder):
+    folder.write("train.py", "import sim.env\nsim.env.Env().reset(), sim.env.Base().reset()")
+    record(folder, "--time", "sim.env.Env.reset", "train.py")
+    assert folder.counts() == {"sim.env.Env.reset": 1}
+    assert "└ Env.reset " in str(folder.profile())
+    assert folder.profile().metadata("program") == "train.py"
+
+
 def test_a_name_that_matches_nothing_is_reported(folder):
     folder.write("train.py", "import sim.env")
     names = ["sim.env.Env.stpe", "sim.env.LIMIT", "absent.f", "builtins.dict.get", "sim.env.load"]

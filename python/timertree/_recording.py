@@ -100,6 +100,7 @@ def begin(settings: _native.Settings) -> Recording:
     _native.start(settings)
     _open, recording._pid = recording, os.getpid()
     _timed.publish_packages()
+    _name_program()
     _workers.patch(recording._patches)
     _fork_warning.patch(recording._patches)
 
@@ -108,6 +109,13 @@ def begin(settings: _native.Settings) -> Recording:
     atexit.unregister(_plan_end)
     atexit.register(_plan_end)
     return recording
+
+
+def _name_program() -> None:
+    """Without this, every profile would be named after the interpreter."""
+    script = os.path.basename((getattr(sys, "argv", None) or [""])[0])
+    if script.isprintable() and script not in ("", "-", "-c", "-m", "__main__.py"):
+        _native.set_metadata("program", script)
 
 
 def start_implicitly() -> None:

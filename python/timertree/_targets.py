@@ -8,7 +8,7 @@ from types import FunctionType, ModuleType
 from timertree import _workers
 from timertree._function import is_timed, wrap
 from timertree._patches import Patches, rebind
-from timertree._timed import is_method, map_functions, timed_members, wrap_named
+from timertree._timed import is_method, map_functions, note_package, timed_members, wrap_named
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -100,6 +100,7 @@ class Target:
 
     def _wrap(self, function: Any, given_name: str, is_inherited: bool) -> Any:
         if not is_timed(function):
+            note_package(given_name)
             # A decorator that does not copy names leaves one such as `retry.<locals>.wrapper`.
             has_own_name = not is_inherited and "<" not in getattr(function, "__qualname__", "<")
             return wrap_named(function, None if has_own_name else given_name, self.is_wait)

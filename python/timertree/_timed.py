@@ -124,11 +124,15 @@ def _default_name(target: Any) -> str:
         return str(target.__qualname__)
     # A spawned worker imports the main script under another name.
     module = "__main__" if module == "__mp_main__" else module
-    package = module.partition(".")[0]
+    note_package(module)
+    return f"{module}.{target.__qualname__}"
+
+
+def note_package(dotted_name: str) -> None:
+    package = dotted_name.partition(".")[0]
     if package not in _packages:
         _packages.add(package)
         publish_packages()
-    return f"{module}.{target.__qualname__}"
 
 
 def publish_packages() -> None:
