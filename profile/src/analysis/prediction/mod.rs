@@ -13,6 +13,8 @@ mod pools;
 mod replay;
 mod rotation;
 mod rounds;
+#[cfg(test)]
+mod tests;
 
 use std::cmp::Reverse;
 

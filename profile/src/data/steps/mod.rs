@@ -32,7 +32,7 @@ pub const SMALLEST_PART: u64 = 64;
 pub struct Step {
     pub start: u64,
     pub end: u64,
-    /// The last part of the step, for which the thread was blocked.
+    /// The last part of the step, for which the thread was blocked. It is 0 unless the event is a wait.
     pub waited: u64,
     pub event: Event,
     /// The scope of the wait, or else the scope that was open at the end.
@@ -173,7 +173,8 @@ impl Steps {
             let last_end = known.last().map_or(0, |last| last.end);
             if step.end >= last_end {
                 step.start = step.start.clamp(last_end, step.end);
-                step.waited = step.waited.min(step.end - step.start);
+                let longest_wait = if step.is_wait() { step.end - step.start } else { 0 };
+                step.waited = step.waited.min(longest_wait);
                 self.size += step.size();
                 known.push(step);
             }
