@@ -166,16 +166,38 @@ fn leaders(runs: &[Run], progress: &[Vec<Progress>]) -> Vec<usize> {
     };
     let next: Vec<usize> =
         runs.iter().enumerate().map(|(own, run)| held_by(run).unwrap_or(own)).collect();
-    let leader = |first: usize| {
-        let mut chain = vec![first];
-        loop {
-            let following = next[chain[chain.len() - 1]];
-            if let Some(again) = chain.iter().position(|&met| met == following) {
-                let circle = chain[again..].iter().map(|&at| (runs[at].steps.len(), at));
-                return runs[circle.max().map_or(first, |busiest| busiest.1)].thread;
-            }
-            chain.push(following);
+    let ends = ends_of_chains(&next, |at| runs[at].steps.len());
+    ends.into_iter().map(|at| runs[at].thread).collect()
+}
+
+/// For each position, the largest member of the circle to which `next` leads from there.
+///
+/// Each link is followed once, since a ring of hundreds of threads is replayed many times.
+fn ends_of_chains(next: &[usize], size: impl Fn(usize) -> usize) -> Vec<usize> {
+    let (mut ends, mut is_met) = (vec![0; next.len()], vec![false; next.len()]);
+    let mut chain = Vec::new();
+    for mut at in 0..next.len() {
+        while !std::mem::replace(&mut is_met[at], true) {
+            chain.push(at);
+            at = next[at];
         }
-    };
-    (0..runs.len()).map(leader).collect()
+        // The chain has come back to itself, or else has joined an earlier one.
+        let circle = chain.iter().copied().skip_while(|&met| met != at);
+        let end = circle.max_by_key(|&member| (size(member), member)).unwrap_or(ends[at]);
+        chain.drain(..).for_each(|met| ends[met] = end);
+    }
+    ends
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ends_of_chains;
+
+    #[test]
+    fn a_chain_ends_at_the_largest_member_of_its_circle() {
+        let sizes = [9, 1, 5, 2, 9, 1, 9];
+        assert_eq!(ends_of_chains(&[1, 2, 3, 1, 0, 5, 5], |at| sizes[at]), [2, 2, 2, 2, 2, 5, 5]);
+        let ring: Vec<usize> = (1..100_000).chain([0]).collect();
+        assert!(ends_of_chains(&ring, |at| usize::from(at == 7)).iter().all(|&end| end == 7));
+    }
 }
