@@ -100,7 +100,8 @@ fn is_outside_c_library(context: &libc::ucontext_t) -> bool {
     let [rip, rcx, rax] = [libc::REG_RIP, libc::REG_RCX, libc::REG_RAX]
         .map(|register| context.uc_mcontext.gregs[register as usize]);
     // The instruction `syscall` is two bytes long, and leaves the address after it in RCX.
-    is_own_code(rip as usize) || rcx == rip + 2 || (rcx == rip && rax == -i64::from(libc::EINTR))
+    let is_restarted = rcx == rip + 2 && !may_hold_malloc_lock(rax);
+    is_own_code(rip as usize) || is_restarted || (rcx == rip && rax == -i64::from(libc::EINTR))
 }
 
 /// A system call that was waiting is about to be restarted, or has failed with `EINTR`.
@@ -110,11 +111,36 @@ fn is_outside_c_library(context: &libc::ucontext_t) -> bool {
     let (pc, registers) = (context.uc_mcontext.pc as usize, &context.uc_mcontext.regs);
     // SAFETY: the address is an aligned one in the page of code that was running.
     let is_svc = |address| unsafe { *ptr::with_exposed_provenance::<u32>(address) == SVC };
-    // A call that is yet to begin looks like one that is restarted, so those of `malloc` are left out.
-    let of_malloc = [libc::SYS_brk, libc::SYS_mmap, libc::SYS_munmap, libc::SYS_mremap]
-        .into_iter()
-        .chain([libc::SYS_mprotect, libc::SYS_madvise])
-        .any(|number| registers[8] as i64 == number);
+    let of_malloc = may_hold_malloc_lock(registers[8] as i64);
     let has_failed = registers[0] as i64 == -i64::from(libc::EINTR) && !pc.is_multiple_of(4096);
     is_own_code(pc) || !of_malloc && (is_svc(pc) || has_failed && is_svc(pc - 4))
+}
+
+/// Whether the C library makes the system call with this number while it holds a lock of `malloc`.
+///
+/// A call that is yet to begin can look like one that is restarted. And `fork` holds all those locks
+/// across its `clone`, which the kernel restarts when a signal comes.
+fn may_hold_malloc_lock(number: i64) -> bool {
+    use libc::{SYS_brk, SYS_clone, SYS_madvise, SYS_mmap, SYS_mprotect, SYS_mremap, SYS_munmap};
+    [SYS_brk, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_clone]
+        .contains(&number)
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_starts_in_a_restarted_read_but_not_in_a_restarted_fork() {
+        let may_start_in = |number| {
+            // SAFETY: all zeros is a valid context.
+            let mut context: libc::ucontext_t = unsafe { mem::zeroed() };
+            for (at, value) in [(libc::REG_RIP, 16), (libc::REG_RCX, 18), (libc::REG_RAX, number)] {
+                context.uc_mcontext.gregs[at as usize] = value;
+            }
+            is_outside_c_library(&context)
+        };
+        assert!(may_start_in(libc::SYS_read));
+        assert!(!may_start_in(libc::SYS_clone) && !may_start_in(libc::SYS_mmap));
+    }
 }
