@@ -22,6 +22,7 @@ static ALLOCATOR: Allocator<Locked> = Allocator::new(Locked(AtomicBool::new(fals
 
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
+    static EXITS: Cell<bool> = const { Cell::new(false) };
     static HOLDS_LOCK: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -47,6 +48,9 @@ impl Locked {
 #[timed(name = "heap")]
 unsafe impl GlobalAlloc for Locked {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if EXITS.take() {
+            std::process::exit(0);
+        }
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         self.with("locked", || {
             add_counter("bytes", layout.size() as u64);
@@ -100,4 +104,21 @@ fn scopes_never_call_the_global_allocator() {
         timertree::set_gauge("gauge", 1.0);
     }
     assert_eq!(ALLOCATIONS.get(), before);
+}
+
+#[test]
+fn an_exit_in_the_middle_of_a_snapshot_does_not_hang() {
+    let errors = alone::alone_with(&[], || {
+        let _recording = timertree::start();
+        std::thread::spawn(|| {
+            std::thread::sleep(std::time::Duration::from_secs(30));
+            std::process::abort();
+        });
+        // The harness will not get to say so.
+        println!("1 passed");
+        EXITS.set(true);
+        drop(snapshot());
+        unreachable!("a snapshot allocates");
+    });
+    assert!(errors.unwrap().contains("the last profile is not saved"));
 }

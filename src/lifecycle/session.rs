@@ -196,6 +196,13 @@ fn hook_exit() {
 /// It does not return if a watched signal has come, so the process ends by that signal whichever
 /// thread gets here first.
 pub(super) fn end(ending: Ending) -> Result<Option<Profile>, Error> {
+    if store::is_held_by_this_thread() {
+        crate::warn(format_args!(
+            "the program ends in the middle of timertree's own work, as when a signal handler \
+             calls exit; the last profile is not saved"
+        ));
+        return Ok(None);
+    }
     let _uncounted = record::InLibrary::enter();
     let Some(mut slot) = SESSION.get().try_lock_for(LOCK_TIMEOUT) else { return Ok(None) };
     let Some(mut session) = slot.take() else { return Ok(None) };

@@ -23,6 +23,7 @@ mod usage_source;
 mod workers;
 
 use std::sync::Weak;
+use std::time::Duration;
 
 pub(super) use captures::{Capture, SlotClaim, claim_slot};
 #[cfg(feature = "why")]
@@ -33,7 +34,7 @@ pub(crate) use workers::{absorb, merge, note_reported, number_worker};
 
 use super::thread::{self, Calls, Reader};
 use super::{IS_BUILT_IN, incidents, metadata, process};
-use crate::mutex::Mutex;
+use crate::mutex::{self, Mutex};
 use crate::sys::clock;
 use crate::sys::fork::PerProcess;
 use muted_paths::MutedPaths;
@@ -200,6 +201,13 @@ impl Store {
 fn with_store<T: Default>(f: impl FnOnce(&mut Store) -> T) -> T {
     let _uncounted = thread::InLibrary::enter();
     if IS_BUILT_IN { f(&mut shared().store.lock()) } else { T::default() }
+}
+
+/// Whether the calling thread was interrupted while it had the store, so that a wait for the store
+/// would never end. A signal handler or an allocator that calls `exit` can do that.
+pub(crate) fn is_held_by_this_thread() -> bool {
+    // The lock does not know its holder, but any other thread lets go of it soon.
+    mutex::is_any_held() && shared().store.try_lock_for(Duration::from_secs(1)).is_none()
 }
 
 /// All since the last reset.
