@@ -47,7 +47,6 @@ pub(super) enum SessionKind {
     /// `TIMERTREE_OUT` replaces the outputs.
     Program,
     /// `timertree run`, which is never a worker. `TIMERTREE_OUT` counts only if there are no outputs.
-    #[cfg_attr(not(feature = "ipc"), expect(dead_code))]
     Wrapper,
 }
 
