@@ -69,8 +69,8 @@ pub struct Args {
     /// Print Markdown, for a pull request
     #[arg(long)]
     markdown: bool,
-    /// Also write a file: .svg for a differential flamegraph, or .json, .md or .txt. With -, the
-    /// flamegraph is all that is printed
+    /// Also write a file: .html for a page, .svg for a differential flamegraph, or .json, .md or
+    /// .txt. With -, the flamegraph is all that is printed
     #[arg(short, long, value_name = "OUT")]
     output: Vec<PathBuf>,
     #[command(flatten)]

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use crate::data::NodeId;
+
 pub(super) enum Block {
     Paragraph(String),
     List {
@@ -23,15 +25,15 @@ pub(super) struct TableRow {
 
 pub(super) enum RowLabel {
     Ours(String),
-    /// Printable text of the user's, and a remark of ours.
-    Path(String, String),
+    /// Printable text of the user's, a remark of ours, and the path that they are about.
+    Path(String, String, NodeId),
 }
 
 impl RowLabel {
     fn shown(&self, quote: fn(&str) -> String) -> String {
         match self {
             Self::Ours(text) => text.clone(),
-            Self::Path(path, remark) => quote(path) + remark,
+            Self::Path(path, remark, _) => quote(path) + remark,
         }
     }
 }

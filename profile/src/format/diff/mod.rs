@@ -1,8 +1,9 @@
-//! A comparison as text, Markdown, JSON or a differential flamegraph.
+//! A comparison as text, Markdown, JSON, a differential flamegraph or a page.
 
 mod blocks;
 mod json;
 mod numbers;
+mod page;
 mod report;
 mod resources;
 mod svg;
@@ -15,7 +16,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use super::findings::Finding;
-use super::findings::words::{Words, backticks};
+use super::findings::words::Words;
 use super::names::ShortNames;
 use crate::Error;
 use crate::analysis::diff::{Diff, Gate};
@@ -58,6 +59,7 @@ pub enum DiffFormat {
     Markdown,
     Json,
     Svg,
+    Html,
 }
 
 impl DiffFormat {
@@ -68,8 +70,9 @@ impl DiffFormat {
             Some(extension) if extension == "md" => Ok(Self::Markdown),
             Some(extension) if extension == "json" => Ok(Self::Json),
             Some(extension) if extension == "svg" => Ok(Self::Svg),
+            Some(extension) if extension == "html" => Ok(Self::Html),
             _ => Err(Error::new(format_args!(
-                "cannot write {}: the extension is unknown; use one of .svg, .json, .md, .txt",
+                "cannot write {}: the extension is unknown; use one of .html, .svg, .json, .md, .txt",
                 path.display()
             ))),
         }
@@ -97,11 +100,13 @@ impl DiffOptions {
         match format {
             DiffFormat::Text => out.write_all(self.text(diff).as_bytes()),
             DiffFormat::Markdown => {
-                let report = report::blocks(diff, self, blocks::code);
+                let names = ShortNames::of(&diff.paths);
+                let report = report::blocks(diff, self, &Words::quoting(&names, blocks::code));
                 out.write_all(blocks::markdown(&report).as_bytes())
             }
             DiffFormat::Json => json::write(diff, self.gate, out),
             DiffFormat::Svg => svg::write(diff, self.gate, out),
+            DiffFormat::Html => page::write(diff, self, out),
         }
     }
 
@@ -112,6 +117,6 @@ impl DiffOptions {
     }
 
     fn text(&self, diff: &Diff) -> String {
-        blocks::text(&report::blocks(diff, self, backticks))
+        blocks::text(&report::blocks(diff, self, &Words::plain(&ShortNames::of(&diff.paths))))
     }
 }

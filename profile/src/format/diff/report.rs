@@ -1,4 +1,4 @@
-//! What a comparison says, for text and Markdown alike.
+//! What a comparison says, for text, Markdown and the page alike.
 
 use rustc_hash::FxHashMap;
 
@@ -13,19 +13,18 @@ use crate::format::marks::MUTED_MEANS;
 use crate::format::names::ShortNames;
 use crate::format::units::{NO_UNIT, plural};
 
-pub(super) fn blocks(diff: &Diff, options: &DiffOptions, quote: fn(&str) -> String) -> Vec<Block> {
-    let names = ShortNames::of(&diff.paths);
-    let words = Words { names: &names, quote };
-    let mut blocks = vec![Block::Paragraph(headline(diff, &words))];
+pub(super) fn blocks(diff: &Diff, options: &DiffOptions, words: &Words<'_>) -> Vec<Block> {
+    let names = words.names;
+    let mut blocks = vec![Block::Paragraph(headline(diff, words))];
     // A gate that fails on the gaps names them itself.
     if options.gate.is_none_or(|gate| gate.allows_incomplete) {
-        let gaps = diff.gaps.iter().map(|gap| verdict::gap(diff, &words, gap));
+        let gaps = diff.gaps.iter().map(|gap| verdict::gap(diff, words, gap));
         blocks.extend(listed("Not every run is complete", first(gaps, options.rows)));
     }
-    blocks.extend(listed("The runs differ in more than their times", differences(diff, &words)));
-    blocks.extend(diff.sections().iter().map(|section| table(diff, &names, section, options.rows)));
+    blocks.extend(listed("The runs differ in more than their times", differences(diff, words)));
+    blocks.extend(diff.sections().iter().map(|section| table(diff, names, section, options.rows)));
     let fewer = options.rows.div_ceil(2);
-    blocks.extend(diff.resources().map(|resource| resources::table(diff, &names, resource, fewer)));
+    blocks.extend(diff.resources().map(|resource| resources::table(diff, names, resource, fewer)));
     let moves = diff
         .moves
         .iter()
@@ -41,7 +40,7 @@ pub(super) fn blocks(diff: &Diff, options: &DiffOptions, quote: fn(&str) -> Stri
     blocks.extend(unit_note(diff).map(Block::Paragraph));
     blocks.push(Block::Paragraph(method(diff)));
     blocks.extend(
-        options.gate.into_iter().flat_map(|gate| verdict::blocks(diff, &words, gate, options.rows)),
+        options.gate.into_iter().flat_map(|gate| verdict::blocks(diff, words, gate, options.rows)),
     );
     blocks
 }
@@ -179,7 +178,7 @@ pub(super) fn header(diff: &Diff, has_split: bool) -> TableRow {
 
 /// A label for each of `paths`, which is long only where a short one would be ambiguous.
 pub(super) fn labels(diff: &Diff, names: &ShortNames<'_>, paths: &[Node<'_>]) -> Vec<RowLabel> {
-    let words = Words { names, quote: str::to_owned };
+    let words = Words::quoting(names, str::to_owned);
     let mut uses: FxHashMap<String, usize> = FxHashMap::default();
     paths.iter().for_each(|&path| *uses.entry(words.path(path)).or_default() += 1);
     let each = paths.iter().map(|&path| {
@@ -228,7 +227,7 @@ fn label(diff: &Diff, path: Node<'_>, text: String) -> RowLabel {
     if path.parent().is_none() {
         return RowLabel::Ours("(outside any timer)".into());
     }
-    RowLabel::Path(text, remarks(diff, path, "outside any timer"))
+    RowLabel::Path(text, remarks(diff, path, "outside any timer"), path.id())
 }
 
 /// What follows a path, such as ` (wait, new)`. `of_group` is the remark for a group.

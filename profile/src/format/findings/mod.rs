@@ -128,7 +128,7 @@ pub(crate) fn findings(figures: &Figures<'_>, words: &Words<'_>) -> Vec<Finding>
     facts(figures).into_iter().map(finding).collect()
 }
 
-fn sentence(words: &Words<'_>, fact: &Fact<'_>) -> String {
+pub(crate) fn sentence(words: &Words<'_>, fact: &Fact<'_>) -> String {
     match *fact {
         Fact::SelfTime { lane, ref functions, leaves_out_overhead } => {
             speed::self_time(words, lane, functions, leaves_out_overhead)

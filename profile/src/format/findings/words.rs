@@ -1,6 +1,6 @@
 //! Users' names and paths inside a sentence: quoted, and of bounded length.
 
-use crate::data::Node;
+use crate::data::{Node, NodeId};
 use crate::format::names::{ShortNames, cut, label};
 
 /// The most characters of one name, of a path beyond its last two names, and of a long path.
@@ -15,11 +15,21 @@ pub(crate) struct Words<'a> {
     pub names: &'a ShortNames<'a>,
     /// Marks one line of printable text as the user's.
     pub quote: fn(&str) -> String,
+    /// The same for text that stands for a node, in a view that can lead to it.
+    pub link: Option<fn(NodeId, &str) -> String>,
 }
 
 impl<'a> Words<'a> {
     pub fn plain(names: &'a ShortNames<'a>) -> Self {
-        Self { names, quote: backticks }
+        Self::quoting(names, backticks)
+    }
+
+    pub fn quoting(names: &'a ShortNames<'a>, quote: fn(&str) -> String) -> Self {
+        Self { names, quote, link: None }
+    }
+
+    fn for_node(&self, node: Node<'_>, text: &str) -> String {
+        self.link.map_or_else(|| (self.quote)(text), |link| link(node.id(), text))
     }
 
     /// Any text of the user's, such as the name of a worker.
@@ -28,7 +38,7 @@ impl<'a> Words<'a> {
     }
 
     pub fn name(&self, node: Node<'_>) -> String {
-        (self.quote)(&cut(&self.names.get(node.name()), NAME_CHARS))
+        self.for_node(node, &cut(&self.names.get(node.name()), NAME_CHARS))
     }
 
     /// The last steps of the path to `node`, such as `` `… > env > step` ``.
@@ -55,7 +65,7 @@ impl<'a> Words<'a> {
             steps.push(name);
         }
         steps.reverse();
-        (self.quote)(&steps.join(" > "))
+        self.for_node(node, &steps.join(" > "))
     }
 
     pub fn texts(&self, texts: &[impl AsRef<str>], count: u64) -> String {

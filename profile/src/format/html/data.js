@@ -13,7 +13,8 @@
  * @property {number} share An index into `shares`.
  * @property {number} [whole] The index of the node that the share is of.
  * @property {number} [mean]
- * @property {[title: string, value: string][]} [metrics]
+ * @property {number} [busy] For an async wait, the time inside its polls.
+ * @property {Record<string, [text: string, value: number]>} [metrics] By the keys of `metricTitles`.
  * @property {string[]} [tags] What follows the name, such as `running`.
  * @property {Calls} [calls]
  * @property {Workers} [workers]
@@ -21,6 +22,14 @@
  * @property {boolean} [wait]
  * @property {boolean} [sampled]
  * @property {boolean} [ofChildren] The timer stored no total, so the total is its children's.
+ * @property {Change} [change] In a comparison, where it replaces the other figures.
+ *
+ * @typedef {object} Change
+ * @property {[text: string, value: number][]} cells One for each of `changeColumns`.
+ * @property {[title: string, text: string][]} lines
+ * @property {"slower" | "faster"} [trend]
+ * @property {number} [strength] From 0 to 1.
+ * @property {boolean} [fails]
  *
  * @typedef {object} Calls
  * @property {number[]} quantiles The minimum, p50, p95, p99 and maximum.
@@ -30,7 +39,7 @@
  * @typedef {object} Workers
  * @property {number} count
  * @property {number} mean
- * @property {[worker: number, total: number, count: number][]} shares The largest first.
+ * @property {[worker: number, total: number, count: number, mean?: number][]} shares The largest first.
  *
  * @typedef {object} Layout
  * @property {string} key
@@ -38,12 +47,37 @@
  * @property {number[]} tops The nodes that start a tower.
  * @property {number[]} widths By node.
  * @property {Record<number, string>} notes By node, what follows its name.
- * @property {Record<number, [total: number, share: string]>} divided By node, a mean worker's figures.
+ * @property {Record<number, [total: number, share: string]>} [divided] By node, a mean worker's figures.
+ * @property {string} [metric] The key of the metric that the widths stand for, if that is not time.
+ * @property {boolean} [disabled] The profile cannot be drawn so, and the title says why.
+ *
+ * @typedef {(string | [name: string, node?: number])[]} Sentence Our words, and the user's names.
+ *
+ * @typedef {object} Block A part of the summary: a sentence, a list or a table.
+ * @property {Sentence} [text]
+ * @property {boolean} [warning]
+ * @property {string} [title]
+ * @property {Sentence[]} [items]
+ * @property {[label: Sentence, cells: string[]][]} [rows] The first is the header.
+ *
+ * @typedef {object} Predictions
+ * @property {[node: number, share: string][]} critical Each path's self time on the critical path.
+ * @property {[node: number, saving: string, fraction: number][]} halvings By a function's largest path.
+ * @property {Sentence} basis What they rest on, or why there are none.
+ *
+ * @typedef {(number | null)[]} Curve A value for each window of time.
+ * @typedef {object} History
+ * @property {number[]} edges The bounds of the windows, from the start of the run.
+ * @property {string[]} ticks Words for evenly spaced moments, from the start to the end.
+ * @property {Record<number, {mean: Curve, busy: Curve, memory?: Curve}>} paths
+ * @property {[name: string, curve: Curve][]} gauges
+ * @property {[name: string, curve: Curve][]} counters For each second.
+ * @property {[node: number, start: number, length: number][]} hiccups
  *
  * @typedef {object} Data
  * @property {string} title
  * @property {string} subtitle
- * @property {{parts: string[], warning: boolean}[]} findings Every second part is a name.
+ * @property {Block[]} summary The findings, or the report of a comparison.
  * @property {[short: string, whole?: string][]} names
  * @property {[text: string, fraction: number][]} shares
  * @property {[name: string, state: string][]} workers
@@ -51,6 +85,11 @@
  * @property {RawNode[]} nodes
  * @property {Layout[]} layouts
  * @property {string[]} legend
+ * @property {Record<string, string>} [metricTitles]
+ * @property {[node: number, share: number, sums?: RawNode][]} [functions] Each by one of its paths.
+ * @property {Predictions} [predictions]
+ * @property {History} [history]
+ * @property {string[]} [changeColumns] Only a comparison has them.
  * @property {boolean} hasCalls Folded stacks have none.
  * @property {number} stepsOfWeight Above 0 if the times are weights of no known unit, times this.
  *
@@ -60,6 +99,7 @@
  * @property {number} depth
  * @property {Path | null} up
  * @property {Path[]} children In order of name.
+ * @property {Path[]} [summed] For a row of the ranking by function, its paths, the largest first.
  */
 
 /** @param {string} id @returns {HTMLElement} */
@@ -94,10 +134,35 @@ paths.forEach((path, id) => {
 });
 
 const state = {
+  /** A path, or a function. */
   selected: root,
-  /** By name, whether it fits the search; null without one. @type {boolean[] | null} */
-  fits: null,
+  /** By path, whether it fits the search; null without one. @type {Uint8Array | null} */
+  found: null,
 };
+
+/** @param {Path} path @returns {Path} The path itself, or the largest path of a function. */
+function largestOf(path) {
+  return path.summed?.[0] ?? path;
+}
+
+/** @param {Path} path @returns {Path[]} From the root down to the path. */
+function stepsTo(path) {
+  const steps = [];
+  for (let step = /** @type {Path | null} */ (path); step; step = step.up) steps.push(step);
+  return steps.reverse();
+}
+
+/** @param {Path} path @param {string} text @returns {HTMLElement} A name that leads to its path. */
+function linkTo(path, text = nameOf(path)) {
+  const link = make("a", "", make("code", "", text));
+  link.setAttribute("href", addressOf({ ...currentView(), selected: path }));
+  link.onclick = (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    goTo(path);
+  };
+  return link;
+}
 
 /** @param {Path} path @returns {string} */
 function nameOf(path) {
@@ -126,6 +191,7 @@ function fractionOf(path) {
 
 /** @param {Path} path @returns {string} The class that gives it its colour. */
 function kindOf(path) {
+  if (path.change) return `${path.change.trend ?? "same"}${path.change.fails ? " fails" : ""}`;
   if (path.wait) return "wait";
   return path.parallel ? "parallel" : "main";
 }
@@ -145,40 +211,4 @@ function meter(fraction) {
   const fill = make("div", "");
   fill.style.width = `${Math.min(100, fraction * 100)}%`;
   return make("div", "meter", fill);
-}
-
-/** @param {number} value @param {number} unit @returns {string} Three significant digits. */
-function inUnit(value, unit) {
-  /** @type {(decimals: number) => number} */
-  const rounded = (decimals) => Math.round((value * 10 ** decimals) / unit);
-  const decimals = [2, 1].find((decimals) => rounded(decimals) < 1000) ?? 0;
-  return (rounded(decimals) / 10 ** decimals).toFixed(decimals);
-}
-
-/** @param {number | undefined} nanos @returns {string} As in the table. */
-function duration(nanos) {
-  if (nanos === undefined) return "";
-  if (data.stepsOfWeight > 0) return weight(nanos / data.stepsOfWeight);
-  if (nanos < 999.5) return nanos === 0 ? "0" : `${Math.round(nanos)} ns`;
-  /** @type {[size: number, limit: number, name: string][]} */
-  const units = [[1e3, 999.5, "µs"], [1e6, 999.5, "ms"], [1e9, 9999.5, "s"]];
-  const [size, , name] = units.find(([size, limit]) => nanos / size < limit) ?? [3.6e12, 0, "h"];
-  return `${inUnit(nanos, size)} ${name}`;
-}
-
-/** @param {number} value @returns {string} A weight of folded stacks, as in the table. */
-function weight(value) {
-  return value < 1000 ? String(Number(value.toPrecision(4))) : amount(Math.round(value));
-}
-
-/** @param {number} count @returns {string} */
-function amount(count) {
-  if (count < 1e5) return String(count);
-  const power = Math.floor(Math.log10(count / 0.9995) / 3);
-  return inUnit(count, 1000 ** power) + " kMGTPE"[power];
-}
-
-/** @param {number} count @param {string} noun @returns {string} */
-function plural(count, noun) {
-  return `${amount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }

@@ -1,4 +1,4 @@
-// The flamegraph, with callers on top. Frames too narrow to see are left out until a zoom.
+// The flamegraph, with callers on top. Frames too narrow to see are drawn as one.
 
 const FRAME_HEIGHT = 22;
 const NARROWEST_PIXELS = 2;
@@ -15,7 +15,14 @@ const flame = {
   tops: new Set(),
   /** @type {Map<Path, HTMLElement>} */
   frames: new Map(),
+  /** By path, whether one below it fits the search. @type {Uint8Array | null} */
+  aboveFound: null,
 };
+
+/** By path, its share of the critical path. */
+const criticalShares = new Map((data.predictions?.critical ?? []).map(([id, share]) => [paths[id], share]));
+/** By path, whether one below it fails the gate. */
+const aboveFailure = data.changeColumns && marksAbove(Uint8Array.from(paths, (path) => Number(!!path.change?.fails)));
 
 /** @param {Path} path @returns {Path | null} */
 function frameAbove(path) {
@@ -28,11 +35,18 @@ function framesBelow(path) {
   return frames.filter((frame) => flame.layout.widths[frame.id] > 0);
 }
 
-/** @returns {void} */
-function chooseLayout() {
-  flame.layout = data.layouts[/** @type {HTMLSelectElement} */ (byId("layout")).selectedIndex];
-  flame.tops = new Set(flame.layout.tops.map((id) => paths[id]));
-  drawFlame();
+/** @param {Path} path @returns {Path[]} The frame, and those above it in its tower. */
+function framesTo(path) {
+  const frames = [];
+  for (let at = /** @type {Path | null} */ (path); at; at = frameAbove(at)) frames.push(at);
+  return frames;
+}
+
+/** @param {Layout} layout @returns {void} */
+function useLayout(layout) {
+  flame.layout = layout;
+  flame.tops = new Set(layout.tops.map((id) => paths[id]));
+  /** @type {HTMLSelectElement} */ (byId("layout")).value = layout.key;
 }
 
 /** @param {Path | null} path @returns {void} */
@@ -56,65 +70,61 @@ function drawFlame() {
 
   const all = flame.zoomed ? [flame.zoomed] : framesBelow(null);
   const whole = all.reduce((sum, top) => sum + flame.layout.widths[top.id], 0);
-  const tops = all.filter((top) => flame.layout.widths[top.id] * pixels >= whole * NARROWEST_PIXELS);
-  const gap = Math.min(LANE_GAP_PIXELS, pixels / 10 / tops.length);
-  const scale = (pixels - gap * (tops.length - 1)) / whole;
+  const towers = all.filter((top) => flame.layout.widths[top.id] * pixels >= whole * NARROWEST_PIXELS).length;
+  const gap = Math.min(LANE_GAP_PIXELS, pixels / 10 / towers);
+  const scale = (pixels - gap * Math.max(0, towers - Number(towers === all.length))) / whole;
+  /** @type {HTMLElement[]} */
+  const rests = [];
+  let levels = Math.max(1, above);
   /** @type {(row: Path[], x: number, level: number, gap: number) => void} */
   const placeRow = (row, x, level, gap) => {
+    const narrow = [];
     for (const path of row) {
       const width = flame.layout.widths[path.id] * scale;
-      if (width >= NARROWEST_PIXELS) placed.push({ path, x, width, level });
-      x += width + gap;
+      if (width < NARROWEST_PIXELS || placed.length >= above + MOST_FRAMES) {
+        narrow.push(path);
+      } else {
+        placed.push({ path, x, width, level });
+        x += width + gap;
+      }
     }
+    const rest = narrow.length > 0 && restOf(narrow, scale);
+    if (rest) rests.push(position(rest.frame, Math.min(x, pixels - rest.width), rest.width, level));
+    if (rest || row.length > narrow.length) levels = Math.max(levels, level + 1);
   };
-  placeRow(tops, 0, above, gap);
-  for (let at = above; at < placed.length && placed.length < above + MOST_FRAMES; at++) {
+  placeRow(all, 0, above, gap);
+  for (let at = above; at < placed.length; at++) {
     placeRow(framesBelow(placed[at].path), placed[at].x, placed[at].level + 1, 0);
   }
 
+  const critical = new Set([...criticalShares.keys()].flatMap(framesTo));
   flame.frames = new Map(placed.map(({ path, x, width, level }, at) => {
-    const frame = frameOf(path, width >= LABELLED_PIXELS, at < above);
-    frame.style.cssText = `left:${x}px;width:${width}px;top:${level * FRAME_HEIGHT}px`;
-    return [path, frame];
+    const frame = frameOf(path, width >= LABELLED_PIXELS, at < above ? placed[at + 1].path : null);
+    frame.classList.toggle("critical", critical.has(path) && at >= above);
+    return [path, position(frame, x, width, level)];
   }));
-  const levels = (placed.at(-1)?.level ?? 0) + 1;
-  const empty = placed.length > 0 ? [] : [make("p", "note", "No time to draw.")];
+  const empty = placed.length + rests.length > 0 ? [] : [make("p", "note", "No time to draw.")];
   byId("frames").style.height = `${levels * FRAME_HEIGHT}px`;
-  byId("frames").replaceChildren(...flame.frames.values(), ...empty);
+  byId("frames").replaceChildren(...flame.frames.values(), ...rests, ...empty);
   byId("reset").toggleAttribute("disabled", !flame.zoomed);
   markSelectedFrame();
-}
-
-/** @param {Path} path @param {boolean} labelled @param {boolean} isAbove @returns {HTMLElement} */
-function frameOf(path, labelled, isAbove) {
-  const label = nameOf(path) + (flame.layout.notes[path.id] ?? "");
-  const divided = flame.layout.divided[path.id];
-  const [total, share] = divided ?? [path.total, shareOf(path)];
-  const time = totalOf(path, total) + (divided ? " for a mean worker" : "");
-  const frame = make("div", `frame ${kindOf(path)}`, labelled ? label : "");
-  frame.classList.toggle("above", isAbove);
-  frame.classList.toggle("match", state.fits?.[path.name] ?? false);
-  frame.title = `${label}\n${time}, ${share} of ${nameOf(paths[path.whole ?? 0])}`;
-  frame.onclick = () => {
-    zoom(path === flame.zoomed ? null : path);
-    select(path);
-  };
-  return frame;
+  drawMatchCount();
 }
 
 /** @returns {void} */
 function markSelectedFrame() {
-  byId("frames").querySelector(".selected")?.classList.remove("selected");
-  flame.frames.get(state.selected)?.classList.add("selected");
+  for (const frame of byId("frames").querySelectorAll(".selected")) frame.classList.remove("selected");
+  for (const path of state.selected.summed ?? [state.selected]) flame.frames.get(path)?.classList.add("selected");
 }
 
 /** @param {string} key @returns {boolean} Whether the key means something in the flamegraph. */
 function flameKey(key) {
-  const path = state.selected;
+  const path = largestOf(state.selected);
   const row = framesBelow(frameAbove(path));
   /** @type {(to: Path | null | undefined) => void} */
   const go = (to) => {
     if (to && !flame.frames.has(to)) zoom(to);
+    showFunctions(false);
     select(to ?? path);
     flame.frames.get(state.selected)?.scrollIntoView({ block: "nearest" });
   };
@@ -125,7 +135,6 @@ function flameKey(key) {
     ArrowUp: () => go(frameAbove(path)),
     ArrowDown: () => go(framesBelow(path).sort((a, b) => b.total - a.total)[0]),
     Enter: () => zoom(path),
-    Escape: () => zoom(null),
   };
   actions[key]?.();
   return key in actions;
@@ -133,12 +142,21 @@ function flameKey(key) {
 
 /** @returns {void} */
 function startFlame() {
-  byId("layout").append(...data.layouts.map(({ title, key }) => new Option(title, key)));
-  byId("layout").toggleAttribute("disabled", data.layouts.length === 1);
-  byId("layout").onchange = chooseLayout;
+  const menu = /** @type {HTMLSelectElement} */ (byId("layout"));
+  for (const { title, key, disabled } of data.layouts) {
+    menu.append(Object.assign(new Option(title, key), { disabled: !!disabled }));
+  }
+  menu.disabled = data.layouts.length === 1;
+  menu.onchange = () => {
+    useLayout(data.layouts[menu.selectedIndex]);
+    zoom(flame.zoomed);
+    remember();
+  };
   byId("reset").onclick = () => {
     zoom(null);
     byId("flame").focus();
+    remember();
   };
-  chooseLayout();
+  byId("critical-key").hidden = criticalShares.size === 0;
+  byId(data.changeColumns ? "kind-keys" : "trend-keys").hidden = true;
 }

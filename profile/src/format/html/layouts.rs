@@ -4,17 +4,12 @@ use std::io::{self, Write};
 
 use super::embed::{list, string};
 use crate::analysis::figures::Figures;
+use crate::analysis::flame::{FlameBox, worker_count};
+use crate::data::metrics::Resource;
 use crate::format::names::ShortNames;
 use crate::format::options::ViewOptions;
 use crate::format::stacks::labelled_boxes;
 use crate::format::units::share;
-
-/// Each layout's title, whether it is nested, and whether it is per worker.
-const LAYOUTS: [(&str, &str, bool, bool); 3] = [
-    ("lanes", "Lanes", false, false),
-    ("per-worker", "Lanes, per worker", false, true),
-    ("nested", "Nested", true, false),
-];
 
 /// `indices` has each node's index in the page, by node id.
 pub(super) fn write(
@@ -23,28 +18,61 @@ pub(super) fn write(
     indices: &[usize],
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    // The layouts differ only in how they draw groups.
-    let has_groups = figures.profile().nodes().any(|node| node.group().is_some());
-    let layouts = if has_groups { &LAYOUTS[..] } else { &LAYOUTS[..1] };
-    write!(out, ",\n\"layouts\":[")?;
-    for (at, &(key, title, nested, per_worker)) in layouts.iter().enumerate() {
-        let options = ViewOptions { nested, per_worker, ..ViewOptions::default() };
-        let mut widths = vec![0; indices.len()];
-        let (mut tops, mut notes, mut divided) = (Vec::new(), Vec::new(), Vec::new());
+    let (profile, plain) = (figures.profile(), ViewOptions::default);
+    let layout = |key: &str, title: &str, options: ViewOptions| {
+        let (mut boxes, mut divided) = (Vec::new(), Vec::new());
         for (each, note) in labelled_boxes(figures, &options, names) {
-            let index = indices[each.node.id() as usize];
-            widths[index] = each.width;
-            tops.extend((each.depth == 0).then(|| index.to_string()));
-            notes.extend((!note.is_empty()).then(|| format!("\"{index}\":{}", string(&note))));
             if each.divisor > 1 {
-                let (total, ratio) = figures.of_box(&each);
+                let (index, (total, ratio)) =
+                    (indices[each.node.id() as usize], figures.of_box(&each));
                 divided.push(format!("\"{index}\":[{total},{}]", string(&share(ratio))));
             }
+            boxes.push((each, note));
         }
-        let (comma, widths) = (if at == 0 { "" } else { ",\n" }, list(&widths));
-        let [tops, notes, divided] = [tops, notes, divided].map(|items| items.join(","));
-        write!(out, r#"{comma}{{"key":"{key}","title":"{title}","tops":[{tops}],"#)?;
-        write!(out, r#""notes":{{{notes}}},"divided":{{{divided}}},"widths":{widths}}}"#)?;
+        let metric = options.weight.map_or("", |resource| resource.metric().info().key);
+        let (members, divided) = (members(key, title, &boxes, indices), divided.join(","));
+        format!(r#"{{{members},"metric":"{metric}","divided":{{{divided}}}}}"#)
+    };
+    let mut layouts = vec![layout("lanes", "Lanes", plain())];
+    // These layouts differ only in how they draw groups.
+    let mut groups = profile.nodes().filter(|node| node.group().is_some()).peekable();
+    if groups.peek().is_some() {
+        layouts.push(match groups.any(|group| worker_count(group).is_some()) {
+            true => layout(
+                "per-worker",
+                "Lanes, per worker",
+                ViewOptions { per_worker: true, ..plain() },
+            ),
+            false => {
+                let title = "Per worker: the file does not count its workers";
+                format!(r#"{{{},"disabled":true}}"#, members("per-worker", title, &[], &[]))
+            }
+        });
+        layouts.push(layout("nested", "Nested", ViewOptions { nested: true, ..plain() }));
     }
-    write!(out, "]")
+    for resource in Resource::ALL.into_iter().filter(|resource| resource.is_in(profile)) {
+        let options = ViewOptions { weight: Some(resource), ..plain() };
+        layouts.push(layout(resource.name(), &format!("By {}", resource.noun()), options));
+    }
+    write!(out, ",\n\"layouts\":[{}]", layouts.join(",\n"))
+}
+
+/// The members that every layout has. Each box comes with what follows its name.
+pub(crate) fn members(
+    key: &str,
+    title: &str,
+    boxes: &[(FlameBox<'_>, String)],
+    indices: &[usize],
+) -> String {
+    let (mut widths, mut tops, mut notes) = (vec![0; indices.len()], Vec::new(), Vec::new());
+    for (each, note) in boxes {
+        let index = indices[each.node.id() as usize];
+        widths[index] = each.width;
+        tops.extend((each.depth == 0).then_some(index));
+        notes.extend((!note.is_empty()).then(|| format!("\"{index}\":{}", string(note))));
+    }
+    let (tops, notes, widths) = (list(&tops), notes.join(","), list(&widths));
+    format!(
+        r#""key":"{key}","title":"{title}","tops":{tops},"notes":{{{notes}}},"widths":{widths}"#
+    )
 }

@@ -1,33 +1,42 @@
-// What ties the views together: selection, search, keys, and the parts that never change.
+// What ties the views together: the selection and the keys.
 
-/** @param {Path} path @returns {void} */
+/** @param {Path} path A path, or a function. @returns {void} */
 function select(path) {
   state.selected = path;
+  document.documentElement.classList.toggle("has-details", path !== root);
   revealSelected();
   markSelectedFrame();
   drawDetails();
+  drawChart();
 }
 
-const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
+/** Follows a link, to wherever its path is hidden. @param {Path} path @returns {void} */
+function goTo(path) {
+  showFunctions(!!path.summed);
+  if (state.found && !isFound(path)) endSearch();
+  select(path);
+  byId("tree").focus({ preventScroll: true });
+  bringRowIntoWindow();
+  remember();
+}
 
 /** @returns {void} */
-function search() {
-  const wanted = searchBox.value.trim().toLowerCase();
-  /** @type {(name: string | undefined) => boolean} */
-  const fits = (name) => name?.toLowerCase().includes(wanted) ?? false;
-  state.fits = wanted ? data.names.map((forms) => forms.some(fits)) : null;
-  const matches = filterTree();
-  byId("matches").textContent = wanted ? `${plural(matches, "path")} found` : "";
-  if (!wanted) revealSelected();
-  drawFlame();
+function endSearch() {
+  searchBox.value = "";
+  search();
 }
 
-/** @param {string} key @returns {boolean} Whether the key means something in the search box. */
-function searchKey(key) {
-  if (key !== "Enter" && key !== "ArrowDown") return false;
-  select(tree.rows.find((path) => state.fits?.[path.name]) ?? state.selected);
-  byId("tree").focus();
-  return true;
+/** Ends the search or the zoom, whichever the focus is nearer to, and then the other. @returns {void} */
+function stepBack() {
+  const isSearching = document.activeElement === searchBox && searchBox.value;
+  if (flame.zoomed && !isSearching) zoom(null);
+  else if (searchBox.value) endSearch();
+  else closeDetails();
+}
+
+/** @returns {void} */
+function closeDetails() {
+  document.documentElement.classList.remove("has-details");
 }
 
 /** @param {KeyboardEvent} event @returns {void} */
@@ -38,47 +47,39 @@ function onKey(event) {
   if (event.key === "/" && target !== searchBox) {
     searchBox.focus();
     searchBox.select();
-    event.preventDefault();
-  } else if (handler?.(event.key)) {
-    event.preventDefault();
+  } else if (event.key === "Escape") {
+    stepBack();
+  } else if (!handler?.(event.key)) {
+    return;
   }
-}
-
-/** @returns {void} */
-function drawFindings() {
-  byId("findings-section").hidden = data.findings.length === 0;
-  byId("findings").append(...data.findings.map(({ parts, warning }) => {
-    const words = parts.map((part, at) => (at % 2 ? make("code", "", part) : part));
-    return warning ? make("li", "warning", make("strong", "", "Warning: "), ...words) : make("li", "", ...words);
-  }));
-}
-
-/** @returns {void} */
-function drawTables() {
-  /** @type {(tag: string, cells: string[]) => HTMLElement} */
-  const row = (tag, cells) => make("tr", "", ...cells.map((cell) => make(tag, "", cell)));
-  for (const { title, header, rows } of data.tables) {
-    const table = make("table", title === "Metadata" ? "text" : "", row("th", header));
-    for (const cells of rows) table.append(row("td", cells));
-    byId("values").append(make("section", "", make("h2", "", title), make("div", "", table)));
-  }
+  event.preventDefault();
+  remember(true);
 }
 
 document.title = `${data.title} – timertree`;
 byId("title").textContent = data.title;
 byId("subtitle").textContent = data.subtitle;
 byId("marks").textContent = data.legend.join(" ");
-drawFindings();
-drawTables();
-startTree();
-drawDetails();
+if (data.changeColumns) byId("path-shares").hidden = true;
 startFlame();
-searchBox.oninput = search;
+drawSummary();
+drawTables();
+startChart();
+startTree();
+showAddress();
+if (state.selected !== root) bringRowIntoWindow();
+byId("close").onclick = closeDetails;
+searchBox.oninput = () => {
+  search();
+  remember(true);
+};
 document.onkeydown = onKey;
+window.onpopstate = showAddress;
 
 // A scroll bar that comes or goes changes the width too, and fires no resize event.
 let drawnWidth = byId("frames").clientWidth;
 new ResizeObserver(() => requestAnimationFrame(() => {
+  fitColumns();
   drawRows();
   if (drawnWidth === byId("frames").clientWidth) return;
   drawnWidth = byId("frames").clientWidth;

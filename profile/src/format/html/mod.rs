@@ -4,17 +4,23 @@
 //! text. `data.js` describes that JSON. It holds every figure and the flame layouts, so the script
 //! only draws.
 
-mod embed;
-mod layouts;
-mod nodes;
+pub(super) mod embed;
+mod functions;
+#[cfg(feature = "why")]
+mod history;
+pub(super) mod layouts;
+pub(super) mod nodes;
 pub(super) mod palette;
-mod texts;
+#[cfg(feature = "why")]
+mod predictions;
+pub(super) mod texts;
 
 use std::io::{self, Write};
 
 use super::names::ShortNames;
 use super::options::ViewOptions;
 use crate::analysis::figures::Figures;
+use crate::analysis::findings::facts;
 
 const HEAD: &str = concat!(
     "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n",
@@ -35,9 +41,17 @@ const BODY: &str = concat!(
 const TAIL: &str = concat!(
     "\n</script>\n<script type=\"module\">\n",
     include_str!("data.js"),
+    include_str!("units.js"),
+    include_str!("address.js"),
+    include_str!("search.js"),
+    include_str!("columns.js"),
+    include_str!("functions.js"),
     include_str!("tree.js"),
+    include_str!("frames.js"),
     include_str!("flame.js"),
     include_str!("details.js"),
+    include_str!("chart.js"),
+    include_str!("summary.js"),
     include_str!("main.js"),
     "</script>\n</html>\n",
 );
@@ -48,10 +62,24 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let names = ShortNames::of(figures.profile());
+    write_around(out, &|out| {
+        let (indices, facts) = (nodes::write(figures, &names, out)?, facts(figures));
+        layouts::write(figures, &names, &indices, out)?;
+        #[cfg(feature = "why")]
+        history::write(figures, &facts, &indices, out)?;
+        #[cfg(feature = "why")]
+        predictions::write(figures, &names, &indices, out)?;
+        texts::write(figures, options, &facts, (&names, &indices), out)
+    })
+}
+
+/// Writes the page around the members of its JSON.
+pub(super) fn write_around(
+    out: &mut dyn Write,
+    members: &dyn Fn(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
     write!(out, "{HEAD}{}{BODY}{{", palette::css_variables())?;
-    let indices = nodes::write(figures, &names, out)?;
-    layouts::write(figures, &names, &indices, out)?;
-    texts::write(figures, options, &names, out)?;
+    members(out)?;
     write!(out, "}}{TAIL}")
 }
 

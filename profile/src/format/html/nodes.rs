@@ -4,14 +4,15 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
 
-use super::embed::{list, owned_strings, string, strings};
-use crate::analysis::figures::{Figures, RowFigures};
+use super::embed::{list, owned_strings, string, strings, write_members};
+use super::functions;
+use crate::analysis::figures::{Figures, Ratio, RowFigures};
 use crate::analysis::flame::worker_count;
 use crate::collections::{NameMap, natural_order, sort_by};
 use crate::data::histogram::{BUCKETS, Histogram, bounds};
 use crate::data::metrics::Metric;
 use crate::data::shares::{Share, State, WorkerId};
-use crate::data::{Node, Workers, mix_text};
+use crate::data::{Node, Profile, Workers, mix_text};
 use crate::format::marks::{Legend, metric_text, tags};
 use crate::format::names::{ShortNames, label};
 use crate::format::units::{plural, share};
@@ -21,8 +22,54 @@ use crate::format::units::{plural, share};
 const BINS: u16 = 40;
 const BUCKETS_PER_BIN: u16 = 8;
 
-/// Writes the nodes, the names, shares and workers that they refer to, and the legend for their marks.
-/// Returns each node's index in the page, by node id.
+/// Writes what a node has beyond its parent and name, given the indices of the nodes before it.
+type WriteNode<'a> = &'a mut dyn FnMut(Node<'_>, &[usize], &mut dyn Write) -> io::Result<()>;
+
+/// Writes the members `nodes` and `names`. Returns each node's index in the page, by node id.
+pub(crate) fn write_tree(
+    profile: &Profile,
+    short: &ShortNames<'_>,
+    write_node: WriteNode<'_>,
+    out: &mut dyn Write,
+) -> io::Result<Vec<usize>> {
+    let (mut names, mut name_indices) = (Vec::new(), NameMap::default());
+    let mut indices = vec![0; profile.nodes().len()];
+    write!(out, "\"nodes\":[")?;
+    for (at, (_, node)) in profile.root().walk().enumerate() {
+        indices[node.id() as usize] = at;
+        let name = *name_indices.entry((0, node.name())).or_insert_with(|| {
+            let forms: [&str; 2] = [&short.get(node.name()), &label(node.name())];
+            names.push(strings(&forms[..if forms[0] == forms[1] { 1 } else { 2 }]));
+            names.len() - 1
+        });
+        let parent = node.parent().map_or(0, |parent| indices[parent.id() as usize]);
+        write!(out, "{}{{\"parent\":{parent},\"name\":{name}", if at == 0 { "" } else { ",\n" })?;
+        write_node(node, &indices, out)?;
+        write!(out, "}}")?;
+    }
+    write!(out, "],\n\"names\":[{}]", names.join(","))?;
+    Ok(indices)
+}
+
+/// Few shares differ once they are rounded, so rows refer to them by index.
+#[derive(Default)]
+pub(super) struct Shares {
+    texts: Vec<String>,
+    indices: FxHashMap<u64, u32>,
+}
+
+impl Shares {
+    pub fn index(&mut self, ratio: Ratio) -> u32 {
+        let text = share(ratio);
+        *self.indices.entry(mix_text(0, &text)).or_insert_with(|| {
+            self.texts.push(format!("[{},{:.3}]", string(&text), ratio.fraction()));
+            self.texts.len() as u32 - 1
+        })
+    }
+}
+
+/// Writes the nodes and functions, the names, shares and workers that they refer to, and the
+/// legend for their marks. Returns each node's index in the page, by node id.
 pub(super) fn write(
     figures: &Figures<'_>,
     short: &ShortNames<'_>,
@@ -36,38 +83,23 @@ pub(super) fn write(
         worker_indices.insert(**id, at as u32);
     }
 
-    let (mut names, mut name_indices) = (Vec::new(), NameMap::default());
-    let (mut indices, mut legend) = (vec![0; profile.nodes().len()], Legend::default());
-    // Few shares differ once they are rounded, so nodes refer to them by index too.
-    let (mut shares, mut share_indices) = (Vec::new(), FxHashMap::default());
-    write!(out, "\"nodes\":[")?;
-    for (at, (_, node)) in profile.root().walk().enumerate() {
-        indices[node.id() as usize] = at;
-        let name = *name_indices.entry((0, node.name())).or_insert_with(|| {
-            let forms: [&str; 2] = [&short.get(node.name()), &label(node.name())];
-            names.push(strings(&forms[..if forms[0] == forms[1] { 1 } else { 2 }]));
-            names.len() - 1
-        });
-        let parent = node.parent().map_or(0, |parent| indices[parent.id() as usize]);
-        write!(out, "{}{{\"parent\":{parent},\"name\":{name}", if at == 0 { "" } else { ",\n" })?;
-        let whole = indices[figures.whole(node).id() as usize];
+    let (mut shares, mut legend) = (Shares::default(), Legend::default());
+    let mut write_node = |node: Node<'_>, indices: &[usize], out: &mut dyn Write| {
+        let (whole, row) = (indices[figures.whole(node).id() as usize], figures.row(node));
         if whole > 0 {
             write!(out, ",\"whole\":{whole}")?;
         }
-        let row = figures.row(node);
         legend.notice(&row, node.name());
-        let text = share(row.share);
-        let share_index = *share_indices.entry(mix_text(0, &text)).or_insert_with(|| {
-            shares.push(format!("[{},{:.3}]", string(&text), row.share.fraction()));
-            shares.len() as u32 - 1
-        });
-        write_figures(&row, share_index, out)?;
-        write_marks(node, &row, out)?;
-        if let Some(workers) = node.workers() {
-            write_workers(workers, &worker_indices, out)?;
-        }
-        write!(out, "}}")?;
-    }
+        write!(out, ",\"share\":{}", shares.index(row.share))?;
+        let group = node
+            .group()
+            .map(|_| worker_count(node).map_or("parallel".into(), |count| plural(count, "worker")));
+        write_row(&row, group, out)?;
+        let has_calls = profile.metadata.has_calls() && node.group().is_none();
+        node.workers().map_or(Ok(()), |all| write_workers(all, &worker_indices, has_calls, out))
+    };
+    let indices = write_tree(profile, short, &mut write_node, out)?;
+    functions::write(figures, &indices, &mut shares, out)?;
     let mut described = Vec::new();
     for (_, worker) in &workers {
         let state = match worker.state {
@@ -77,14 +109,36 @@ pub(super) fn write(
         };
         described.push(strings(&[&label(&worker.name), state]));
     }
-    write!(out, "],\n\"names\":[{}],\n\"workers\":{}", names.join(","), list(&described))?;
-    write!(out, ",\n\"shares\":{}", list(&shares))?;
-    write!(out, ",\n\"legend\":{}", owned_strings(&legend.sentences(figures)))?;
+    let mut titles = Vec::new();
+    for info in Metric::shown().map(Metric::info) {
+        let (first, rest) = info.title.split_at(1);
+        titles.push(format!(r#""{}":"{}{rest}""#, info.key, first.to_uppercase()));
+    }
+    let members = [
+        ("workers", list(&described)),
+        ("shares", list(&shares.texts)),
+        ("metricTitles", format!("{{{}}}", titles.join(","))),
+        ("legend", owned_strings(&legend.sentences(figures))),
+    ];
+    write_members(&members, out)?;
     Ok(indices)
 }
 
-fn write_figures(row: &RowFigures<'_>, share_index: u32, out: &mut dyn Write) -> io::Result<()> {
-    write!(out, r#","total":{},"count":{},"share":{share_index}"#, row.total, row.count)?;
+/// Writes the figures and marks of a path or a function, as members that follow others.
+pub(super) fn write_row(
+    row: &RowFigures<'_>,
+    first_tag: Option<String>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    write_figures(row, out)?;
+    write_marks(row, first_tag, out)
+}
+
+fn write_figures(row: &RowFigures<'_>, out: &mut dyn Write) -> io::Result<()> {
+    write!(out, r#","total":{},"count":{}"#, row.total, row.count)?;
+    if row.busy != row.total {
+        write!(out, ",\"busy\":{}", row.busy)?;
+    }
     if row.self_time != row.total {
         write!(out, ",\"self\":{}", row.self_time)?;
     }
@@ -93,15 +147,21 @@ fn write_figures(row: &RowFigures<'_>, share_index: u32, out: &mut dyn Write) ->
     }
     let mut metrics = Vec::new();
     for metric in Metric::shown() {
-        metrics.extend(metric_text(row, metric).map(|text| strings(&[metric.info().title, &text])));
+        if let Some(text) = metric_text(row, metric) {
+            metrics.push(format!(r#""{}":["{text}",{}]"#, metric.info().key, row.metric(metric)));
+        }
     }
     if !metrics.is_empty() {
-        write!(out, ",\"metrics\":{}", list(&metrics))?;
+        write!(out, ",\"metrics\":{{{}}}", metrics.join(","))?;
     }
     row.durations.as_ref().map_or(Ok(()), |durations| write_durations(durations, out))
 }
 
-fn write_marks(node: Node<'_>, row: &RowFigures<'_>, out: &mut dyn Write) -> io::Result<()> {
+fn write_marks(
+    row: &RowFigures<'_>,
+    first_tag: Option<String>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let flags = [
         ("parallel", row.is_parallel),
         ("wait", row.is_wait),
@@ -112,18 +172,14 @@ fn write_marks(node: Node<'_>, row: &RowFigures<'_>, out: &mut dyn Write) -> io:
         write!(out, ",\"{key}\":true")?;
     }
     let mut tags = tags(row);
-    if node.group().is_some() {
-        tags.insert(
-            0,
-            worker_count(node).map_or("parallel".into(), |count| plural(count, "worker")),
-        );
-    }
+    tags.splice(..0, first_tag);
     if tags.is_empty() { Ok(()) } else { write!(out, ",\"tags\":{}", owned_strings(&tags)) }
 }
 
 fn write_workers(
     workers: Workers<'_>,
     indices: &FxHashMap<WorkerId, u32>,
+    has_calls: bool,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let mut shares = Vec::new();
@@ -131,8 +187,11 @@ fn write_workers(
         shares.extend(indices.get(&share.worker).map(|&index| (index, share)));
     }
     sort_by(&mut shares, &|a, b| b.1.total.cmp(&a.1.total).then(a.0.cmp(&b.0)));
-    let describe =
-        |&(index, share): &(u32, &Share)| format!("[{index},{},{}]", share.total, share.count);
+    let describe = |&(index, share): &(u32, &Share)| {
+        let mean = share.total.checked_div(share.count).filter(|_| has_calls);
+        let mean = mean.map(|mean| format!(",{mean}")).unwrap_or_default();
+        format!("[{index},{},{}{mean}]", share.total, share.count)
+    };
     let each: Vec<String> = shares.iter().map(describe).collect();
     let (count, mean) = (workers.count(), workers.mean().as_nanos());
     write!(out, r#","workers":{{"count":{count},"mean":{mean},"shares":{}}}"#, list(&each))

@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 
-use super::embed::{list, string, strings};
+use super::embed::{list, marking, sentence, string, strings, write_members};
 use crate::Profile;
 use crate::analysis::figures::Figures;
+use crate::analysis::findings::Fact;
 use crate::data::metadata::key;
 use crate::data::metrics::Unit;
 use crate::format::NOTHING_RECORDED;
-use crate::format::findings::findings;
-use crate::format::findings::words::Words;
+use crate::format::findings;
 use crate::format::names::{ShortNames, label};
 use crate::format::options::ViewOptions;
 use crate::format::units::{count, number, plural, quantity};
@@ -21,33 +21,30 @@ const SECRET_KEY: &str = "command_line_arguments";
 pub(super) fn write(
     figures: &Figures<'_>,
     options: &ViewOptions,
-    names: &ShortNames<'_>,
+    facts: &[Fact<'_>],
+    (names, indices): (&ShortNames<'_>, &[usize]),
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let profile = figures.profile();
     let title = options.title.as_deref().or(profile.metadata(key::PROGRAM)).unwrap_or("Timers");
-    // Printable text holds no NUL, so a NUL can mark where a name begins and ends.
-    let words = Words { names, quote: |name| format!("\0{name}\0") };
-    let mut sentences = Vec::new();
-    for finding in findings(figures, &words) {
-        let parts: Vec<&str> = finding.sentence.split('\0').collect();
-        sentences.push(format!(
-            r#"{{"parts":{},"warning":{}}}"#,
-            strings(&parts),
-            finding.is_warning
-        ));
+    let mut summary = Vec::new();
+    for fact in facts {
+        let text = sentence(&findings::sentence(&marking(names), fact), indices);
+        summary.push(format!(r#"{{"text":{text},"warning":{}}}"#, fact.is_warning()));
     }
-    let steps_of_weight =
-        if profile.metadata.unit() == Unit::Unknown { Unit::STEPS_OF_UNKNOWN } else { 0 };
     let members = [
         ("title", string(&printable(title))),
         ("subtitle", string(&printable(&subtitle(figures)))),
-        ("findings", list(&sentences)),
+        ("summary", list(&summary)),
         ("tables", tables(profile)),
         ("hasCalls", profile.metadata.has_calls().to_string()),
-        ("stepsOfWeight", steps_of_weight.to_string()),
+        ("stepsOfWeight", steps_of_weight(profile.metadata.unit()).to_string()),
     ];
-    members.iter().try_for_each(|(key, value)| write!(out, ",\n\"{key}\":{value}"))
+    write_members(&members, out)
+}
+
+fn steps_of_weight(unit: Unit) -> u64 {
+    if unit == Unit::Unknown { Unit::STEPS_OF_UNKNOWN } else { 0 }
 }
 
 fn subtitle(figures: &Figures<'_>) -> String {

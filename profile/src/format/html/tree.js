@@ -1,29 +1,19 @@
-// The call tree. Only the rows in view are elements, so its size does not slow the page.
+// The call tree, or the ranking by function. Only the rows in view are elements, so that the size of
+// the profile does not slow the page.
 
-const ROW_HEIGHT = 26;
+const ROW_HEIGHT = 28;
 /** At first, large paths are open until the tree has about this many rows. */
 const FIRST_ROWS = 200;
 
-/** @type {{title: string, key: (path: Path) => number, cell: (path: Path) => Node | string}[]} */
-const COLUMNS = [
-  { title: "Name", key: () => 0, cell: nameCell },
-  { title: "Total", key: (path) => path.total, cell: (path) => totalOf(path) },
-  { title: "Self", key: selfOf, cell: (path) => timeOf(path, selfOf(path)) },
-  { title: "Share", key: fractionOf, cell: shareCell },
-  { title: "Calls", key: (path) => path.count, cell: (path) => amount(path.count) },
-  { title: "Mean", key: (path) => path.mean ?? -1, cell: (path) => timeOf(path, path.mean) },
-  {
-    title: "p95",
-    key: (path) => path.calls?.quantiles[2] ?? -1,
-    cell: (path) => timeOf(path, path.calls?.quantiles[2]),
-  },
-];
-// Folded stacks have nothing for the columns about calls.
-if (!data.hasCalls) COLUMNS.length = COLUMNS.findIndex(({ title }) => title === "Calls");
-
 const tree = {
-  column: 1,
+  /** The rows are functions, and not paths. */
+  isFlat: false,
+  column: COLUMNS[1],
   descending: true,
+  /** Those that fit. */
+  columns: COLUMNS,
+  /** The pixels by which each level is indented. */
+  indent: 0,
   /** By path. @type {Uint8Array} */
   open: new Uint8Array(paths.length),
   /** By path, whether it is at, above or below a match. @type {Uint8Array | null} */
@@ -34,39 +24,18 @@ const tree = {
   rows: [],
 };
 
-/** @param {Path} path @returns {HTMLElement[]} */
-function tagsOf(path) {
-  return (path.tags ?? []).map((tag) => make("span", "tag", tag));
-}
-
-/** @param {Path} path @returns {Node} */
-function nameCell(path) {
-  const twist = make("span", "twist");
-  twist.style.marginLeft = `min(${path.depth * 14}px, 60%)`;
-  const name = make("span", state.fits?.[path.name] ? "name match" : "name", nameOf(path));
-  name.title = wholeNameOf(path);
-  const cell = new DocumentFragment();
-  cell.append(twist, name, ...tagsOf(path));
-  return cell;
-}
-
-/** @param {Path} path @returns {Node} */
-function shareCell(path) {
-  return make("div", "share", meter(fractionOf(path)), shareOf(path));
-}
-
 /** Lists the rows anew, after a change of order, search or folding. @returns {void} */
 function listRows() {
-  const { key } = COLUMNS[tree.column];
+  const { key } = tree.column;
   const sign = tree.descending ? -1 : 1;
   /** @type {(a: Path, b: Path) => number} */
-  const order = tree.column === 0
+  const order = tree.column === COLUMNS[0]
     ? (a, b) => sign * (nameOf(a) < nameOf(b) ? -1 : Number(nameOf(a) > nameOf(b)))
     : (a, b) => sign * (key(a) - key(b) || a.total - b.total);
   /** @type {(path: Path) => boolean} */
   const isKept = (path) => !tree.kept || tree.kept[path.id] === 1;
-  const stack = [root].filter(isKept);
-  tree.rows = [];
+  const stack = tree.isFlat ? [] : [root].filter(isKept);
+  tree.rows = tree.isFlat ? allFunctions().filter((row) => !state.found || isFound(row)).sort(order) : [];
   for (let path; (path = stack.pop()); ) {
     tree.rows.push(path);
     if (!tree.open[path.id]) continue;
@@ -74,11 +43,26 @@ function listRows() {
   }
   byId("rows").style.height = `${tree.rows.length * ROW_HEIGHT}px`;
   byId("tree").ariaRowCount = String(tree.rows.length + 1);
-  const direction = tree.descending ? "descending" : "ascending";
-  [...byId("columns").children].forEach((header, column) => {
-    header.ariaSort = column === tree.column ? direction : null;
-  });
+  fitColumns();
   drawRows();
+}
+
+/** @param {Column} column @param {boolean} descending @returns {void} */
+function sortBy(column, descending = column !== COLUMNS[0]) {
+  Object.assign(tree, { column, descending });
+  listRows();
+}
+
+/** @param {boolean} isFlat @returns {void} */
+function showFunctions(isFlat) {
+  if (isFlat === tree.isFlat) return;
+  tree.isFlat = isFlat;
+  byId("by-path").ariaPressed = String(!isFlat);
+  byId("by-function").ariaPressed = String(isFlat);
+  byId("expand").hidden = byId("collapse").hidden = byId("path-shares").hidden = isFlat;
+  byId("function-shares").hidden = !isFlat;
+  byId("tree").scrollTop = 0;
+  sortBy(COLUMNS[isFlat ? 2 : 1]);
 }
 
 /** @returns {void} */
@@ -93,7 +77,7 @@ function drawRows() {
 
 /** @param {Path} path @param {number} position @returns {HTMLElement} */
 function rowOf(path, position) {
-  const cells = COLUMNS.map(({ cell }) => make("div", "", cell(path)));
+  const cells = tree.columns.map(({ cell }) => make("div", "", cell(path)));
   for (const cell of cells) cell.role = "gridcell";
   const row = make("div", `row ${kindOf(path)}`, ...cells);
   row.id = `row-${path.id}`;
@@ -105,8 +89,12 @@ function rowOf(path, position) {
   row.style.top = `${position * ROW_HEIGHT}px`;
   row.onclick = (event) => {
     const onTwist = /** @type {Element} */ (event.target).matches(".twist");
-    if (onTwist || event.detail === 2) setOpen(path, !tree.open[path.id]);
+    // A double click on the twist must not undo its own first click.
+    const toggles = onTwist ? event.detail < 2 : event.detail === 2;
+    if (toggles && path.children.length > 0) setOpen(path, !tree.open[path.id]);
     select(path);
+    bringRowIntoWindow();
+    remember();
   };
   return row;
 }
@@ -117,41 +105,39 @@ function setOpen(path, open) {
   listRows();
 }
 
-/** Opens the way to the selected path, and scrolls to it. @returns {void} */
+/** Opens the way to the selected path unless a search hides it, and scrolls to it. @returns {void} */
 function revealSelected() {
-  if (!tree.rows.includes(state.selected)) {
-    for (let path = /** @type {Path | null} */ (state.selected); path; path = path.up) {
-      if (tree.kept) tree.kept[path.id] = 1;
-      if (path.up) tree.open[path.up.id] = 1;
-    }
+  const path = state.selected;
+  if (!tree.isFlat && !tree.rows.includes(path) && (!tree.kept || tree.kept[path.id])) {
+    for (const step of stepsTo(path).slice(0, -1)) tree.open[step.id] = 1;
     listRows();
   }
   const view = byId("tree");
-  const top = tree.rows.indexOf(state.selected) * ROW_HEIGHT;
-  view.scrollTop = Math.min(top, Math.max(view.scrollTop, top + 2 * ROW_HEIGHT - view.clientHeight));
+  const top = tree.rows.indexOf(path) * ROW_HEIGHT;
+  if (top >= 0) view.scrollTop = Math.min(top, Math.max(view.scrollTop, top + 2 * ROW_HEIGHT - view.clientHeight));
   drawRows();
 }
 
-/** Keeps the paths that fit the search, with those above and below. @returns {number} Matches. */
+/** Scrolls the page too. @returns {void} */
+function bringRowIntoWindow() {
+  byId(`row-${state.selected.id}`)?.scrollIntoView({ block: "nearest" });
+}
+
+/** Keeps the paths that fit the search, with those above and below. @returns {void} */
 function filterTree() {
-  const { fits } = state;
-  let matches = 0;
-  if (fits) {
+  const { found } = state;
+  if (found) {
     tree.openBefore ??= tree.open;
+    tree.open = marksAbove(found);
     const kept = (tree.kept = new Uint8Array(paths.length));
-    tree.open = new Uint8Array(paths.length);
-    for (const path of paths) kept[path.id] = Number(fits[path.name] || kept[path.parent]);
-    for (const path of paths.filter((path) => fits[path.name])) {
-      matches++;
-      for (let up = path.up; up && !tree.open[up.id]; up = up.up) tree.open[up.id] = kept[up.id] = 1;
-    }
+    for (const path of paths) kept[path.id] = found[path.id] | kept[path.parent];
+    tree.open.forEach((isAbove, id) => (kept[id] |= isAbove));
   } else {
     tree.open = tree.openBefore ?? tree.open;
     tree.kept = tree.openBefore = null;
   }
   byId("tree").scrollTop = 0;
   listRows();
-  return matches;
 }
 
 /** @param {string} key @returns {boolean} Whether the key means something in the tree. */
@@ -173,37 +159,37 @@ function treeKey(key) {
     ArrowRight: () => (isOpen ? go(at + 1) : setOpen(path, true)),
     ArrowLeft: () => (isOpen ? setOpen(path, false) : select(path.up ?? path)),
     " ": () => setOpen(path, !isOpen),
-    Enter: () => zoom(path),
-    Escape: () => zoom(null),
+    Enter: () => zoom(largestOf(path)),
   };
   actions[key]?.();
+  if (key in actions) bringRowIntoWindow();
   return key in actions;
 }
 
 /** @returns {void} */
 function startTree() {
   byId("tree").style.setProperty("--row", `${ROW_HEIGHT}px`);
-  byId("columns").append(...COLUMNS.map(({ title }, column) => {
-    const button = make("button", "", title);
-    button.onclick = () => {
-      tree.descending = column === tree.column ? !tree.descending : column !== 0;
-      tree.column = column;
-      listRows();
-    };
-    const header = make("div", "", button);
-    header.role = "columnheader";
-    return header;
-  }));
+  startColumns();
 
   const queue = [root];
   for (const path of queue) {
     const fits = queue.length + path.children.length <= FIRST_ROWS;
-    if (path !== root && !(fits && (paths.length <= FIRST_ROWS || fractionOf(path) >= 0.01))) continue;
+    const isLarge = path.total >= paths[path.whole ?? 0].total / 100;
+    if (path !== root && !(fits && (paths.length <= FIRST_ROWS || isLarge))) continue;
     tree.open[path.id] = 1;
     for (const child of path.children) queue.push(child);
   }
 
   byId("tree").onscroll = drawRows;
+  byId("by-function").hidden = !data.functions;
+  for (const [id, isFlat] of Object.entries({ "by-path": false, "by-function": true })) {
+    byId(id).onclick = () => {
+      showFunctions(isFlat);
+      const path = largestOf(state.selected);
+      select(!isFlat ? path : path === root ? tree.rows[0] ?? path : functionOf(path));
+      remember();
+    };
+  }
   byId("expand").onclick = () => {
     tree.open.fill(1);
     listRows();

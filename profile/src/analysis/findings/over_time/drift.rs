@@ -8,6 +8,7 @@ use super::trend::{Rise, Segment, rise};
 use crate::analysis::figures::Figures;
 use crate::analysis::findings::lanes::{Lane, Lanes};
 use crate::analysis::findings::{PER_KIND, heaviest};
+use crate::analysis::over_time::curves::{resident_bytes, time_and_calls};
 use crate::data::Node;
 use crate::data::history::{Column, History, NOTABLE, PathWindows};
 use crate::data::stats::GroupKind;
@@ -106,20 +107,13 @@ fn rise_of(figures: &Figures<'_>, node: Node<'_>, windows: &PathWindows) -> Opti
     let [low, high] = [0.05, 0.95].map(|q| stats.durations.quantile(q));
     // Those two percentiles of a normal distribution are 3.3 standard deviations apart.
     let deviation = (high? - low?) as f64 / 3.3;
-    let (time_column, stalls) = match stats.is_async_wait() {
-        true => (Column::Elapsed, Stalls::default()),
-        false => (Column::Time, Stalls::of(history, node, windows)),
-    };
+    let stalls =
+        if stats.is_async_wait() { Stalls::default() } else { Stalls::of(history, node, windows) };
     let grid = history.grid();
     let window = |index: u64| {
-        let [time, calls, nested] = [time_column, Column::Calls, Column::Nested]
-            .map(|column| windows.column(column).get(index));
+        let (time, calls) = time_and_calls(windows, node, index);
         let time = time.saturating_sub(stalls.open_time_in(grid.span_of(index)));
-        Segment {
-            windows: index..=index,
-            time: time as f64,
-            calls: calls.saturating_sub(nested) as f64,
-        }
+        Segment { windows: index..=index, time: time as f64, calls: calls as f64 }
     };
     let clear = grid.indices().filter(|&index| !stalls.spoil(grid.span_of(index)));
     let windows: Vec<_> = clear.map(window).collect();
@@ -150,12 +144,8 @@ fn memory(history: &History, node: Node<'_>, rise: &Rise) -> Option<[u64; 2]> {
     let process =
         above.find(|top| top.group() == Some(GroupKind::Process) || top.parent().is_none())?;
     let windows = history.paths.get(&process.id())?;
-    let [from, to] = [*rise.early.windows.start(), *rise.late.windows.end()].map(|index| {
-        let [memory, time] =
-            [Column::Memory, Column::Time].map(|column| windows.column(column).get(index));
-        memory as f64 / (time as f64 / 1e9)
-    });
-    let has_grown =
-        from > 0.0 && to.is_finite() && to >= (MEMORY_FACTOR * from).max(from + MEMORY_BYTES);
+    let from = resident_bytes(windows, *rise.early.windows.start())?;
+    let to = resident_bytes(windows, *rise.late.windows.end())?;
+    let has_grown = to >= (MEMORY_FACTOR * from).max(from + MEMORY_BYTES);
     has_grown.then_some([from as u64, to as u64])
 }

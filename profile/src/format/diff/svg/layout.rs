@@ -4,7 +4,7 @@
 
 use super::{MARGIN, WIDTH};
 use crate::analysis::diff::{Diff, Measure, Trend};
-use crate::analysis::flame::FlameLayout;
+use crate::analysis::flame::{FlameBox, FlameLayout};
 use crate::data::Node;
 
 const LANE_GAP: f64 = 6.0;
@@ -22,15 +22,20 @@ pub(super) struct Frame<'a> {
     pub depth: usize,
 }
 
-/// The frames before and after, depth first. A path that fails the gate is there however narrow.
-pub(super) fn frames<'a>(diff: &'a Diff, trends: &[Option<Trend>]) -> [Vec<Frame<'a>>; 2] {
+/// The boxes before and after, to one scale.
+pub(crate) fn boxes(diff: &Diff) -> [Vec<FlameBox<'_>>; 2] {
     // The layout takes whole numbers, and a mean can be below a nanosecond.
     let self_times = |path| diff.means(path, Measure::SelfTime);
     let longest = diff.paths.nodes().flat_map(self_times).fold(f64::MIN_POSITIVE, f64::max);
-    let sides = [0, 1].map(|side| {
-        let units = |path| (self_times(path)[side] / longest * (1u64 << 50) as f64) as u64;
+    [0, 1].map(|side| {
+        let units = |path| (self_times(path)[side] / longest * (1u64 << 40) as f64) as u64;
         FlameLayout::default().boxes(vec![diff.paths.root()], &units)
-    });
+    })
+}
+
+/// The frames before and after, depth first. A path that fails the gate is there however narrow.
+pub(super) fn frames<'a>(diff: &'a Diff, trends: &[Option<Trend>]) -> [Vec<Frame<'a>>; 2] {
+    let sides = boxes(diff);
     // Both sides have the same boxes in the same order. A tower gets the room of its wider side.
     let room = |at: usize| sides[0][at].width.max(sides[1][at].width) as f64;
     let rooms = (0..sides[0].len()).filter(|&at| sides[0][at].depth == 0).map(room);

@@ -3,7 +3,7 @@
 //! Two pictures keep every width true, and show vanished paths as well as new ones. The file is whole
 //! without its script, which only adds zoom and search. Lengths are pixels.
 
-mod layout;
+pub(super) mod layout;
 
 use std::io::{self, Write};
 
@@ -48,7 +48,7 @@ const FILLS: [(&str, Color); 10] = [
 
 pub(super) fn write(diff: &Diff, gate: Option<Gate>, out: &mut dyn Write) -> io::Result<()> {
     let names = ShortNames::of(&diff.paths);
-    let words = Words { names: &names, quote: str::to_owned };
+    let words = Words::quoting(&names, str::to_owned);
     let (trends, notes) = (diff.trends(gate), notes(diff, &Words::plain(&names), gate));
     let panels = layout::frames(diff, &trends);
     let heights = panels.each_ref().map(|frames| {
@@ -162,18 +162,20 @@ fn draw(
     let width = if width > 2.0 { width - 1.0 } else { width }.max(least);
     let bounds = format!(r#"x="{x:.1}" y="{y}" width="{width:.1}" height="{}" rx="2""#, ROW - 1.0);
     write!(out, r#"<rect class="same" {bounds}/>"#)?;
-    if let Some(Trend { change, fails, strength, .. }) = trend {
-        // The faintest colour must still differ from grey, and the strongest from a failure's.
-        let (class, opacity) = match (fails, change.amount() > 0.0, 0.2 + 0.6 * strength.sqrt()) {
-            (true, ..) => ("slower failed", 1.0),
-            (_, true, opacity) => ("slower", opacity),
-            (_, false, opacity) => ("faster", opacity),
-        };
-        write!(out, r#"<rect class="{class}" fill-opacity="{opacity:.2}" {bounds}/>"#)?;
+    if let Some(trend) = trend {
+        let ((class, opacity), failed) = (shade(trend), if trend.fails { " failed" } else { "" });
+        write!(out, r#"<rect class="{class}{failed}" fill-opacity="{opacity:.2}" {bounds}/>"#)?;
     }
     let label = fitting(&labels, ((width - PADDING) / CHAR_WIDTH) as usize);
     let (x, y) = (x + PADDING / 2.0, y + 12.5);
     writeln!(out, r#"<text x="{x:.1}" y="{y}">{}</text></g>"#, xml(&label))
+}
+
+/// The name of a trend's colour, and how much of it to lay over grey.
+pub(super) fn shade(Trend { change, fails, strength, .. }: Trend) -> (&'static str, f64) {
+    // The faintest colour must still differ from grey, and the strongest from a failure's.
+    let opacity = if fails { 1.0 } else { 0.2 + 0.6 * strength.sqrt() };
+    (if fails || change.amount() > 0.0 { "slower" } else { "faster" }, opacity)
 }
 
 fn tooltip(diff: &Diff, words: &Words<'_>, path: Node<'_>, trend: Option<Trend>) -> String {

@@ -1,3 +1,10 @@
+//! The page, in real browsers. The scripts beside this file drive the pages that it writes.
+
+#[path = "../../../../tests/support/alone.rs"]
+#[expect(dead_code, reason = "only one of its functions is needed here")]
+mod alone;
+mod recorded;
+
 use std::fs;
 use std::process::Command;
 
@@ -6,7 +13,7 @@ use timertree::{Profile, add_counter, capture, merge, scope, set_gauge, set_meta
 
 use timertree_profile::data::testing::lifelike;
 
-use crate::{checkout, succeed};
+use crate::{BINARY, checkout, succeed};
 
 const HOSTILE: &str = "</script><img src=x onerror=alert(1)><!--";
 
@@ -48,10 +55,14 @@ fn large() -> Value {
 }
 
 #[test]
-#[ignore = "needs Chromium and playwright-core; see .ci/setup/answers.sh"]
-fn the_page_works_in_chromium() {
+#[ignore = "needs Chromium, Firefox and playwright-core, and real files from ML-Agents in ../shared"]
+fn the_page_works_in_chromium_and_firefox() {
     // The pages and their screenshots stay, to be looked at.
     let dir = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("page");
+    // The fake clock needs a process of its own, which then has nothing more to do.
+    if alone::alone_with(&[], || recorded::save_all(&dir)).is_none() {
+        return;
+    }
     job().save(dir.join("job.html")).unwrap();
     Profile::default().save(dir.join("empty.html")).unwrap();
     for seed in 0..RANDOM_PAGES {
@@ -63,9 +74,17 @@ fn the_page_works_in_chromium() {
     fs::write(dir.join("large.json"), large().to_string()).unwrap();
     Profile::load(dir.join("large.json")).unwrap().save(dir.join("large.html")).unwrap();
 
-    let mut node = Command::new("node");
-    node.arg(checkout("cli/tests/answers/page.cjs"))
-        .args([HOSTILE, &RANDOM_PAGES.to_string()])
-        .current_dir(dir);
-    succeed(node.env("NODE_PATH", checkout("target/answers/node_modules")));
+    let ml_agents = Profile::load(checkout("../shared/ml-agents/py-0.30-threaded-2-envs.json"));
+    ml_agents.unwrap().save(dir.join("ml-agents.html")).unwrap();
+    let compare = ["diff", "before.json", "after.json", "--fail-over", "10%", "-o", "diff.html"];
+    let output = Command::new(BINARY).args(compare).current_dir(&dir).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+
+    for browser in ["chromium", "firefox"] {
+        let mut node = Command::new("node");
+        node.arg(checkout("cli/tests/answers/page/main.cjs"))
+            .args([browser, HOSTILE, &RANDOM_PAGES.to_string()])
+            .current_dir(&dir);
+        succeed(node.env("NODE_PATH", checkout("target/answers/node_modules")));
+    }
 }

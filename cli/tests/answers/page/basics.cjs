@@ -1,37 +1,10 @@
-// Drives the pages that page.rs wrote into the current folder. CHROMIUM names the browser.
+// The tree, the flamegraph and the details, by mouse and by keyboard.
 
 const assert = require("node:assert/strict");
-const { existsSync, readFileSync } = require("node:fs");
-const { delimiter, join, resolve } = require("node:path");
-const { pathToFileURL } = require("node:url");
-const { chromium } = require("playwright-core");
+const { readFileSync } = require("node:fs");
+const { visit, canPreferDark, names, selected, frame, fillsWidth, press } = require("./tools.cjs");
 
-const [hostile, randomPages] = process.argv.slice(2);
-
-/** Runs `check` on a page, which must log no error, open no dialog and ask for no other file. */
-async function visit(browser, file, colorScheme, check) {
-  const page = await browser.newPage({ colorScheme, viewport: { width: 1280, height: 900 } });
-  const url = pathToFileURL(resolve(file)).href;
-  const problems = [];
-  page.on("console", (message) => problems.push(message.text()));
-  page.on("pageerror", (error) => problems.push(error.stack));
-  page.on("dialog", (dialog) => problems.push("a dialog") && dialog.dismiss());
-  page.on("request", (request) => request.url() === url || problems.push(request.url()));
-  await page.goto(url);
-  try {
-    await check(page);
-    await page.screenshot({ path: `${file}-${colorScheme}.png`, fullPage: true });
-  } finally {
-    assert.deepEqual(problems, []);
-  }
-  await page.close();
-}
-
-const names = (page) => page.locator("#rows .name").allTextContents();
-const selected = (page) => page.locator("#rows [aria-selected=true] .name").textContent();
-const frame = (page, text) => page.locator(".frame", { hasText: text });
-const fillsWidth = async (page, text) =>
-  (await frame(page, text).boundingBox()).width === (await page.locator("#frames").boundingBox()).width;
+const [hostile, randomPages] = process.argv.slice(3);
 
 async function namesStayText(page) {
   assert.equal(await page.locator("img").count(), 0);
@@ -77,26 +50,23 @@ async function mouse(page) {
 }
 
 async function keyboard(page) {
-  const press = async (...keys) => {
-    for (const key of keys) await page.keyboard.press(key);
-  };
-  await press("/");
+  await press(page, "/");
   await page.keyboard.type("DEV");
   assert.deepEqual(await names(page), ["root", "train", "learn", "device"]);
   assert.equal(await page.locator("#matches").textContent(), "1 path found");
   assert.deepEqual(await page.locator(".frame.match").allTextContents(), ["device"]);
-  await press("Enter");
+  await press(page, "Enter");
   assert.equal(await selected(page), "device");
-  await press("ArrowLeft", "ArrowLeft");
+  await press(page, "ArrowLeft", "ArrowLeft");
   assert.deepEqual(await names(page), ["root", "train", "learn"]);
-  await press("ArrowRight", "ArrowDown", "Enter");
+  await press(page, "ArrowRight", "ArrowDown", "Enter");
   assert.ok(await fillsWidth(page, "device"));
-  await press("Escape", "/", "Escape");
+  await press(page, "Escape", "/", "Escape");
   assert.equal((await names(page)).length, 9);
 
-  await press("Shift+Tab");
+  await press(page, "Shift+Tab", "Shift+Tab", "Shift+Tab");
   assert.equal(await page.evaluate(() => document.activeElement.id), "flame");
-  await press("ArrowUp", "ArrowLeft", "Enter");
+  await press(page, "ArrowUp", "ArrowLeft", "Enter");
   assert.equal(await selected(page), "act");
   assert.ok(await fillsWidth(page, "act"));
 }
@@ -106,7 +76,7 @@ async function agreesWithTable(page, table) {
   const lines = table.split("\n").map((line) => `${line} `.replace(/ \[.*\]/, "").replace(/ +/g, " "));
   await page.locator("#expand").click();
   const rows = await page.locator("#rows .row").evaluateAll((rows) => rows.map((row) => {
-    const cells = [row.querySelector(".name"), ...[...row.children].slice(1)];
+    const cells = [row.querySelector(".name"), ...[...row.children].slice(1, 7)];
     return cells.map((cell) => cell.textContent).filter(Boolean).join(" ");
   }));
   assert.ok(rows.length > 0);
@@ -132,37 +102,32 @@ async function large(page) {
   assert.equal((await names(page))[1], "flat49999");
   await page.locator("#tree").press("End");
   assert.equal(await selected(page), "flat0");
+  await timed("functions", `at("#by-function").click()`);
+  await page.locator("#by-path").click();
   await timed("search", `at("#search").value = "leaf998"; at("#search").oninput()`);
   assert.equal(await page.locator("#matches").textContent(), "50 paths found");
   await timed("zoom", `document.querySelectorAll(".frame")[1].click()`);
   assert.equal(await selected(page), "branch0");
 }
 
-async function main() {
-  const onPath = process.env.PATH.split(delimiter).map((dir) => join(dir, "chromium")).find(existsSync);
-  const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath });
-  try {
-    const backgrounds = new Set();
-    for (const scheme of ["light", "dark"]) {
-      await visit(browser, "job.html", scheme, async (page) => {
-        await namesStayText(page);
-        backgrounds.add(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
-      });
-    }
-    assert.equal(backgrounds.size, 2);
-    await visit(browser, "job.html", "light", mouse);
-    await visit(browser, "job.html", "dark", keyboard);
-    for (let seed = 0; seed < Number(randomPages); seed++) {
-      const table = readFileSync(`random-${seed}.txt`, "utf8");
-      await visit(browser, `random-${seed}.html`, "light", (page) => agreesWithTable(page, table));
-    }
-    await visit(browser, "large.html", "light", large);
-    await visit(browser, "empty.html", "light", async (page) => {
-      assert.match(await page.locator("#subtitle").textContent(), /^No scopes were recorded/);
-    });
-  } finally {
-    await browser.close();
+module.exports = async (browser) => {
+  const backgrounds = new Set();
+  for (const colorScheme of ["light", "dark"]) {
+    const colours = async (page) => {
+      await namesStayText(page);
+      backgrounds.add(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
+    };
+    await visit(browser, "job.html", colours, { colorScheme });
   }
-}
-
-main();
+  assert.equal(backgrounds.size, canPreferDark(browser) ? 2 : 1);
+  await visit(browser, "job.html", mouse);
+  await visit(browser, "job.html", keyboard, { colorScheme: "dark" });
+  for (let seed = 0; seed < Number(randomPages); seed++) {
+    const table = readFileSync(`random-${seed}.txt`, "utf8");
+    await visit(browser, `random-${seed}.html`, (page) => agreesWithTable(page, table), { size: [1500, 900] });
+  }
+  await visit(browser, "large.html", large);
+  await visit(browser, "empty.html", async (page) => {
+    assert.match(await page.locator("#subtitle").textContent(), /^No scopes were recorded/);
+  });
+};
