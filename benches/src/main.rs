@@ -14,6 +14,7 @@ mod integrations;
 mod os_clock;
 #[cfg(feature = "peers")]
 mod peers;
+mod predictions;
 mod profiles;
 mod program;
 mod real;
@@ -52,6 +53,7 @@ const SECTIONS: &[Section] = &[
     Section { name: "cpu", report: cpu_time::report, measure: cpu_time::measure },
     Section { name: "allocations", report: allocations::report, measure: allocations::measure },
     Section { name: "history", report: history::report, measure: history::measure },
+    Section { name: "predictions", report: predictions::report, measure: predictions::measure },
     Section { name: "program", report: program::report, measure: |_| Vec::new() },
     Section { name: "builds", report: builds::report, measure: |_| Vec::new() },
 ];

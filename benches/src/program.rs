@@ -10,7 +10,7 @@ use crate::rounds::Spread;
 use crate::settings;
 use crate::tools::{cargo, checkout, here};
 
-fn build_rl_env(name: &str, features: &str) -> PathBuf {
+pub fn build_rl_env(name: &str, features: &str) -> PathBuf {
     let target = here().join("target/rl_env");
     let build =
         ["build", "--release", "--example", "rl_env", "--features", features, "--target-dir"];
