@@ -47,6 +47,7 @@ impl FutureCall {
 
     /// Ends a suspended call. That is quickest if it ran as the scope `name` of the open call.
     #[inline]
+    #[cfg(feature = "tracing_0_1")]
     pub fn end_beside(&mut self, name: &'static str) {
         let children = &local().stack.top().node.get().children;
         match children.find(Key::of_literal(name, self.flags), None) {
