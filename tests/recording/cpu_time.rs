@@ -120,6 +120,26 @@ fn calls_too_frequent_for_a_reading_each_are_estimated_and_marked() {
 }
 
 #[test]
+fn a_long_sleep_and_a_long_computation_that_share_a_reading_are_told_apart() {
+    on_fake_scheduler(|clock| {
+        clock.set_read_cost(1000);
+        for open in [scope, wait] {
+            timertree::reset();
+            for step in 0..5000 {
+                let receive = open("receive");
+                clock.advance(10 * US);
+                clock.sleep((200 + step * 37 % 130) * US);
+                drop(receive);
+                work(clock, "decode", 90 * US);
+                compute(clock, 290 * US);
+                work(clock, "encode", 100 * US);
+            }
+            assert_close(cpu(&snapshot(), &["compute"]), 5000 * 290 * US);
+        }
+    });
+}
+
+#[test]
 fn open_scopes_have_their_cpu_time_and_takes_add_up() {
     on_fake_scheduler(|clock| {
         let _train = scope("train");

@@ -9,15 +9,19 @@ pub struct Claim {
     pub expected: u64,
     /// The stretch is far longer than the others, most likely because of the time in question.
     pub is_lengthy: bool,
+    /// Its node is a wait, or its long stretches have mostly been off the CPU.
+    pub is_likely: bool,
     pub given: u64,
 }
 
 /// Gives out `time` among `claims`, which are in the order of their stretches. Returns what is left.
 ///
-/// Each claim first gets what is expected of it. The rest goes to the lengthy ones, the latest first,
-/// since that one caused the reading. Then come those that usually get some, and last all others.
+/// Each claim first gets what is expected of it. The rest goes to the likely ones, and then to the other
+/// lengthy ones, the latest first, since that one caused the reading. Then come those that usually get
+/// some, and last all others.
 pub fn apportion(mut time: u64, claims: &mut [Claim]) -> u64 {
     time = give_in_proportion(time, claims, |claim| claim.expected);
+    time = give_in_proportion(time, claims, |claim| claim.limit * u64::from(claim.is_likely));
     for claim in claims.iter_mut().rev().filter(|claim| claim.is_lengthy) {
         let part = time.min(claim.limit - claim.given);
         (claim.given, time) = (claim.given + part, time - part);
@@ -56,6 +60,7 @@ mod tests {
                 limit: rng.u64(..1000),
                 expected: rng.u64(..1200) * rng.u64(..2),
                 is_lengthy: rng.u8(..4) == 0,
+                is_likely: rng.u8(..8) == 0,
                 given: 0,
             };
             let mut claims: Vec<Claim> = (0..5).map(claim).collect();

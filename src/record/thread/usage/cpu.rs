@@ -63,6 +63,8 @@ pub struct Habits {
     /// The time off the CPU and the length of its latest brief stretches that were read alone.
     off_cpu: u32,
     wall: u32,
+    /// The votes of its latest lengthy stretches that were read alone: above 0 if most were off the CPU.
+    lengthy_votes: i8,
     /// While the node is diverted, its entries since the ticks `judged_at`.
     entries: u32,
     judged_at: u64,
@@ -75,6 +77,7 @@ struct Stretch {
     /// What the node was charged at once, for a reader that comes before the reading.
     expected: u64,
     is_lengthy: bool,
+    is_wait: bool,
 }
 
 pub struct Meter {
@@ -91,6 +94,8 @@ pub struct Meter {
     credit: i64,
     /// The credit above which a brief stretch gets a reading. It is 0 during a burst.
     next_burst: i64,
+    /// The nanoseconds that the last reading took.
+    last_cost: u64,
 }
 
 /// Starts to measure for a new tree of this thread.
@@ -106,6 +111,7 @@ pub fn begin(tree: &Tree) {
         len: 0,
         credit: MAX_CREDIT,
         next_burst: 0,
+        last_cost: 0,
     }));
 }
 
@@ -268,7 +274,9 @@ impl Meter {
             Some(old) => (old.ticks, old.expected) = (old.ticks + ticks, old.expected + expected),
             // The last places are kept for the stretches that matter most.
             None if self.len < MAX_STRETCHES - if is_lengthy { 0 } else { 4 } => {
-                self.stretches[self.len] = Some(Stretch { usage, ticks, expected, is_lengthy });
+                let is_wait = node.key().flags() & (flags::WAIT | flags::FUTURE) == flags::WAIT;
+                self.stretches[self.len] =
+                    Some(Stretch { usage, ticks, expected, is_lengthy, is_wait });
                 self.len += 1;
             }
             None => return None,
@@ -296,9 +304,10 @@ impl Meter {
         self.read(tree);
         let after = clock::ticks();
         let cost = self.nanos_between(before, after);
-        if cost < INTERRUPTED {
-            self.credit = (self.credit - cost as i64).max(-2 * MAX_CREDIT);
-        }
+        // One slow reading was interrupted. Several in a row are the price of a tracer or a sandbox.
+        let previous = std::mem::replace(&mut self.last_cost, cost);
+        let charged = if cost < INTERRUPTED { cost } else { previous.min(INTERRUPTED) };
+        self.credit = (self.credit - charged as i64).max(-2 * MAX_CREDIT);
         // Time that the thread lost within the reading must not be taken for the next call's.
         if cost >= INTERRUPTED / 2 {
             self.cut(tree, after);
@@ -339,11 +348,12 @@ fn charge(tree: &Tree, stretches: &[Option<Stretch>], interval: &Interval, ticks
     let (len, stretches) = (stretches.len(), stretches.iter().flatten());
     let (mut off_cpu, mut ready) = ([Claim::default(); MAX_STRETCHES], [Claim::default(); _]);
     let (off_cpu, ready): (_, &mut [Claim; MAX_STRETCHES]) = (&mut off_cpu[..len], &mut ready);
-    for (claim, &Stretch { ticks: own, expected, is_lengthy, .. }) in
+    for (claim, &Stretch { usage, ticks: own, expected, is_lengthy, is_wait }) in
         off_cpu.iter_mut().zip(stretches.clone())
     {
         let limit = scaled(own, interval.wall, ticks).min(interval.wall);
-        *claim = Claim { limit, expected, is_lengthy, given: 0 };
+        let is_likely = is_wait || limit >= LENGTHY / 2 && usage.habits.get().lengthy_votes > 0;
+        *claim = Claim { limit, expected, is_lengthy, is_likely, given: 0 };
     }
     apportion(interval.off_cpu, off_cpu);
     for (claim, off_cpu) in ready.iter_mut().zip(&*off_cpu) {
@@ -364,6 +374,9 @@ fn charge(tree: &Tree, stretches: &[Option<Stretch>], interval: &Interval, ticks
         if !claim.is_lengthy && others <= claim.limit / 16 {
             learn(stretch.usage, claim);
         }
+        if claim.is_lengthy && off_cpu.iter().filter(|other| other.is_lengthy).count() == 1 {
+            vote(stretch.usage, 2 * claim.given > claim.limit);
+        }
     }
     // However the time was divided, it all lies within the node that holds every stretch.
     if all_uncertain > 0 {
@@ -383,6 +396,12 @@ fn learn(usage: &NodeUsage, claim: &Claim) {
     let (off_cpu, wall) =
         (add(habits.off_cpu, scaled(claim.given, wall, claim.limit)), add(habits.wall, wall));
     usage.habits.set(Habits { off_cpu: off_cpu.min(wall), wall, ..habits });
+}
+
+fn vote(usage: &NodeUsage, was_off_cpu: bool) {
+    let habits = usage.habits.get();
+    let lengthy_votes = (habits.lengthy_votes + if was_off_cpu { 1 } else { -1 }).clamp(-8, 8);
+    usage.habits.set(Habits { lengthy_votes, ..habits });
 }
 
 fn common_ancestor(tree: &Tree, mut a: u32, mut b: u32) -> u32 {
