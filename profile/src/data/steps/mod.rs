@@ -160,11 +160,9 @@ impl Steps {
     /// Appends steps to a thread, which is added if it is new. Steps that are out of order are left out.
     pub fn extend(&mut self, mut thread: ThreadSteps) {
         let steps = std::mem::take(&mut thread.steps);
-        if steps.is_empty() {
-            return;
-        }
+        let Some(first) = steps.first() else { return };
         let position = *self.positions.entry(thread.id).or_insert_with(|| {
-            self.size += thinning::THREAD_SIZE;
+            self.size += thinning::thread_size(first);
             self.threads.push(thread);
             self.threads.len() - 1
         });

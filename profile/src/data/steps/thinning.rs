@@ -1,13 +1,16 @@
 //! Keeps the steps of a whole job within a limit, by seeing less of the run.
 
-use super::{Admission, Sampler, Step, Steps};
+use super::{Admission, Event, Sampler, Step, Steps};
 use crate::collections::sort_by;
 
 /// About 12,000 steps, which take 300 kB of a JSON file.
 pub(super) const MAX_SIZE: usize = 64_000;
 
-/// What a thread adds to the size, apart from its steps.
-pub(super) const THREAD_SIZE: usize = 8;
+/// What a thread adds to the size, apart from its steps. One that ends without a wait or a message tells
+/// little, and a program may start any number of those, so only a few hundred are kept.
+pub(super) fn thread_size(first: &Step) -> usize {
+    if first.event == Event::End { 160 } else { 8 }
+}
 
 const MAX_PERIODS: usize = 16;
 const MAX_UNSEEN: usize = 256;
@@ -38,7 +41,7 @@ impl Steps {
     fn thin(&mut self, mut sampler: Sampler, allowance: usize, keeps_rare: bool) {
         let mut sizes = Vec::new();
         for thread in &self.threads {
-            let extra = |at: usize| if at == 0 { THREAD_SIZE } else { 0 };
+            let extra = |at: usize| if at == 0 { thread_size(&thread.steps[0]) } else { 0 };
             let steps = thread.steps.iter().enumerate();
             sizes.extend(steps.map(|(at, step)| (step.end, step.size() + extra(at))));
         }
