@@ -25,8 +25,9 @@ impl Diff {
     /// A sentence for each path whose self time or total rose by more than `percent` and, given
     /// several runs, beyond noise. Times under 1% of the run are passed over.
     ///
-    /// A run that did not finish, recorded nothing or lost workers may only seem fast, so that gets a
-    /// sentence too. Its [kind](Finding::kind) is `incomplete`, and that of the others is `regression`.
+    /// A run that did not finish, recorded nothing or lost workers may only seem fast. So that gets a
+    /// sentence too, unless the runs before were incomplete in the same way. Its [kind](Finding::kind)
+    /// is `incomplete`, and that of the others is `regression`.
     ///
     /// ```
     /// # use timertree_profile as timertree;
@@ -40,7 +41,12 @@ impl Diff {
     /// ```
     pub fn regressions(&self, percent: f64) -> Vec<Finding> {
         let names = ShortNames::of(&self.paths);
-        verdict::reasons(self, &Words::plain(&names), Gate::over(percent)).collect()
+        let (words, gate) =
+            (Words::plain(&names), Gate { allows_incomplete: true, ..Gate::over(percent) });
+        let is_old = |cause| self.gaps.iter().any(|gap| (gap.side, gap.cause) == (0, cause));
+        let new_gaps = self.gaps.iter().filter(|gap| !is_old(gap.cause));
+        let incomplete = new_gaps.map(|gap| verdict::incomplete(self, &words, gap));
+        incomplete.chain(verdict::reasons(self, &words, gate)).collect()
     }
 }
 
@@ -72,7 +78,7 @@ impl DiffFormat {
             Some(extension) if extension == "svg" => Ok(Self::Svg),
             Some(extension) if extension == "html" => Ok(Self::Html),
             _ => Err(Error::new(format_args!(
-                "cannot write {}: the extension is unknown; use one of .html, .svg, .json, .md, .txt",
+                "cannot write {}: the extension is unknown; use one of .svg, .html, .json, .md, .txt",
                 path.display()
             ))),
         }

@@ -100,7 +100,10 @@ fn refusals(before: &[Profile], after: &[Profile]) -> Vec<String> {
     let diff = Diff::new(before, after).unwrap();
     let allowing = Gate { allows_incomplete: true, ..Gate::over(5.0) };
     assert_eq!(DiffOptions { gate: Some(allowing), ..gated() }.failure(&diff), None);
-    diff.regressions(5.0).iter().map(Finding::to_string).collect()
+    let names = ShortNames::of(&diff.paths);
+    verdict::reasons(&diff, &Words::plain(&names), Gate::over(5.0))
+        .map(|found| found.sentence)
+        .collect()
 }
 
 /// A run in which the scopes on the path `open` had not ended.
@@ -151,6 +154,10 @@ fn a_run_that_was_stopped_or_lacks_workers_does_not_pass() {
     ] {
         assert_eq!(refusals(&ended("finished"), &after), [format!("The run after {says}.")]);
         assert_eq!(refusals(&after, &after).is_empty(), is_fine_in_both, "{says}");
+        let regressions = |before: &[Profile]| Diff::new(before, &after).unwrap().regressions(5.0);
+        let finished = ended("finished");
+        assert_eq!(regressions(&finished)[0].kind(), "incomplete");
+        assert!(regressions(&after).is_empty(), "a run is no regression against itself");
     }
 }
 

@@ -43,15 +43,17 @@ pub(super) fn reasons<'a>(
     words: &'a Words<'a>,
     gate: Gate,
 ) -> impl Iterator<Item = Finding> + 'a {
-    let gaps = diff.failing_gaps(gate).iter().map(|found| {
-        let path = found.cause.path().map(|path| diff.paths.node(path));
-        Finding::new(gap(diff, words, found), true, "incomplete", path)
-    });
+    let gaps = diff.failing_gaps(gate).iter().map(|found| incomplete(diff, words, found));
     gaps.chain(
         diff.failures(gate).map(|found| {
             Finding::new(rise(diff, words, &found), true, "regression", Some(found.path))
         }),
     )
+}
+
+pub(super) fn incomplete(diff: &Diff, words: &Words<'_>, found: &Gap) -> Finding {
+    let path = found.cause.path().map(|path| diff.paths.node(path));
+    Finding::new(gap(diff, words, found), true, "incomplete", path)
 }
 
 fn subject(words: &Words<'_>, path: Node<'_>) -> String {
