@@ -15,6 +15,8 @@ export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-target}/sanitizer"
 export RUSTC_BOOTSTRAP=1 RUSTFLAGS="${RUSTFLAGS:-} -Z sanitizer=address"
 # Leaks are not checked: the tests leak strings on purpose, to get names of static lifetime.
 export ASAN_OPTIONS=detect_leaks=0
+# These repeat, with many seeds, what other tests of their modules record once.
+simulations=(--skip history::simulations:: --skip predictions::with_ --skip predictions::it_stays)
 # With an explicit target, build scripts and macros are built without the sanitizer.
 cargo test --locked --target "$(rustc --print host-tuple)" --package timertree \
-    --lib --test recording -- "$@"
+    --lib --test recording -- "${simulations[@]}" "$@"

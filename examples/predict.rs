@@ -14,7 +14,7 @@ use timertree::{sent, timed, wait, wait_for};
 const POINTS: usize = 96;
 const DIMENSIONS: usize = 1024;
 /// The rounds in which each point takes over its neighbours' labels.
-const ROUNDS: usize = 560;
+const ROUNDS: usize = 450;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Pairs {

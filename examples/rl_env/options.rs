@@ -19,9 +19,9 @@ pub struct Options {
 
 impl Options {
     pub fn parse(mut arguments: impl Iterator<Item = OsString>) -> Result<Self> {
-        // More workers than cores would mostly wait for one.
+        // The trainer needs a core too. More workers would mostly wait for one.
         let workers =
-            std::thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 4));
+            std::thread::available_parallelism().map_or(2, |cores| (cores.get() - 1).clamp(2, 4));
         let mut options = Self {
             workers: workers as u64,
             steps: 3000,

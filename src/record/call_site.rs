@@ -21,7 +21,7 @@ const COPY_COUNT: u32 = 1 << 4;
 /// The head of the list.
 static NEWEST: SharedRef<CallSite> = SharedRef::none();
 
-/// One timed function. Other copies of the library read the bit [`MUTED`] of its first field.
+/// One timed function. Other copies of the library read the bit `MUTED` of its first field.
 #[repr(C)]
 pub struct CallSite {
     state: AtomicU32,

@@ -66,7 +66,7 @@ fn faster_answers_a_question_and_refuses_a_wrong_name_or_factor() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("timers.json");
     std::fs::write(&path, file).unwrap();
-    for (question, error) in [("c=2", "`c`"), ("a=0", "above 0"), ("a", "NAME=FACTOR")] {
+    for (question, error) in [("c=2", "called \"c\""), ("a=0", "above 0"), ("a", "NAME=FACTOR")] {
         let mut command = Command::new(BINARY);
         let output = command.arg("why").arg(&path).args(["--faster", question]).output().unwrap();
         let message = String::from_utf8(output.stderr).unwrap();

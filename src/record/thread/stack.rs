@@ -154,6 +154,7 @@ impl Frame {
         self.untimed_until.set(channel);
     }
 
+    #[cfg(feature = "why")]
     pub fn channel(&self) -> u64 {
         self.untimed_until.get()
     }

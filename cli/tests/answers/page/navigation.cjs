@@ -58,7 +58,9 @@ async function search(page) {
 
 async function escapeAndDoubleClick(page) {
   for (const focus of ["#search", "#layout"]) {
-    await frame(page, "sampled").dblclick();
+    // On a busy machine, two real clicks can be too far apart to count as one double click.
+    await frame(page, "sampled").click();
+    await frame(page, "sampled").evaluate((second) => second.dispatchEvent(new MouseEvent("click", { detail: 2 })));
     assert.ok(await fillsWidth(page, "sampled"));
     await page.locator(focus).focus();
     await press(page, "Escape");

@@ -29,7 +29,7 @@ async function visit(browser, file, check, { colorScheme = "light", size: [width
     console.error(`${name}: ${error.stack}`, problems);
     process.exitCode = 1;
   }
-  await page.screenshot({ path: `${name}.png` });
+  if (check.name) await page.screenshot({ path: `${name}.png` });
   await page.close();
 }
 

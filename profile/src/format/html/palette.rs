@@ -62,7 +62,7 @@ impl Color {
     }
 
     /// Red, green and blue on a light screen.
-    #[cfg(feature = "flamegraph")]
+    #[cfg(all(feature = "flamegraph", not(target_os = "unknown")))]
     pub fn rgb(self) -> [u8; 3] {
         let [_, red, green, blue] = self.light.to_be_bytes();
         [red, green, blue]

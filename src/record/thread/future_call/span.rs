@@ -5,6 +5,7 @@ use super::{FutureCall, HeldPath, add_suspended, clock, contexts, flags, local, 
 use crate::record::Context;
 use crate::record::link::{self, CallStep};
 use crate::record::thread::Guard;
+#[cfg(feature = "tracing_0_1")]
 use crate::record::thread::key::Key;
 use std::sync::atomic::Ordering::Relaxed;
 
