@@ -19,7 +19,11 @@ fn job() {
     let Ok(role) = std::env::var("TOP_TEST_ROLE") else { return };
     let recording = Config::new().output("job.json").output("job.pftrace").start();
     if role == "worker" {
-        (0..STEPS).for_each(|_| drop(scope("step")));
+        for _ in 0..STEPS {
+            // Only a call of some microseconds has its moment noted.
+            let _step = scope("step");
+            std::thread::sleep(Duration::from_micros(200));
+        }
         let _open = (scope("step"), scope("lookup"));
         timertree::flush();
         println!("\nhanging");
