@@ -23,6 +23,7 @@ static ALLOCATOR: Allocator<Locked> = Allocator::new(Locked(AtomicBool::new(fals
 thread_local! {
     static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
     static EXITS: Cell<bool> = const { Cell::new(false) };
+    static AT_NEXT_ALLOCATION: Cell<Option<fn()>> = const { Cell::new(None) };
     static HOLDS_LOCK: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -50,6 +51,9 @@ unsafe impl GlobalAlloc for Locked {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         if EXITS.take() {
             std::process::exit(0);
+        }
+        if let Some(hook) = AT_NEXT_ALLOCATION.take() {
+            hook();
         }
         ALLOCATIONS.set(ALLOCATIONS.get() + 1);
         self.with("locked", || {
@@ -121,4 +125,51 @@ fn an_exit_in_the_middle_of_a_snapshot_does_not_hang() {
         unreachable!("a snapshot allocates");
     });
     assert!(errors.unwrap().contains("the last profile is not saved"));
+}
+
+/// Leaving a known span allocates only if it saves, so the hook runs in the middle of a save.
+#[test]
+#[cfg(feature = "tracing_0_1")]
+fn other_threads_enter_a_span_while_its_exit_saves() {
+    use std::time::{Duration, Instant};
+    use tracing_subscriber::prelude::*;
+
+    static IS_SAVING: AtomicBool = AtomicBool::new(false);
+    static HAS_ENTERED: AtomicBool = AtomicBool::new(false);
+    static WAS_IN_TIME: AtomicBool = AtomicBool::new(false);
+    fn is_set_soon(flag: &AtomicBool) -> bool {
+        let began = Instant::now();
+        while !flag.load(SeqCst) && began.elapsed() < Duration::from_secs(30) {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        flag.load(SeqCst)
+    }
+    fn hook() {
+        IS_SAVING.store(true, SeqCst);
+        WAS_IN_TIME.store(is_set_soon(&HAS_ENTERED), SeqCst);
+    }
+
+    alone::alone(|| {
+        let folder = tempfile::tempdir().unwrap();
+        let config = timertree::Config::new().output(folder.path().join("timers.json"));
+        let _recording = config.without_threads().save_every(Duration::from_millis(1)).start();
+        tracing_subscriber::registry().with(timertree::tracing_layer()).init();
+        let span = tracing::info_span!("shared");
+        span.in_scope(|| {});
+        std::thread::scope(|threads| {
+            threads.spawn(|| {
+                assert!(is_set_soon(&IS_SAVING));
+                span.in_scope(|| HAS_ENTERED.store(true, SeqCst));
+            });
+            let has_saved = (0..10_000).any(|_| {
+                span.in_scope(|| {
+                    std::thread::sleep(Duration::from_millis(2));
+                    AT_NEXT_ALLOCATION.set(Some(hook));
+                });
+                AT_NEXT_ALLOCATION.take().is_none()
+            });
+            assert!(has_saved);
+        });
+        assert!(WAS_IN_TIME.load(SeqCst));
+    });
 }

@@ -15,8 +15,10 @@ const OFF: u32 = 1 << 1;
 const LISTED: u32 = 1 << 2;
 /// The site is on the list, and has had the switch copied to it.
 const HAS_COPY: u32 = 1 << 3;
+/// Another copy of the library recorded the latest call. This is only a hint at the quickest way there.
+const FORWARDED: u32 = 1 << 4;
 /// The bits from here up count the copies of the switch, so that a stale copy fails its exchange.
-const COPY_COUNT: u32 = 1 << 4;
+const COPY_COUNT: u32 = 1 << 5;
 
 /// The head of the list.
 static NEWEST: SharedRef<CallSite> = SharedRef::none();
@@ -30,6 +32,13 @@ pub struct CallSite {
     older: SharedRef<CallSite>,
     /// The site that stands for this one in the copy of the library that records, or 0.
     pub(super) in_leader: AtomicUsize,
+}
+
+/// Where a call goes first.
+pub(super) enum Route {
+    Here,
+    Forwarded,
+    Skipped,
 }
 
 enum SiteName {
@@ -74,6 +83,25 @@ impl CallSite {
     #[inline(always)]
     pub(super) fn is_skipped(&self) -> bool {
         !IS_BUILT_IN || self.state.load(Relaxed) & (MUTED | OFF) != 0
+    }
+
+    /// A call that is recorded here takes one test, as with [`Self::is_skipped`].
+    #[inline(always)]
+    pub(super) fn route(&self) -> Route {
+        match self.state.load(Relaxed) & (MUTED | OFF | FORWARDED) {
+            0 if IS_BUILT_IN => Route::Here,
+            FORWARDED if IS_BUILT_IN => Route::Forwarded,
+            _ => Route::Skipped,
+        }
+    }
+
+    /// Notes the site that stands for this one in the leader, or 0 if this copy of the library leads.
+    pub(super) fn set_in_leader(&self, site: usize) {
+        self.in_leader.store(site, SeqCst);
+        match site {
+            0 => self.state.fetch_and(!FORWARDED, SeqCst),
+            _ => self.state.fetch_or(FORWARDED, SeqCst),
+        };
     }
 
     /// Stops recording the function on every thread, for good.

@@ -181,6 +181,15 @@ fn the_lead_may_move_back_and_forth_and_under_an_open_scope() {
 
 #[test]
 #[ignore = "builds a plugin"]
+fn sampled_calls_and_futures_follow_the_lead_and_the_switch() {
+    let script = "b:start _ b:finish a:start _ a:finish b:start _ b:off _ b:on _ b:finish";
+    let profile = run("bare", &script.replace('_', "a:sampled b:sampled a:tasks b:tasks"));
+    assert_eq!(counts(&profile), ["sampled 800", "task 16"]);
+    assert!(nodes(&profile).iter().all(|(_, node)| !node.is_running()), "{profile}");
+}
+
+#[test]
+#[ignore = "builds a plugin"]
 fn a_copy_of_an_unknown_version_is_reported_once() {
     let (profile, warnings) = run_with("host", "host:start later:on later:on host:leaf", &[]);
     assert_eq!(counts(&profile), ["leaf 1"]);

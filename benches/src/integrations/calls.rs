@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 use std::pin::pin;
-use std::task::{Context, Waker};
+use std::task::{Context, Poll, Waker};
 
 use timertree::{TimedIterator, timed};
 
@@ -34,12 +34,25 @@ fn poll() {
     assert!(pin!(future()).poll(&mut Context::from_waker(Waker::noop())).is_ready());
 }
 
-pub const KINDS: [(&str, fn()); 6] = [
+#[timed]
+async fn waiting() {
+    let mut polls = [Poll::Pending, Poll::Ready(())].into_iter();
+    std::future::poll_fn(|_| polls.next().expect("it is polled twice")).await;
+}
+
+#[inline(never)]
+fn poll_twice() {
+    let mut waiting = pin!(waiting());
+    while waiting.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {}
+}
+
+pub const KINDS: [(&str, fn()); 7] = [
     ("#[timed]", || (0..CALLS).for_each(|_| attribute())),
     ("scope(\"literal\")", || (0..CALLS).for_each(|_| literal())),
     ("#[timed(generics)]", || (0..CALLS / 2).for_each(|_| _ = (generic(0u8), generic(0i8)))),
     ("#[timed(sample = 64)]", || (0..CALLS).for_each(|_| sampled())),
     ("#[timed] async fn", || (0..CALLS).for_each(|_| poll())),
+    ("… that is polled twice", || (0..CALLS).for_each(|_| poll_twice())),
     ("an iterator's item", || (0..CALLS).timed("items").for_each(|item| _ = black_box(item))),
 ];
 

@@ -5,15 +5,15 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use super::handles::ForwardedContext;
-use super::interface::{Bytes, Interface, Sink, is_muted};
+use super::interface::{Bytes, EnterSite, Interface, Sink, is_muted};
 use super::serve::OWN;
 use super::{NUMBER_BITS, copy_with_number};
 use crate::Profile;
 use crate::record::CallSite;
-use crate::record::thread::{AwaitedMessage, Guard, InLibrary};
+use crate::record::thread::{self, AwaitedMessage, Guard, InLibrary, flags};
 use crate::sys::rendezvous::IS_POSSIBLE;
 
 /// A token has the number in its top bits, which no serial number reaches, and an address in its lowest.
@@ -25,12 +25,17 @@ pub fn token_mark() -> u64 {
     (OWN.number.load(Relaxed) as u64) << TOKEN_SHIFT
 }
 
+/// False if this copy gave the guard. It is quicker than [`owner_of`].
+#[inline(always)]
+pub fn may_be_forwarded(guard: Guard) -> bool {
+    IS_POSSIBLE && (guard.to_bits() >> TOKEN_SHIFT) as usize != OWN.number.load(Relaxed)
+}
+
 /// The copy that gave a guard, unless this copy did.
 #[inline(always)]
 pub fn owner_of(guard: Guard) -> Option<&'static Interface> {
     let number = (guard.to_bits() >> TOKEN_SHIFT) as usize;
-    let is_forwarded = IS_POSSIBLE && number != 0 && number != OWN.number.load(Relaxed);
-    is_forwarded.then(|| copy_with_number(number))?
+    (may_be_forwarded(guard) && number != 0).then(|| copy_with_number(number))?
 }
 
 #[inline]
@@ -45,6 +50,35 @@ pub fn count_allocation(bytes: usize) {
     }
 }
 
+/// Opens a poll of a site whose latest call was forwarded. This way reads no thread-local, which in a
+/// shared library takes a call.
+#[cold]
+#[inline(never)]
+pub extern "C" fn enter_poll(site: &'static CallSite) -> Guard {
+    match super::known_leader() {
+        Some(leader) => leader.enter_through(leader.enter_poll, site, 1),
+        None => stop_forwarding(site, 1),
+    }
+}
+
+/// The same for a sampled site.
+#[cold]
+#[inline(never)]
+pub extern "C" fn enter_sampled(site: &'static CallSite, one_in: u32) -> Guard {
+    match super::known_leader() {
+        Some(leader) => leader.enter_through(leader.enter_sampled, site, one_in),
+        None => stop_forwarding(site, one_in),
+    }
+}
+
+/// For a copy that has taken the lead since the site's latest call.
+#[cold]
+#[inline(never)]
+extern "C" fn stop_forwarding(site: &'static CallSite, one_in: u32) -> Guard {
+    site.set_in_leader(0);
+    thread::enter_site_slowly(site, one_in)
+}
+
 /// The calls that are made for each scope end in a jump to the other copy, with nothing to do after it.
 impl Interface {
     #[inline]
@@ -55,13 +89,28 @@ impl Interface {
     /// `one_in` is the N of a sampled site.
     #[inline(always)]
     pub(in crate::record) fn enter_site(&self, site: &'static CallSite, one_in: u32) -> Guard {
+        self.enter_through(self.entry_for(site), site, one_in)
+    }
+
+    #[inline(always)]
+    fn entry_for(&self, site: &CallSite) -> EnterSite {
+        match site.flags() & (flags::FUTURE | flags::SAMPLED) {
+            0 => self.enter_site,
+            flags::SAMPLED => self.enter_sampled,
+            _ => self.enter_poll,
+        }
+    }
+
+    /// `entry` must be that of [`Self::entry_for`].
+    #[inline(always)]
+    fn enter_through(&self, entry: EnterSite, site: &'static CallSite, one_in: u32) -> Guard {
         let known = site.in_leader.load(Acquire) ^ self.number.load(Relaxed);
         // SAFETY: the number says that the address came from this copy's `site`.
         if known & ADDRESS_MASK != 0 || unsafe { is_muted(known) } {
             return self.find_and_enter_site(site, one_in);
         }
         // SAFETY: the same.
-        unsafe { (self.enter_site)(known, one_in) }
+        unsafe { entry(known, one_in) }
     }
 
     #[cold]
@@ -69,13 +118,13 @@ impl Interface {
     extern "C" fn find_and_enter_site(&self, site: &'static CallSite, one_in: u32) -> Guard {
         site.register();
         let known = (self.site)(Bytes::of(site.name()), site.flags());
-        site.in_leader.store(self.marked(known), Release);
+        site.set_in_leader(self.marked(known));
         // SAFETY: the address came from this copy's `site`.
         if unsafe { is_muted(known) } {
             site.mute();
         }
         // SAFETY: the same.
-        unsafe { (self.enter_site)(known, one_in) }
+        unsafe { self.entry_for(site)(known, one_in) }
     }
 
     #[inline(always)]
@@ -102,10 +151,15 @@ impl Interface {
         (self.exit_uncounted)(guard);
     }
 
-    /// Ends a future's call at its first poll.
     #[inline(always)]
     pub(in crate::record) fn exit_ready(&self, guard: Guard, flags: u8) {
         (self.exit_ready)(guard, flags);
+    }
+
+    #[cfg(feature = "tracing_0_1")]
+    #[inline(always)]
+    pub(in crate::record) fn after_poll(&self, flags: u8) {
+        (self.after_poll)(flags);
     }
 
     pub(in crate::record) fn await_message(&self, guard: Guard, channel: u64) -> Guard {

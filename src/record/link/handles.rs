@@ -1,8 +1,9 @@
 //! The contexts and suspended calls that another copy holds for this one.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::forward::{ADDRESS_MASK, owner_of, split_address};
+use super::forward::{ADDRESS_MASK, split_address};
 use super::interface::{Bytes, CallStep, Interface};
 use crate::record::thread::{Guard, InLibrary};
 use crate::sys::rendezvous::IS_POSSIBLE;
@@ -50,39 +51,39 @@ impl ForwardedCall {
         IS_POSSIBLE && self.0 != 0
     }
 
-    /// Takes a step with the guard of a forwarded poll, or with none in the copy that has the call.
-    pub fn step(&mut self, flags: u8, step: CallStep, guard: Guard) {
-        let Some(copy) = owner_of(guard) else {
-            self.ask(flags, step);
-            return;
-        };
-        if split_address(self.0).is_some_and(|(holder, _)| !std::ptr::eq(holder, copy)) {
-            // The lead has moved, and the call will count in the new leader.
-            self.ask(flags, CallStep::Abandon);
+    /// Takes a step with the guard of a poll that `copy` has opened.
+    #[inline(always)]
+    pub fn step_in(&mut self, copy: &Interface, flags: u8, step: CallStep, guard: Guard) {
+        let mut call = self.0 ^ copy.number.load(Relaxed);
+        if call & ADDRESS_MASK != 0 {
+            if self.is_suspended() {
+                // The lead has moved, and the call will count in the new leader.
+                self.end(flags, CallStep::Abandon);
+            }
+            call = 0;
         }
-        self.step_in(copy, flags, step, guard);
+        // SAFETY: `call` is 0, or its number says that it is as this copy last left it.
+        self.0 = copy.marked(unsafe { (copy.step_call)(call, flags, step, guard) });
     }
 
-    pub fn reopen(&mut self, flags: u8) -> Guard {
-        self.ask(flags, CallStep::Reopen).map_or(Guard::INERT, |(_, bits)| Guard::from_bits(bits))
+    /// Finishes or abandons the call, if it is suspended.
+    #[inline(never)]
+    pub fn end(&mut self, flags: u8, step: CallStep) {
+        if let Some((copy, call)) = split_address(self.0) {
+            // SAFETY: the call is as this copy last left it.
+            self.0 = copy.marked(unsafe { (copy.step_call)(call, flags, step, Guard::INERT) });
+        }
     }
 
-    pub fn context(&mut self, flags: u8) -> Option<Arc<ForwardedContext>> {
-        let (copy, context) = self.ask(flags, CallStep::Context)?;
-        ForwardedContext::new(copy.marked(context as usize))
+    pub fn reopen(&mut self) -> Guard {
+        // SAFETY: the call is as this copy last left it.
+        split_address(self.0)
+            .map_or(Guard::INERT, |(copy, call)| unsafe { (copy.reopen_call)(call) })
     }
 
-    fn ask(&mut self, flags: u8, step: CallStep) -> Option<(&'static Interface, u64)> {
-        let (copy, _) = split_address(self.0)?;
-        Some((copy, self.step_in(copy, flags, step, Guard::INERT)))
-    }
-
-    /// The call must be in `copy`, or not be suspended.
-    fn step_in(&mut self, copy: &Interface, flags: u8, step: CallStep, guard: Guard) -> u64 {
-        let mut call = self.0 & !ADDRESS_MASK;
-        // SAFETY: `call` is 0, or as this copy last left it.
-        let result = unsafe { (copy.step_call)(&mut call, flags, step, guard) };
-        self.0 = copy.marked(call);
-        result
+    pub fn context(&mut self) -> Option<Arc<ForwardedContext>> {
+        let (copy, call) = split_address(self.0)?;
+        // SAFETY: the call is as this copy last left it.
+        ForwardedContext::new(copy.marked(unsafe { (copy.context_of_call)(call) }))
     }
 }

@@ -24,17 +24,27 @@ pub struct Interface {
     pub(super) older: AtomicUsize,
 
     pub(super) site: extern "C" fn(name: Bytes<'_>, flags: u8) -> usize,
-    pub(super) enter_site: unsafe extern "C" fn(site: usize, one_in: u32) -> Guard,
+    /// This and the next two must fit the site's flags.
+    pub(super) enter_site: EnterSite,
+    pub(super) enter_sampled: EnterSite,
+    pub(super) enter_poll: EnterSite,
     pub(super) enter_literal: extern "C" fn(name: Bytes<'static>, flags: u8) -> Guard,
     pub(super) enter_text: extern "C" fn(name: Bytes<'_>, flags: u8) -> Guard,
     pub(super) exit: extern "C" fn(guard: Guard),
     /// The same, for a call that may be a sampled one.
     pub(super) exit_any: extern "C" fn(guard: Guard),
     pub(super) exit_uncounted: extern "C" fn(guard: Guard),
+    /// Ends a future's call at its first poll.
     pub(super) exit_ready: extern "C" fn(guard: Guard, flags: u8),
-    /// `call` is 0 while the call is not suspended.
+    /// Returns the new value of `call`, which is 0 while the call is not suspended.
     pub(super) step_call:
-        unsafe extern "C" fn(call: &mut usize, flags: u8, step: CallStep, guard: Guard) -> u64,
+        unsafe extern "C" fn(call: usize, flags: u8, step: CallStep, guard: Guard) -> usize,
+    /// Opens a poll at the place of a suspended call.
+    pub(super) reopen_call: unsafe extern "C" fn(call: usize) -> Guard,
+    /// The context of a suspended call, or 0.
+    pub(super) context_of_call: unsafe extern "C" fn(call: usize) -> usize,
+    /// Must follow the step `Leave`. In a recording without threads it may take long.
+    pub(super) after_poll: extern "C" fn(flags: u8),
 
     pub(super) context: extern "C" fn() -> usize,
     /// The context at the top of this one's path, or with `is_below`, that of a scope below it.
@@ -81,6 +91,9 @@ pub struct Interface {
     pub(super) drain: extern "C" fn(profile: Sink<'_>),
 }
 
+/// `one_in` is the N of a sampled site.
+pub(super) type EnterSite = unsafe extern "C" fn(site: usize, one_in: u32) -> Guard;
+
 impl Interface {
     #[inline]
     pub(super) fn address(&'static self) -> usize {
@@ -106,10 +119,8 @@ pub enum CallStep {
     Suspend = 1,
     Finish = 2,
     Abandon = 3,
-    /// Returns a guard.
-    Reopen = 4,
-    /// Returns a context, or 0.
-    Context = 5,
+    /// Like `Suspend`, for a caller that holds a lock, and calls `after_poll` when it has let go.
+    Leave = 4,
 }
 
 /// A borrowed slice.

@@ -16,7 +16,9 @@ mod serve;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicUsize, fence};
 
-pub(super) use forward::{count_allocation, owner_of, token_mark};
+pub(super) use forward::{
+    count_allocation, enter_poll, enter_sampled, may_be_forwarded, owner_of, token_mark,
+};
 pub(super) use handles::{ForwardedCall, ForwardedContext};
 pub(super) use interface::CallStep;
 pub(crate) use interface::Interface;

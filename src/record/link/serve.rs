@@ -1,10 +1,12 @@
 //! What this copy does when another forwards a call to it.
 
+use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::AtomicUsize;
 
 use super::interface::{Bytes, CallStep, Interface, Sink};
 use crate::record::thread::{self, AwaitedMessage, FutureCall, Guard, InLibrary, flags};
-use crate::record::{self, CallSite, Context, metadata, named_site, store};
+use crate::record::{self, Context, metadata, named_site, store};
 use crate::{Profile, lifecycle};
 
 pub static OWN: Interface = Interface {
@@ -13,6 +15,8 @@ pub static OWN: Interface = Interface {
     older: AtomicUsize::new(0),
     site,
     enter_site,
+    enter_sampled,
+    enter_poll,
     enter_literal,
     enter_text,
     exit,
@@ -20,6 +24,9 @@ pub static OWN: Interface = Interface {
     exit_ready,
     exit_uncounted,
     step_call,
+    reopen_call,
+    context_of_call,
+    after_poll,
     context,
     related_context,
     enter_group,
@@ -62,21 +69,20 @@ extern "C" fn site(name: Bytes<'_>, flags: u8) -> usize {
     std::ptr::from_ref(named_site(name.text(), flags)).expose_provenance()
 }
 
-/// `site` must come from [`site`].
-unsafe extern "C" fn enter_site(site: usize, one_in: u32) -> Guard {
+/// `site` must come from [`site`]. The same holds for the next two.
+unsafe extern "C" fn enter_site(site: usize, _: u32) -> Guard {
     // SAFETY: the caller's promise is that this is a `&'static CallSite`.
-    let site = unsafe { &*pointer::<CallSite>(site) };
-    match site.flags() & (flags::FUTURE | flags::SAMPLED) {
-        0 => thread::enter_site_as::<true, false>(site),
-        flags::SAMPLED => enter_sampled(site, one_in),
-        _ => thread::enter_site_as::<true, true>(site),
-    }
+    thread::enter_site_as::<true, false>(unsafe { &*pointer(site) })
 }
 
-/// Apart from `enter_site`, so that other calls need no stack frame there.
-#[inline(never)]
-extern "C" fn enter_sampled(site: &'static CallSite, one_in: u32) -> Guard {
-    thread::enter_sampled_as::<true>(site, one_in).0
+unsafe extern "C" fn enter_sampled(site: usize, one_in: u32) -> Guard {
+    // SAFETY: the caller's promise is that this is a `&'static CallSite`.
+    thread::enter_sampled_as::<true>(unsafe { &*pointer(site) }, one_in).0
+}
+
+unsafe extern "C" fn enter_poll(site: usize, _: u32) -> Guard {
+    // SAFETY: the caller's promise is that this is a `&'static CallSite`.
+    thread::enter_site_as::<true, true>(unsafe { &*pointer(site) })
 }
 
 extern "C" fn enter_literal(name: Bytes<'static>, flags: u8) -> Guard {
@@ -107,41 +113,62 @@ extern "C" fn exit_uncounted(guard: Guard) {
 }
 
 extern "C" fn exit_ready(guard: Guard, flags: u8) {
-    FutureCall::new(flags).end_poll(guard, true);
+    // A call that has ended has nothing to drop.
+    ManuallyDrop::new(FutureCall::new(flags)).end_served_poll(guard, true);
 }
 
-/// `address` must be 0, or as this function last left it.
-unsafe extern "C" fn step_call(
-    address: &mut usize,
-    flags: u8,
-    step: CallStep,
-    guard: Guard,
-) -> u64 {
-    let take_step = |call: &mut FutureCall| {
-        match step {
-            CallStep::Begin => call.begin(guard),
-            CallStep::Suspend => call.end_poll(guard, false),
-            CallStep::Finish => call.end_poll(guard, true),
-            CallStep::Abandon => call.end_uncounted(guard),
-            CallStep::Reopen => return call.reopen().to_bits(),
-            CallStep::Context => return call.context().map_or(0, into_address) as u64,
-        }
-        0
+thread_local! {
+    /// The memory of the latest call that ended on this thread, which the next one takes.
+    static SPARE_CALL: Cell<Option<Box<FutureCall>>> = const { Cell::new(None) };
+}
+
+/// `call` must be 0, or as this function last returned it. The next two take only the latter.
+unsafe extern "C" fn step_call(call: usize, flags: u8, step: CallStep, guard: Guard) -> usize {
+    let mut call = match call {
+        0 => new_call(flags),
+        // SAFETY: the address is that of a box, and only its holder uses it.
+        _ => unsafe { Box::from_raw(pointer::<FutureCall>(call)) },
     };
-    // A call that ends in its first poll needs no memory.
-    if *address == 0 {
-        let mut call = FutureCall::new(flags);
-        let result = take_step(&mut call);
-        if call.is_suspended() {
-            *address = into_address(call);
+    match step {
+        CallStep::Suspend | CallStep::Finish => {
+            call.end_served_poll(guard, step == CallStep::Finish)
         }
-        return result;
+        CallStep::Begin => call.begin(guard),
+        CallStep::Leave => call.leave_poll(guard),
+        CallStep::Abandon => call.end_uncounted(guard),
     }
-    // SAFETY: the address came from `into_address`, and only its holder uses it.
-    let mut call = unsafe { Box::from_raw(pointer::<FutureCall>(*address)) };
-    let result = take_step(&mut call);
-    *address = if call.is_suspended() { Box::into_raw(call).expose_provenance() } else { 0 };
-    result
+    if call.is_suspended() {
+        return Box::into_raw(call).expose_provenance();
+    }
+    let _in_library = InLibrary::enter();
+    _ = SPARE_CALL.try_with(|spare| spare.set(Some(call)));
+    0
+}
+
+#[inline(always)]
+fn new_call(flags: u8) -> Box<FutureCall> {
+    let _in_library = InLibrary::enter();
+    match SPARE_CALL.try_with(Cell::take) {
+        Ok(Some(mut spare)) => {
+            spare.renew(flags);
+            spare
+        }
+        _ => Box::new(FutureCall::new(flags)),
+    }
+}
+
+unsafe extern "C" fn reopen_call(call: usize) -> Guard {
+    // SAFETY: the caller's promise is that this is a live `FutureCall`, which only it uses.
+    unsafe { &mut *pointer::<FutureCall>(call) }.reopen()
+}
+
+unsafe extern "C" fn context_of_call(call: usize) -> usize {
+    // SAFETY: the caller's promise is that this is a live `FutureCall`, which only it uses.
+    unsafe { &mut *pointer::<FutureCall>(call) }.context().map_or(0, into_address)
+}
+
+extern "C" fn after_poll(flags: u8) {
+    thread::after_poll(flags);
 }
 
 extern "C" fn context() -> usize {

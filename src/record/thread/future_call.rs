@@ -21,7 +21,7 @@ use super::stack::{CallKind, Guard, Token};
 use super::usage;
 use crate::record::call_path::CallPath;
 use crate::record::context::HeldPath;
-use crate::record::link::{self, CallStep, ForwardedCall};
+use crate::record::link::{self, CallStep, ForwardedCall, Interface};
 use crate::sys::clock;
 
 mod span;
@@ -65,11 +65,19 @@ impl FutureCall {
         self.flags
     }
 
+    /// Makes a call that is not suspended one that has not begun. It writes less than `new` does.
+    #[inline(always)]
+    pub fn renew(&mut self, flags: u8) {
+        debug_assert!(!self.is_suspended());
+        (self.flags, self.is_nested, self.polls, self.is_in_timeline) = (flags, false, 0, false);
+        self.busy = 0;
+    }
+
     #[inline(always)]
     pub fn end_poll(&mut self, guard: Guard, is_ready: bool) {
         match guard.token() {
             Some(token) => {
-                self.close_poll::<true>(token, is_ready);
+                self.close_or_forward::<false>(token, is_ready);
                 pauses::after_poll(self.flags);
             }
             None if is_ready && self.is_suspended() => self.end_where_suspended(),
@@ -77,16 +85,34 @@ impl FutureCall {
         }
     }
 
-    /// Like the functions of `hot`, this has a copy for [`Mode::COUNTER`] and one for all other modes.
+    /// The same for a poll that another copy of the library has forwarded to this one.
+    #[inline(always)]
+    pub fn end_served_poll(&mut self, guard: Guard, is_ready: bool) {
+        let Some(token) = guard.token() else { return self.end_poll(guard, is_ready) };
+        self.close_poll::<true>(token, is_ready);
+        pauses::after_poll(self.flags);
+    }
+
+    /// With `IS_LOCKED` the caller holds a lock, so no other copy of the library may pause here.
     #[inline(never)]
+    fn close_or_forward<const IS_LOCKED: bool>(&mut self, token: Token, is_ready: bool) {
+        if link::may_be_forwarded(token.guard()) {
+            self.forward_poll::<IS_LOCKED>(token, is_ready);
+        } else {
+            self.close_poll::<true>(token, is_ready);
+        }
+    }
+
+    #[inline(never)]
+    fn close_in_any_mode(&mut self, token: Token, is_ready: bool) {
+        self.close_poll::<false>(token, is_ready);
+    }
+
+    /// Like the functions of `hot`, this has a copy for [`Mode::COUNTER`] and one for all other modes.
+    #[inline(always)]
     fn close_poll<const IS_COUNTER: bool>(&mut self, token: Token, is_ready: bool) {
         if IS_COUNTER && local().mode.get() != Mode::COUNTER {
-            return match link::owner_of(token.guard()) {
-                Some(copy) if is_ready && !self.is_suspended() => {
-                    copy.exit_ready(token.guard(), self.flags)
-                }
-                _ => self.close_poll::<false>(token, is_ready),
-            };
+            return self.close_in_any_mode(token, is_ready);
         }
         let Some(frames) = local().stack.pop(token, None) else {
             return self.end_poll_slowly(token, is_ready);
@@ -140,12 +166,9 @@ impl FutureCall {
     #[cold]
     #[inline(never)]
     fn end_poll_slowly(&mut self, token: Token, is_ready: bool) {
-        if link::owner_of(token.guard()).is_some() {
-            let step = if is_ready { CallStep::Finish } else { CallStep::Suspend };
-            return self.forward(step, token.guard());
-        }
-        match slow::unwind_to(&local().stack, token) {
-            Some(Found::Callee(_)) => self.close_poll::<true>(token, is_ready),
+        // A pinned thread does not pause, as it otherwise might after a wait that is closed here.
+        match local().pinned(|| slow::unwind_to(&local().stack, token)) {
+            Some(Found::Callee(_)) => self.close_in_any_mode(token, is_ready),
             Some(Found::Caller(node)) if self.flags & flags::BLOCK != 0 && self.is_suspended() => {
                 self.end_poll_of_block(node, clock::ticks(), is_ready);
             }
@@ -158,10 +181,28 @@ impl FutureCall {
         }
     }
 
+    #[inline(never)]
+    fn forward_poll<const IS_LOCKED: bool>(&mut self, token: Token, is_ready: bool) {
+        match link::owner_of(token.guard()) {
+            Some(copy) if is_ready && !self.is_suspended() => {
+                copy.exit_ready(token.guard(), self.flags)
+            }
+            Some(copy) if IS_LOCKED => self.forward(copy, CallStep::Leave, token.guard()),
+            Some(copy) => {
+                let step = if is_ready { CallStep::Finish } else { CallStep::Suspend };
+                self.forward(copy, step, token.guard());
+            }
+            None => self.close_in_any_mode(token, is_ready),
+        }
+    }
+
     /// If the lead moves to another copy while the call waits, the call counts there.
-    fn forward(&mut self, step: CallStep, guard: Guard) {
-        self.stop_waiting(false);
-        self.forwarded.step(self.flags, step, guard);
+    #[inline(always)]
+    fn forward(&mut self, copy: &Interface, step: CallStep, guard: Guard) {
+        if self.suspended_at.is_some() {
+            self.stop_waiting(false);
+        }
+        self.forwarded.step_in(copy, self.flags, step, guard);
     }
 
     /// A block that has begun to wait stays at that path, wherever it is resumed.
@@ -179,7 +220,7 @@ impl FutureCall {
     #[inline(never)]
     pub fn end_uncounted(&mut self, guard: Guard) {
         exit_uncounted(guard);
-        self.forwarded.step(self.flags, CallStep::Abandon, Guard::INERT);
+        self.forwarded.end(self.flags, CallStep::Abandon);
         self.stop_waiting(false);
     }
 
@@ -289,7 +330,7 @@ impl FutureCall {
         // A call that has run here too counts here, for this copy has taken the lead.
         let has_run_here = self.busy > 0 || self.suspended_at.is_some();
         let step = if has_run_here { CallStep::Abandon } else { CallStep::Finish };
-        self.forwarded.step(self.flags, step, Guard::INERT);
+        self.forwarded.end(self.flags, step);
         self.stop_waiting(true);
     }
 }

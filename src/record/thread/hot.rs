@@ -23,6 +23,7 @@ use super::mode::Mode;
 use super::node::ThreadNode;
 use super::stack::{CallKind, Frame, Guard, Room, Stack, Token, unlikely};
 use super::{pauses, slow};
+use crate::record::call_site::Route;
 use crate::record::process::may_record;
 use crate::record::{CallSite, link};
 use crate::sys::clock;
@@ -151,7 +152,13 @@ pub fn enter_site<const IS_FUTURE: bool>(site: &'static CallSite) -> Guard {
 
 #[inline(always)]
 pub fn enter_site_as<const SERVES: bool, const IS_FUTURE: bool>(site: &'static CallSite) -> Guard {
-    if site.is_skipped() { Guard::INERT } else { open_site::<SERVES, IS_FUTURE, true>(site) }
+    // A plain call is forwarded from `open_site`, which is quick enough and keeps its code smaller.
+    let plain = || if site.is_skipped() { Route::Skipped } else { Route::Here };
+    match if IS_FUTURE { site.route() } else { plain() } {
+        Route::Here => open_site::<SERVES, IS_FUTURE, true>(site),
+        Route::Forwarded => link::enter_poll(site),
+        Route::Skipped => Guard::INERT,
+    }
 }
 
 /// Each clock gets a copy, so that the counter's copy saves no register for a call to another clock.
@@ -254,6 +261,7 @@ pub fn exit_as<const SERVES: bool>(guard: Guard) {
 #[inline(always)]
 pub fn exit_any(guard: Guard) {
     match guard.token() {
+        Some(token) if token.kind() == CallKind::Untimed => close_untimed(token, None),
         Some(token) if token.kind() != CallKind::Timed => slow::exit(token),
         _ => exit_as::<true>(guard),
     }
@@ -293,7 +301,8 @@ extern "C" fn close_traced<const SERVES: bool>(token: Token) {
     }
 }
 
-/// The guard of a sampled call, with the address of its caller's frame.
+/// The guard of a sampled call. That of an untimed call on the hot path has the address of its
+/// caller's frame, and any other has 0.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct SampledGuard(pub Guard, usize);
@@ -306,8 +315,10 @@ pub fn enter_sampled(site: &'static CallSite, one_in: u32) -> SampledGuard {
 
 #[inline(always)]
 pub fn enter_sampled_as<const SERVES: bool>(site: &'static CallSite, one_in: u32) -> SampledGuard {
-    if site.is_skipped() {
-        return SampledGuard(Guard::INERT, 0);
+    match site.route() {
+        Route::Here => {}
+        Route::Forwarded => return SampledGuard(link::enter_sampled(site, one_in), 0),
+        Route::Skipped => return SampledGuard(Guard::INERT, 0),
     }
     let stack = &local().stack;
     let caller = stack.top_address();
@@ -322,6 +333,8 @@ pub fn enter_sampled_as<const SERVES: bool>(site: &'static CallSite, one_in: u32
     match stack.push_again(if_ready) {
         Some((shared, guard)) => {
             shared.open.store(1, Release);
+            // SAFETY: no frame lies at 0. Knowing that, the compiler drops a test in `exit_sampled`.
+            unsafe { std::hint::assert_unchecked(caller != 0) };
             SampledGuard(guard, caller)
         }
         None => open_sampled::<SERVES>(site, one_in),
@@ -341,15 +354,22 @@ extern "C" fn open_sampled<const SERVES: bool>(
     };
     match open_if_known(stack, (key.hash(), CallKind::Untimed), is_untimed, || 0) {
         Some(guard) => SampledGuard(guard, caller),
-        // No frame has this address, so the slow path closes the call too.
         None => SampledGuard(slow::enter_site(site, one_in), 0),
     }
 }
 
 #[inline(always)]
 pub fn exit_sampled(SampledGuard(guard, caller): SampledGuard) {
-    let Some(token) = guard.token() else { return };
-    match local().stack.pop(token, Some(caller)) {
+    match guard.token() {
+        Some(token) if caller != 0 => close_untimed(token, Some(caller)),
+        Some(token) => slow::exit(token),
+        None => {}
+    }
+}
+
+#[inline(always)]
+fn close_untimed(token: Token, caller: Option<usize>) {
+    match local().stack.pop(token, caller) {
         Some(frames) => _ = close::<false>(frames, CallKind::Untimed, || 0),
         None => slow::exit(token),
     }

@@ -1,6 +1,7 @@
 //! The spans that are entered on this thread, with the guards of their frames.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 
 use crate::record::IS_BUILT_IN;
 use crate::record::thread::Guard;
@@ -13,22 +14,28 @@ pub struct SpanKey {
 }
 
 /// The outermost comes first.
-pub struct Entered(Vec<(SpanKey, Guard)>);
+pub struct Entered(ManuallyDrop<Vec<(SpanKey, Guard)>>);
 
-thread_local!(static ENTERED: RefCell<Entered> = const { RefCell::new(Entered(Vec::new())) });
+/// Frees the thread's list as the thread ends.
+struct Cleanup;
 
-/// Returns `None` in a thread's last destructors, and for spans of an allocator that this code calls.
-#[inline]
-pub fn with<T>(change: impl FnOnce(&mut Entered) -> T) -> Option<T> {
-    let borrow = |entered: &RefCell<_>| Some(change(&mut *entered.try_borrow_mut().ok()?));
-    IS_BUILT_IN.then(|| ENTERED.try_with(borrow).ok()?)?
+thread_local! {
+    /// It has no destructor, so it costs no check to reach, even in the thread's last destructors.
+    static ENTERED: RefCell<Entered> = const { RefCell::new(Entered(ManuallyDrop::new(Vec::new()))) };
+    static CLEANUP: Cleanup = const { Cleanup };
 }
 
-/// Like [`with`], but in a thread's last destructors `change` runs too, with no span entered.
-#[inline]
-pub fn with_or_empty(mut change: impl FnMut(&mut Entered)) {
-    if with(&mut change).is_none() && IS_BUILT_IN && ENTERED.try_with(|_| ()).is_err() {
-        change(&mut Entered(Vec::new()));
+impl Drop for Cleanup {
+    fn drop(&mut self) {
+        with(|entered| drop(std::mem::take(&mut *entered.0)));
+    }
+}
+
+/// Does nothing for the spans of an allocator that this code calls.
+#[inline(always)]
+pub fn with(change: impl FnOnce(&mut Entered)) {
+    if IS_BUILT_IN {
+        _ = ENTERED.try_with(|entered| entered.try_borrow_mut().map(|mut it| change(&mut it)));
     }
 }
 
@@ -50,23 +57,36 @@ impl Entered {
         self.position(key).is_some()
     }
 
+    /// Removes the span if it is the one that was entered last, and returns its guard.
+    #[inline]
+    pub fn pop(&mut self, wanted: SpanKey) -> Option<Guard> {
+        self.0.pop_if(|(key, _)| *key == wanted).map(|(_, guard)| guard)
+    }
+
     /// The span at `position`, and those that were entered after it.
     #[inline]
     pub fn from(&mut self, position: usize) -> &mut [(SpanKey, Guard)] {
         &mut self.0[position..]
     }
 
+    /// Returns false in a thread's last destructors, after which nothing would free the room.
+    #[inline]
+    pub fn make_room(&mut self) -> bool {
+        self.0.len() < self.0.capacity() || self.grow()
+    }
+
+    #[cold]
+    fn grow(&mut self) -> bool {
+        CLEANUP.try_with(|_| self.0.reserve(1)).is_ok()
+    }
+
+    /// It must follow [`Self::make_room`].
     #[inline]
     pub fn push(&mut self, key: SpanKey, guard: Guard) {
         self.0.push((key, guard));
     }
 
-    #[inline]
     pub fn remove(&mut self, position: usize) {
-        if position + 1 == self.0.len() {
-            self.0.truncate(position)
-        } else {
-            _ = self.0.remove(position)
-        }
+        self.0.remove(position);
     }
 }

@@ -73,16 +73,53 @@ enum Parent {
     Explicit(u64),
 }
 
+impl Parent {
+    #[inline(never)]
+    fn in_registry<S: Subscriber + for<'a> LookupSpan<'a>>(
+        id: &Id,
+        is_contextual: bool,
+        registry: &layer::Context<'_, S>,
+    ) -> Self {
+        let ask = || Some(registry.span(id)?.parent()?.id().into_u64());
+        if is_contextual {
+            registry.current_span().id().and_then(|_| ask()).map_or(Self::None, Self::Contextual)
+        } else {
+            ask().map_or(Self::Refused, Self::Explicit)
+        }
+    }
+}
+
+impl Default for Span {
+    fn default() -> Self {
+        Self { name: "", parent: Parent::None, call: FutureCall::new(FLAGS), apart_under: None }
+    }
+}
+
 impl Span {
-    /// Opens a frame, under `apart_under` or under what is open on this thread.
+    /// Counts the call, and leaves the value ready for another span.
     #[inline(always)]
-    fn enter(&mut self, is_apart: bool) -> Guard {
-        let guard = match &self.apart_under {
-            Some(parent) if is_apart => parent.enter_group(self.name, FLAGS),
-            _ => thread::enter_literal(self.name, FLAGS),
-        };
+    fn end(&mut self) {
+        self.call.end_beside(self.name, FLAGS);
+        self.call.renew(FLAGS);
+        if self.apart_under.is_some() {
+            self.apart_under = None;
+        }
+    }
+
+    /// Opens a frame under what is open on this thread.
+    #[inline(always)]
+    fn enter(&mut self) -> Guard {
+        let guard = thread::enter_literal(self.name, FLAGS);
         self.call.begin(guard);
         guard
+    }
+
+    /// Opens a frame under `apart_under`, if that is known.
+    #[inline(never)]
+    fn enter_apart(&mut self) -> Option<Guard> {
+        let guard = self.apart_under.as_ref()?.enter_group(self.name, FLAGS);
+        self.call.begin(guard);
+        Some(guard)
     }
 }
 
@@ -92,7 +129,7 @@ impl TracingLayer {
     }
 
     /// Whether a span with this parent would not be inside it, if it were entered now.
-    #[inline]
+    #[inline(always)]
     fn is_apart(&self, parent: Parent, entered: &Entered) -> bool {
         match parent {
             Parent::None => false,
@@ -119,30 +156,37 @@ impl TracingLayer {
         names.iter().rfold(top, |above, name| above.below(name))
     }
 
-    #[inline]
+    #[inline(always)]
     fn enter(&self, id: u64, entered: &Entered) -> Option<Guard> {
         let attempt = self.spans.with(id, |span| match self.is_apart(span.parent, entered) {
-            true if span.apart_under.is_none() => Err(span.parent),
-            is_apart => Ok(span.enter(is_apart)),
+            true => span.enter_apart(),
+            false => Some(span.enter()),
         });
-        attempt?.map(Some).unwrap_or_else(|parent| {
-            // No span is locked meanwhile, because two spans may share a lock.
-            let under = self.context_of(parent, entered);
-            self.spans.with(id, |span| {
-                span.apart_under = Some(under);
-                span.enter(true)
-            })
-        })
+        attempt?.or_else(|| self.first_enter_apart(id, entered))
     }
 
-    #[inline]
+    #[cold]
+    fn first_enter_apart(&self, id: u64, entered: &Entered) -> Option<Guard> {
+        // No span is locked meanwhile, because two spans may share a lock.
+        let under = self.context_of(self.spans.with(id, |span| span.parent)?, entered);
+        self.spans.with(id, |span| {
+            span.apart_under = Some(under);
+            span.enter_apart()
+        })?
+    }
+
+    #[inline(always)]
     fn suspend(&self, id: u64, guard: Guard) {
-        self.spans.with(id, |span| span.call.end_poll(guard, false));
+        self.spans.with(id, |span| span.call.leave_poll(guard));
     }
 
     /// Leaves a span while later ones are still entered. Those keep running, at their own paths.
     #[cold]
-    fn exit_out_of_order(&self, position: usize, entered: &mut Entered) {
+    fn exit_out_of_order(&self, key: SpanKey, entered: &mut Entered) {
+        let Some(position) = entered.position(key) else { return };
+        if entered.from(position)[0].1.to_bits() == 0 {
+            return entered.remove(position);
+        }
         let is_own = |key: SpanKey| key.layer == self.spans.address();
         for (key, guard) in entered.from(position).iter().rev().filter(|(key, _)| is_own(*key)) {
             self.suspend(key.id, *guard);
@@ -158,25 +202,23 @@ impl TracingLayer {
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TracingLayer {
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, registry: layer::Context<'_, S>) {
-        entered::with_or_empty(|entered| {
+        entered::with(|entered| {
             // Asking the registry is slow, so the usual case does without it.
-            let ask = || Some(registry.span(id)?.parent()?.id().into_u64());
-            let parent = if attributes.is_contextual() {
-                let known = entered.innermost(self.spans.address());
-                let parent = known.or_else(|| registry.current_span().id().and_then(|_| ask()));
-                parent.map_or(Parent::None, Parent::Contextual)
-            } else {
-                ask().map_or(Parent::Refused, Parent::Explicit)
+            let parent = match entered.innermost(self.spans.address()) {
+                Some(parent) if attributes.is_contextual() => Parent::Contextual(parent),
+                _ => Parent::in_registry(id, attributes.is_contextual(), &registry),
             };
             let name = attributes.metadata().name();
-            let span = || Span { name, parent, call: FutureCall::new(FLAGS), apart_under: None };
-            self.spans.insert(id.into_u64(), span);
+            self.spans.insert(id.into_u64(), |span| (span.name, span.parent) = (name, parent));
         });
     }
 
     fn on_enter(&self, id: &Id, _: layer::Context<'_, S>) {
         let key = self.key(id.into_u64());
         entered::with(|entered| {
+            if !entered.make_room() {
+                return;
+            }
             // A span that is entered inside itself is running already.
             let guard = if entered.contains(key) {
                 Some(Guard::INERT)
@@ -192,18 +234,14 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TracingLayer {
     fn on_exit(&self, id: &Id, _: layer::Context<'_, S>) {
         let key = self.key(id.into_u64());
         entered::with(|entered| {
-            let Some(position) = entered.position(key) else { return };
-            match *entered.from(position) {
-                [(_, guard)] => self.suspend(key.id, guard),
-                [(_, guard), ..] if guard.to_bits() == 0 => {}
-                _ => return self.exit_out_of_order(position, entered),
-            }
-            entered.remove(position);
+            let Some(guard) = entered.pop(key) else { return self.exit_out_of_order(key, entered) };
+            self.suspend(key.id, guard);
+            // This may save the profile, so it comes when the span is no longer locked.
+            FutureCall::after_leaving(guard, FLAGS);
         });
     }
 
     fn on_close(&self, id: Id, _: layer::Context<'_, S>) {
-        let end = |span: &mut Span| span.call.end_beside(span.name);
-        entered::with_or_empty(|_| self.spans.remove(id.into_u64(), end));
+        entered::with(|_| self.spans.remove(id.into_u64(), Span::end));
     }
 }

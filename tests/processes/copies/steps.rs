@@ -30,6 +30,7 @@ pub unsafe extern "C" fn step(name: *const std::ffi::c_char, rest: extern "C" fn
         }
         "finish" => drop(RECORDING.lock().unwrap().take()),
         "leaf" => leaf(0),
+        "sampled" => (0..100).for_each(|_| sampled()),
         "outer" => {
             let _outer = scope("outer");
             return rest();
@@ -40,6 +41,7 @@ pub unsafe extern "C" fn step(name: *const std::ffi::c_char, rest: extern "C" fn
             rest();
             return assert!(poll(task).is_ready());
         }
+        "tasks" => tasks(),
         "on" => timertree::set_enabled(true),
         "off" => timertree::set_enabled(false),
         "reset" => timertree::reset(),
@@ -77,6 +79,14 @@ async fn task() {
     std::future::poll_fn(|_| polls.next().unwrap()).await;
 }
 
+/// One is dropped while it waits, and one ends.
+fn tasks() {
+    for polls in [1, 2] {
+        let mut task = pin!(task());
+        (0..polls).for_each(|_| _ = poll(task.as_mut()));
+    }
+}
+
 fn scopes() {
     leaf(2);
     (0..100).for_each(|_| sampled());
@@ -84,10 +94,7 @@ fn scopes() {
     drop(scope(format!("text {}", 1)));
     drop(timertree::wait("wait"));
     assert_eq!((0..3).timed("items").count(), 3);
-    for polls in [1, 2] {
-        let mut task = pin!(task());
-        (0..polls).for_each(|_| _ = poll(task.as_mut()));
-    }
+    tasks();
     let mut block = Resumable::new(named_site("block", flags::FUTURE | flags::BLOCK));
     for end in [Resumable::suspend, Resumable::finish, Resumable::suspend, Resumable::abandon] {
         block.resume();
