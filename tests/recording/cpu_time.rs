@@ -140,6 +140,54 @@ fn a_long_sleep_and_a_long_computation_that_share_a_reading_are_told_apart() {
 }
 
 #[test]
+fn preemption_in_a_loop_of_waits_is_charged_to_the_scope_that_lost_its_core() {
+    on_fake_scheduler(|clock| {
+        clock.set_read_cost(1000);
+        let (mut rng, mut truth) = (fastrand::Rng::with_seed(1), [[0; 2]; 3]);
+        let scopes = [("decode", 70, 10), ("step", 300, 5), ("encode", 50, 30)];
+        for _ in 0..6000 {
+            let receive = wait("receive");
+            clock.advance(10 * US);
+            clock.sleep(rng.u64(..700 * US) * rng.u64(..2));
+            drop(receive);
+            for ((name, micros, one_in), [cpu, ready]) in scopes.into_iter().zip(&mut truth) {
+                let (_scope, work) = (scope(name), rng.u64(micros * US..micros * 1300));
+                let lost = if rng.u8(..one_in) == 0 { rng.u64(100 * US..600 * US) } else { 0 };
+                clock.advance(work);
+                clock.starve(lost);
+                (*cpu, *ready) = (*cpu + work, *ready + lost);
+            }
+        }
+        let profile = snapshot();
+        for ((name, ..), [true_cpu, true_ready]) in scopes.into_iter().zip(truth) {
+            assert_close(cpu(&profile, &[name]), true_cpu);
+            let not_blocked = cpu(&profile, &[name]).unwrap() + stored(&profile, &[name], "ready");
+            assert_close(Some(not_blocked), true_cpu + true_ready);
+        }
+    });
+}
+
+#[test]
+fn a_rare_long_sleep_on_a_busy_machine_is_not_taken_for_preemption() {
+    on_fake_scheduler(|clock| {
+        clock.set_read_cost(1000);
+        for step in 0..2000 {
+            // These waits find their message there, and never sleep.
+            let receive = wait("receive");
+            clock.advance(30 * US);
+            drop(receive);
+            let _save = scope("save");
+            clock.advance(100 * US);
+            if step == 1500 {
+                clock.starve(MS);
+                clock.sleep(2000 * MS);
+            }
+        }
+        assert!(stored(&snapshot(), &["save"], "ready") <= MS);
+    });
+}
+
+#[test]
 fn open_scopes_have_their_cpu_time_and_takes_add_up() {
     on_fake_scheduler(|clock| {
         let _train = scope("train");

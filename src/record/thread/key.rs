@@ -18,6 +18,12 @@ pub mod flags {
     /// Goes with `FUTURE`, for a block of code that is only sometimes suspended. A call counts
     /// where it began, and the node is marked as async only once a call has been resumed.
     pub const BLOCK: u8 = 1 << 4;
+
+    /// Whether these are the flags of a wait that blocks its thread, which a future's does not.
+    #[inline(always)]
+    pub const fn is_blocking_wait(flags: u8) -> bool {
+        flags & (WAIT | FUTURE) == WAIT
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

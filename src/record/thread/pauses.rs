@@ -9,7 +9,7 @@
 
 use std::cell::Cell;
 
-use super::key::flags;
+use super::key::flags::{self, is_blocking_wait};
 use super::local::{Local, local};
 use super::node::ThreadNode;
 use super::slow::forwards;
@@ -70,11 +70,6 @@ pub fn after_open(guard: Guard, flags: u8) -> Guard {
         look_in_wait(guard);
     }
     guard
-}
-
-#[inline(always)]
-fn is_blocking_wait(flags: u8) -> bool {
-    flags & (flags::WAIT | flags::FUTURE) == flags::WAIT
 }
 
 #[cold]

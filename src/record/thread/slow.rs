@@ -72,11 +72,14 @@ fn enter(key: Key, name: Name<'_>, one_in: u32) -> Guard {
         return local.stack.open_nested();
     }
     let known = top.node.get().children.first_candidate(key.hash());
-    let is_known = known.shared.hot_key() == key && known.has_name(name.to_compare(key));
+    let is_known = known.matches(key, name.to_compare(key));
     if is_known && known.shared.is_muted.load(Relaxed) {
         return Guard::INERT;
     }
     let guard = if is_known && is_usual && local.stack.has_room(Room::LeaveLastFrame) {
+        if known.shared.is_diverted() {
+            usage::before_call(known);
+        }
         hot::open(
             &local.stack,
             known,

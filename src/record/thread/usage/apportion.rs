@@ -1,45 +1,39 @@
 //! Divides a time that was read once among the stretches in which it may have passed.
 
-/// One stretch's claim. Times are nanoseconds.
+/// The claim of some stretches. Times are nanoseconds.
 #[derive(Clone, Copy, Default)]
 pub struct Claim {
-    /// The most that the stretch can get.
+    /// The most that they can get.
     pub limit: u64,
-    /// What stretches of its node usually get.
-    pub expected: u64,
-    /// The stretch is far longer than the others, most likely because of the time in question.
-    pub is_lengthy: bool,
-    /// Its node is a wait, or its long stretches have mostly been off the CPU.
-    pub is_likely: bool,
+    /// What they are expected to get, and after [`apportion`] what they got.
     pub given: u64,
+    /// The variance of that expectation. It is above 0.
+    pub weight: f64,
 }
 
-/// Gives out `time` among `claims`, which are in the order of their stretches. Returns what is left.
+/// Gives out `time` among `claims`, as far as they have room.
 ///
-/// Each claim first gets what is expected of it. The rest goes to the likely ones, and then to the other
-/// lengthy ones, the latest first, since that one caused the reading. Then come those that usually get
-/// some, and last all others.
-pub fn apportion(mut time: u64, claims: &mut [Claim]) -> u64 {
-    time = give_in_proportion(time, claims, |claim| claim.expected);
-    time = give_in_proportion(time, claims, |claim| claim.limit * u64::from(claim.is_likely));
-    for claim in claims.iter_mut().rev().filter(|claim| claim.is_lengthy) {
-        let part = time.min(claim.limit - claim.given);
-        (claim.given, time) = (claim.given + part, time - part);
+/// By how much the expectations miss the time is shared by weight, so those that are sure hardly change.
+pub fn apportion(time: u64, claims: &mut [Claim]) {
+    claims.iter_mut().for_each(|claim| claim.given = claim.given.min(claim.limit));
+    let expected = claims.iter().map(|claim| claim.given).fold(0, u64::saturating_add);
+    let (is_more, mut left) = (time > expected, time.abs_diff(expected));
+    let room = |claim: &Claim| if is_more { claim.limit - claim.given } else { claim.given };
+    // Each round gives out all that is left, or fills a claim.
+    for _ in 0..=claims.len() {
+        let has_room = claims.iter().filter(|claim| room(claim) > 0);
+        let weight: f64 = has_room.map(|claim| claim.weight).sum();
+        if left == 0 || weight == 0.0 {
+            return;
+        }
+        let per_weight = left as f64 / weight;
+        for claim in &mut *claims {
+            let part = ((claim.weight * per_weight) as u64).saturating_add(1);
+            let part = part.min(room(claim)).min(left);
+            claim.given = if is_more { claim.given + part } else { claim.given - part };
+            left -= part;
+        }
     }
-    time = give_in_proportion(time, claims, |claim| claim.expected);
-    give_in_proportion(time, claims, |claim| claim.limit)
-}
-
-/// Gives each claim the same share of what it `wants` and has room for. Returns what is left.
-fn give_in_proportion(mut time: u64, claims: &mut [Claim], wants: fn(&Claim) -> u64) -> u64 {
-    let wants = |claim: &Claim| wants(claim).min(claim.limit - claim.given);
-    let mut wanted = claims.iter().map(wants).fold(0, u64::saturating_add);
-    for claim in claims {
-        let own = wants(claim);
-        let part = if time >= wanted { own } else { scaled(own, time, wanted) }.min(time);
-        (claim.given, time, wanted) = (claim.given + part, time - part, wanted.saturating_sub(own));
-    }
-    time
 }
 
 /// `value` times `part` over `whole`, or 0 if `whole` is 0.
@@ -58,16 +52,13 @@ mod tests {
         for _ in 0..2000 {
             let claim = |_| Claim {
                 limit: rng.u64(..1000),
-                expected: rng.u64(..1200) * rng.u64(..2),
-                is_lengthy: rng.u8(..4) == 0,
-                is_likely: rng.u8(..8) == 0,
-                given: 0,
+                given: rng.u64(..1200) * rng.u64(..2),
+                weight: 10f64.powi(rng.i32(0..16)),
             };
             let mut claims: Vec<Claim> = (0..5).map(claim).collect();
             let (time, room) = (rng.u64(..4000), claims.iter().map(|claim| claim.limit).sum());
-            let left = apportion(time, &mut claims);
-            assert_eq!(left, time.saturating_sub(room));
-            assert_eq!(claims.iter().map(|claim| claim.given).sum::<u64>(), time - left);
+            apportion(time, &mut claims);
+            assert_eq!(claims.iter().map(|claim| claim.given).sum::<u64>(), time.min(room));
             assert!(claims.iter().all(|claim| claim.given <= claim.limit));
         }
     }

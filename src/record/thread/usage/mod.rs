@@ -6,8 +6,10 @@
 mod allocations;
 mod apportion;
 mod cpu;
+mod habits;
 mod reader;
 mod scheduler;
+mod stretches;
 
 pub use allocations::{count_allocation, count_forwarded_allocation, is_allocator_installed};
 pub use cpu::{after_call, after_pause, before_call, before_pause, begin, end};
@@ -23,6 +25,12 @@ use super::tree::Tree;
 
 /// A scope whose calls take this many nanoseconds has its CPU time measured.
 const LONG_CALL: u64 = 40_000;
+
+/// A call that takes this many nanoseconds ends a stretch.
+const NOTICED_CALL: u64 = LONG_CALL / 2;
+
+/// A stretch of fewer nanoseconds has no room for a switch to another thread and back.
+const TINY: u64 = 4_000;
 
 /// The sums of one node, without its children. Only the owner writes them, and they wrap.
 #[derive(Default)]
@@ -42,7 +50,8 @@ struct SharedUsage {
 
 pub struct NodeUsage {
     shared: SharedUsage,
-    habits: Cell<cpu::Habits>,
+    habits: habits::Habits,
+    entries: Cell<cpu::Entries>,
 }
 
 /// The part of a tree's usage that its reader sees.
@@ -77,7 +86,11 @@ fn add_usage(tree: &Tree, node: &ThreadNode) -> Option<&'static NodeUsage> {
     let (index, list) = (tree.shared.nodes.index_of(node)?, &tree.shared.usage.newest);
     let cache = tree.cache(node)?;
     let shared = SharedUsage { node: index as u32, older: list.get(), ..SharedUsage::default() };
-    let usage = tree.arena.store(NodeUsage { shared, habits: Cell::default() })?;
+    let usage = tree.arena.store(NodeUsage {
+        shared,
+        habits: Default::default(),
+        entries: Cell::default(),
+    })?;
     cache.usage.set(Some(usage));
     list.set(&usage.shared);
     Some(usage)

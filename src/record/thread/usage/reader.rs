@@ -15,7 +15,7 @@ use crate::sys::cpu::ThreadClock;
 const FRESH: u64 = 100_000;
 
 /// It reads the run queue only if it finds this much time off the CPU that no node is charged with.
-const WORTH_THE_QUEUE: u64 = 1_000_000;
+const WORTH_THE_QUEUE: u64 = 20_000_000;
 
 /// What a node and all below it used since the last round.
 #[derive(Clone, Copy, Default, PartialEq)]

@@ -17,6 +17,9 @@ const LEAST_ABSENCE: u64 = 1_000;
 /// A thread with less CPU time has just begun, so its time in the run queue is taken to be 0.
 const YOUNG_THREAD: u64 = 1_000_000;
 
+/// If so many nanoseconds seem to be preemption, the run queue is asked whether they can be.
+const WORTH_CHECKING: u64 = 20_000_000;
+
 /// A reading that takes more nanoseconds was interrupted.
 pub const INTERRUPTED: u64 = 100_000;
 
@@ -70,10 +73,12 @@ impl Progress {
 }
 
 /// What happened between two readings. Times are nanoseconds.
+#[derive(Default)]
 pub struct Interval {
     pub wall: u64,
     pub off_cpu: u64,
-    pub ready: u64,
+    pub has_slept: bool,
+    pub was_preempted: bool,
 }
 
 pub struct Scheduler {
@@ -115,9 +120,8 @@ impl Scheduler {
         progress.ready.store(self.ready + self.owed.0, Release);
     }
 
-    /// Ends an interval. `may_read_queue` is asked only if the thread slept, and is told whether the
-    /// thread was preempted too.
-    pub fn read(&mut self, may_read_queue: impl FnOnce(bool) -> bool) -> Option<Interval> {
+    /// Ends an interval. [`Self::ready_time`] must follow.
+    pub fn read(&mut self) -> Option<Interval> {
         // The system often takes the core away as the CPU clock's call returns. In this order, that
         // falls into the next interval.
         let (nanos, cpu) = (clock::os_nanos(), self.clock.cpu_time()?);
@@ -125,21 +129,37 @@ impl Scheduler {
         let off_cpu =
             wall.saturating_sub(cpu.saturating_sub(std::mem::replace(&mut self.cpu, cpu)));
         if off_cpu < LEAST_ABSENCE {
-            return Some(Interval { wall, off_cpu: 0, ready: 0 });
+            return Some(Interval { wall, ..Interval::default() });
         }
         let now = self.clock.switches()?;
-        let [sleeps, preemptions] = std::mem::replace(&mut self.switches, now);
-        let ready = if now[0] == sleeps {
-            off_cpu
-        } else {
-            self.slept += off_cpu;
-            if may_read_queue(now[1] != preemptions) {
-                self.read_queue();
-            }
-            self.take_owed(off_cpu)
-        };
-        self.ready += ready;
-        Some(Interval { wall, off_cpu, ready })
+        let before = std::mem::replace(&mut self.switches, now);
+        let [has_slept, was_preempted] = [0, 1].map(|at| now[at] != before[at]);
+        Some(Interval { wall, off_cpu, has_slept, was_preempted })
+    }
+
+    /// The part of an interval for which the thread was ready, given the time that seems `preempted`.
+    pub fn ready_time(
+        &mut self,
+        interval: &Interval,
+        mut preempted: u64,
+        reads_queue: bool,
+    ) -> u64 {
+        if !interval.has_slept {
+            self.ready += interval.off_cpu;
+            return interval.off_cpu;
+        }
+        if preempted >= WORTH_CHECKING {
+            preempted =
+                preempted.min(self.clock.ready_time().unwrap_or(0).saturating_sub(self.ready));
+        }
+        let slept = interval.off_cpu.saturating_sub(preempted);
+        (self.ready, self.slept) = (self.ready + preempted, self.slept + slept);
+        if reads_queue {
+            self.read_queue();
+        }
+        let owed = self.take_owed(slept);
+        self.ready += owed;
+        preempted + owed
     }
 
     fn read_queue(&mut self) {
