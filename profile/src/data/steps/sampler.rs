@@ -52,9 +52,19 @@ impl Sampler {
         if self.used.is_some() { Admission::Keep } else { Admission::StopUntil(self.period_end) }
     }
 
+    /// For how long after a step at `time` no other can be kept, whether it is long or not.
+    pub fn time_left_out(&self, time: u64) -> u64 {
+        if self.used.is_some() { 0 } else { self.period_end.saturating_sub(time).min(self.long()) }
+    }
+
+    #[inline]
+    fn long(&self) -> u64 {
+        self.period / 4
+    }
+
     /// Whether a step is so long that it is kept wherever it ends. A run has few of those.
     #[inline]
     pub fn is_long(&self, duration: u64) -> bool {
-        duration >= self.period / 4
+        duration >= self.long()
     }
 }

@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 pub use log::{Kind, Record, forget_used_room};
 
-use super::key::flags;
+use super::key::flags::is_blocking_wait;
 use super::local::local;
 use super::node::ThreadNode;
 use super::slow::forwards;
@@ -40,8 +40,14 @@ const MAX_STEPS: usize = 4096;
 /// period, which takes about a quarter of a percent of its time.
 const NANOS_PER_NODE: u64 = 2000;
 
-/// While steps are left out, the wall clock is read only once in so many ticks.
-const RECHECK_TICKS: u64 = 1 << 16;
+/// A step takes a few microseconds on its way to the file. So after its first steps, a thread may
+/// record one for every so many nanoseconds, or else a few for each channel.
+const FIRST_STEPS: usize = 512;
+const NANOS_PER_STEP: u64 = 4_000_000;
+const LEAST_PER_CHANNEL: usize = 16;
+
+/// No counter ticks faster, though one that has jumped may seem to.
+const LEAST_NANOS_PER_TICK: f64 = 0.15;
 
 /// The part that the reader uses.
 pub struct SharedSteps {
@@ -57,8 +63,11 @@ pub struct StepRecorder {
     /// When the last step ended, or 0 if it was left out.
     last_end: Cell<u64>,
     sampler: Cell<Sampler>,
-    /// While steps are left out, the ticks at which the wall clock last said so.
-    stopped_at: Cell<Option<u64>>,
+    /// How many steps have been kept.
+    kept: Cell<usize>,
+    /// The ticks at which the wall clock last said that steps are left out, and for how many more that
+    /// is sure to hold.
+    left_out: Cell<(u64, u64)>,
     /// The wait that is being closed has ended its step already, as a message.
     has_received: Cell<bool>,
     channels: Channels,
@@ -76,6 +85,17 @@ impl StepRecorder {
         let born = clock::shared_nanos();
         Self { born, born_ticks: clock::ticks(), last_end: Cell::new(born), ..Self::default() }
     }
+
+    /// How many steps a `period` may keep, in a tree of so many `nodes`.
+    fn allowance(&self, period: u64, nodes: usize) -> usize {
+        let channels = self.channels.repeated();
+        let mut steps = (STEPS + STEPS_PER_CHANNEL * channels).min(MAX_STEPS);
+        if self.kept.get() >= FIRST_STEPS {
+            let affordable = (period / NANOS_PER_STEP).min(MAX_STEPS as u64) as usize;
+            steps = steps.min(affordable.max(LEAST_PER_CHANNEL * channels));
+        }
+        (period / NANOS_PER_NODE / nodes as u64).clamp(2, steps as u64) as usize
+    }
 }
 
 /// A wait that ends a step.
@@ -89,8 +109,8 @@ struct Wait<'a> {
 /// For every call that leaves the hot path to record its duration.
 #[inline]
 pub fn after_call(tree: &Tree, node: &ThreadNode, ticks: u64) {
-    let is_blocking_wait = node.key().flags() & (flags::WAIT | flags::FUTURE) == flags::WAIT;
-    if is_blocking_wait && ticks >= SHORTEST_WAIT && !tree.steps.has_received.get() {
+    let is_wait = is_blocking_wait(node.key().flags());
+    if is_wait && ticks >= SHORTEST_WAIT && !tree.steps.has_received.get() {
         end_step(tree, clock::ticks(), Event::Waited, node, Some(Wait { node, ticks }));
     }
 }
@@ -148,8 +168,8 @@ pub fn end_step_so_far() {
 
 #[inline]
 fn end_step(tree: &Tree, now: u64, event: Event, node: &ThreadNode, wait: Option<Wait<'_>>) {
-    let is_recent = |stopped_at| now.wrapping_sub(stopped_at) < RECHECK_TICKS;
-    if !tree.steps.stopped_at.get().is_some_and(is_recent) || event.may_be_unique() {
+    let (since, ticks) = tree.steps.left_out.get();
+    if now.wrapping_sub(since) >= ticks || event.may_be_unique() {
         record(tree, now, event, node, wait);
     }
 }
@@ -166,19 +186,20 @@ fn record(
     let (end, start) = (clock::shared_nanos(), steps.last_end.take());
     let (age, mut sampler) = (end.saturating_sub(steps.born), steps.sampler.get());
     sampler.fit(age, PERIODS);
-    let wanted = (STEPS + STEPS_PER_CHANNEL * steps.channels.repeated()).min(MAX_STEPS);
-    let affordable = sampler.period() / NANOS_PER_NODE / nodes.len() as u64;
-    let admission = sampler.admit(end, 1, wanted.min(affordable.max(2) as usize));
+    let admission = sampler.admit(end, 1, steps.allowance(sampler.period(), nodes.len()));
     steps.sampler.set(sampler);
-    steps.stopped_at.set((admission != Admission::Keep).then_some(now));
+    let nanos_per_tick = age as f64 / now.wrapping_sub(steps.born_ticks).max(1) as f64;
+    // Half of the time allows for a rate that is not exact.
+    let left_out =
+        sampler.time_left_out(end) as f64 / 2.0 / nanos_per_tick.max(LEAST_NANOS_PER_TICK);
+    steps.left_out.set((now, left_out as u64));
 
     let log = &tree.shared.steps.log;
     if let Admission::StopUntil(until) = admission {
         log.push(Record::unseen(end, until), std::iter::empty(), age, &tree.arena)?;
     }
     let waited_ticks = wait.map_or(0, |wait| wait.ticks);
-    let share_of_life = waited_ticks as f64 / now.wrapping_sub(steps.born_ticks).max(1) as f64;
-    let is_long = sampler.is_long((share_of_life * age as f64) as u64);
+    let is_long = sampler.is_long((waited_ticks as f64 * nanos_per_tick) as u64);
     if admission != Admission::Keep && !is_long && !event.may_be_unique() {
         return None;
     }
@@ -198,6 +219,7 @@ fn record(
     }
     if admission == Admission::Keep {
         steps.last_end.set(end);
+        steps.kept.set(steps.kept.get().saturating_add(1));
     }
     Some(())
 }
