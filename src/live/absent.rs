@@ -11,6 +11,8 @@ impl Ticker {
         Self
     }
 
+    pub fn reconsider(&mut self) {}
+
     pub fn step(&mut self, _: &mut NextStep) {}
 }
 

@@ -14,6 +14,12 @@ impl Ticker {
         Self { due: Instant::now() }
     }
 
+    /// Says that the store has just collected for another reason, which may spare the next tick.
+    #[cfg(all(feature = "ipc", any(unix, windows)))]
+    pub fn reconsider(&mut self) {
+        self.due = Instant::now();
+    }
+
     pub fn step(&mut self, next: &mut NextStep) {
         if self.due <= Instant::now() {
             let pause = store::tick();

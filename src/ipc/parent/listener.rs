@@ -42,8 +42,6 @@ impl Listener {
                 Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
                 Err(_) if !socket.is_ours() => return Err(Lost),
-                // Without a free descriptor, `accept` fails even if nobody waits.
-                Err(_) if !socket.is_readable() => break,
                 Err(_) if free_descriptors() => {}
                 Err(error) => {
                     self.is_failing = true;

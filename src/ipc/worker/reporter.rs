@@ -175,6 +175,7 @@ impl Reporter {
         };
         connection.queue_report(&profile.to_bytes(), header, contents);
         self.schedule.note_report();
+        self.ticker.reconsider();
         self.made = self.asked;
         if self.is_finishing {
             self.state = State::SendingLast;

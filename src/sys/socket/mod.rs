@@ -57,7 +57,12 @@ impl Socket {
     }
 
     pub fn accept(&self) -> io::Result<Self> {
-        Self::new(self.socket.get()?.accept()?.0)?.nonblocking()
+        let listener = self.socket.get()?;
+        // An `accept` that finds nobody still makes a socket and frees it, which costs far more.
+        if !self.is_readable() {
+            return Err(io::ErrorKind::WouldBlock.into());
+        }
+        Self::new(listener.accept()?.0)?.nonblocking()
     }
 
     /// It waits for `timeout` if the listener's queue is full.
@@ -75,7 +80,7 @@ impl Socket {
     }
 
     /// For a listener, whether a connection waits.
-    pub fn is_readable(&self) -> bool {
+    fn is_readable(&self) -> bool {
         let mut sockets = PollSet::default();
         self.watch(&mut sockets, false);
         sockets.wait(Duration::ZERO);

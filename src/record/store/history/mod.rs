@@ -28,8 +28,12 @@ use timertree_profile::data::{NodeId, ROOT};
 /// The moment at which a process on the fake clock begins, so that its windows are the same in every run.
 const FAKE_BIRTH: u64 = (1 << 30) * 1_000_000_000;
 
-/// Resident memory is looked up at most this often, in nanoseconds.
-const MEMORY_EVERY: u64 = 200_000_000;
+/// Resident memory is looked up once in an eighth of the run so far, but within these nanoseconds.
+const MEMORY_EVERY: [u64; 2] = [200_000_000, 1_000_000_000];
+
+/// Waking for a tick costs far more than reading a small tree. So ticks wait for a sixteenth of the
+/// run so far, up to this long, which is just under the time between a worker's reports.
+const USUAL_PAUSE: u64 = 240_000_000;
 
 /// While no call ends, ticks wait for a quarter of the time that this has lasted, up to this long.
 const IDLE_PAUSE: u64 = 1_000_000_000;
@@ -118,7 +122,8 @@ impl HistorySource {
         if self.keeps_windows() {
             if round.end >= self.memory_due {
                 self.resident = resident::bytes().unwrap_or(self.resident);
-                self.memory_due = round.end + MEMORY_EVERY;
+                let age = totals.whole.history.grid().span.len();
+                self.memory_due = round.end + (age / 8).clamp(MEMORY_EVERY[0], MEMORY_EVERY[1]);
             }
             totals
                 .add(None, |totals, _| totals.add_lane_to_windows(ROOT, round, lap, self.resident));
@@ -204,10 +209,11 @@ impl Store {
     fn time_until_tick(&self) -> u64 {
         let history = &self.history;
         let nodes: usize = self.threads.iter().map(ThreadSource::nodes).sum();
+        let grid = self.totals.whole.history.grid();
         let pause = (nodes as u64 * PAUSE_FOR_A_NODE + history.changes * PAUSE_FOR_A_CHANGE)
+            .max((grid.span.len() / 16).min(USUAL_PAUSE))
             .max((history.round.start.saturating_sub(history.last_active) / 4).min(IDLE_PAUSE));
-        let window = self.totals.whole.history.grid().window;
-        let due = (history.round.start + pause + 1).next_multiple_of(window);
+        let due = (history.round.start + pause + 1).next_multiple_of(grid.window);
         due.saturating_sub(history.now())
     }
 }
