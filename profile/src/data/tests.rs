@@ -8,7 +8,7 @@ use super::shares::{State, Worker};
 use super::stats::{GroupKind, Stats};
 use super::testing::{random, tree};
 use super::totals::Totals;
-use super::worker_table::{KEPT_OPEN, KEPT_PROCESSES};
+use super::worker_table::{KEPT_OPEN, KEPT_OVER, KEPT_PROCESSES};
 use super::{MAX_LEVELS, OVERFLOW, Profile, ROOT};
 
 /// Every number in a profile, with no worker's name or id.
@@ -96,6 +96,44 @@ fn many_ended_workers_keep_exact_extremes_the_slowest_and_the_lost() {
         (KEPT_PROCESSES + 3, 3)
     );
     assert!(!step.shares.is_approximate);
+}
+
+/// Each node has other slowest workers, so a limit for each node alone would keep most of them.
+#[test]
+fn the_workers_of_a_wide_tree_stay_bounded_and_each_node_keeps_its_exact_extremes() {
+    const WORKERS: u64 = 2500;
+    let (mut paths, mut totals) = (PathTable::new(100), Totals::default());
+    let top = paths.child(Target::ROOT, "env", Some(GroupKind::Process));
+    let names: Vec<String> = (0..12).map(|node| format!("step{node}")).collect();
+    let time = |worker: u64, node: usize| super::mix(worker, node as u64) >> 32;
+    for n in 0..WORKERS {
+        let rows = names.iter().enumerate().map(|(node, name)| (&**name, time(n, node), 1));
+        let profile = tree(n + 1, &rows.collect::<Vec<_>>());
+        let state = if n % 100 == 0 { State::Lost } else { State::Ended };
+        let worker = Worker { name: format!("env#{n}").into(), state, continued: false };
+        let targets = paths.insert_all(top, &profile);
+        totals.add_profile(&paths, &targets, &profile, (n, &worker));
+    }
+    let profile = totals.profile(&paths, &[]);
+    let lost = WORKERS as usize / 100;
+    assert!(
+        profile.workers.len() <= KEPT_OVER + KEPT_PROCESSES + lost,
+        "{}",
+        profile.workers.len()
+    );
+    let group = profile.find(&["env"]).unwrap().workers().unwrap();
+    assert_eq!((group.shares().count(), group.in_state(State::Lost).count()), (256 + 23, lost));
+    for (node, name) in names.iter().enumerate() {
+        let workers = profile.find(&["env", name]).unwrap().workers().unwrap();
+        let times = || (0..WORKERS).map(|n| time(n, node));
+        let slowest = (0..WORKERS).max_by_key(|&n| time(n, node)).map(|n| format!("env#{n}"));
+        assert_eq!((workers.count(), workers.lost()), (WORKERS, lost as u64));
+        assert_eq!(workers.slowest(), slowest.as_deref());
+        assert_eq!(
+            [workers.min(), workers.mean(), workers.max()].map(|time| Some(time.as_nanos() as u64)),
+            [times().min(), Some(times().sum::<u64>() / WORKERS), times().max()]
+        );
+    }
 }
 
 #[test]

@@ -257,9 +257,10 @@ impl Totals {
 
     fn trim(&mut self, paths: &PathTable) {
         self.add_pending_shares();
-        self.workers.trim(self.stats.iter_mut().zip(0..).filter_map(|(stats, id)| {
-            Some((stats.as_mut()?.shares.as_deref_mut()?, paths.path(id).within))
-        }));
+        let nodes = self.stats.iter_mut().zip(0..).filter_map(|(stats, id)| {
+            Some((stats.as_mut()?.shares.as_deref_mut()?, paths.path(id)))
+        });
+        self.workers.trim(&mut nodes.collect::<Vec<_>>());
     }
 
     /// The nodes that have numbers.

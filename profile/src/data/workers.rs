@@ -56,7 +56,8 @@ impl<'a> Workers<'a> {
         self.shares().min_by_key(|&(name, total)| (std::cmp::Reverse(total), name)).map(|s| s.0)
     }
 
-    /// Each worker's name and total, in no set order. Of very many, only the slowest are kept.
+    /// Each worker's name and total, in no set order. Of very many, only some are kept, and
+    /// always the slowest.
     pub fn shares(&self) -> impl Iterator<Item = (&'a str, Duration)> + use<'a> {
         self.each().map(|(worker, share)| (&*worker.name, Duration::from_nanos(share.total)))
     }
