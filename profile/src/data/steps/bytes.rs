@@ -79,10 +79,12 @@ impl Steps {
         let mut channels = Vec::new();
         for _ in 0..bytes.len(4)? {
             let (name, id, top) = (bytes.text()?.into(), bytes.number()?, path(bytes, &paths)?);
-            let mut thread = ThreadSteps { id, name, top, steps: Vec::new() };
-            for _ in 0..bytes.len(5)? {
-                let last_end = thread.steps.last().map_or(0, |step| step.end);
-                thread.steps.push(read_step(bytes, last_end, &paths, &mut channels)?);
+            let (len, mut last_end) = (bytes.len(5)?, 0);
+            let mut thread = ThreadSteps { id, name, top, steps: Vec::with_capacity(len) };
+            for _ in 0..len {
+                let step = read_step(bytes, last_end, &paths, &mut channels)?;
+                last_end = step.end;
+                thread.steps.push(step);
             }
             steps.extend(thread);
         }
@@ -132,10 +134,15 @@ fn read_step(
         2 => Event::Received(message()?),
         _ => Event::Sent(message()?),
     };
-    let work = (0..head >> 2).map(|_| Some((path(bytes, paths)?, bytes.number()?)));
-    Some(Step { start, end, waited, event, path: at, work: work.collect::<Option<_>>()? })
+    let parts = usize::try_from(head >> 2).ok().filter(|&parts| parts <= bytes.0.len() / 2)?;
+    let mut work = Vec::with_capacity(parts);
+    for _ in 0..parts {
+        work.push((path(bytes, paths)?, bytes.number()?));
+    }
+    Some(Step { start, end, waited, event, path: at, work: work.into() })
 }
 
+#[inline]
 fn path(bytes: &mut ByteReader<'_>, paths: &[Target]) -> Option<NodeId> {
     Some(paths.get(usize::try_from(bytes.number()?).ok()?)?.id)
 }

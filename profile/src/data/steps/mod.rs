@@ -159,7 +159,7 @@ impl Steps {
 
     /// Appends steps to a thread, which is added if it is new. Steps that are out of order are left out.
     pub fn extend(&mut self, mut thread: ThreadSteps) {
-        let steps = std::mem::take(&mut thread.steps);
+        let mut steps = std::mem::take(&mut thread.steps);
         let Some(first) = steps.first() else { return };
         let position = *self.positions.entry(thread.id).or_insert_with(|| {
             self.size += thinning::thread_size(first);
@@ -167,15 +167,24 @@ impl Steps {
             self.threads.len() - 1
         });
         let known = &mut self.threads[position].steps;
-        for mut step in steps {
-            let last_end = known.last().map_or(0, |last| last.end);
-            if step.end >= last_end {
+        let mut last_end = known.last().map_or(0, |last| last.end);
+        steps.retain_mut(|step| {
+            let is_in_order = step.end >= last_end;
+            if is_in_order {
                 step.start = step.start.clamp(last_end, step.end);
                 let longest_wait = if step.is_wait() { step.end - step.start } else { 0 };
                 step.waited = step.waited.min(longest_wait);
                 self.size += step.size();
-                known.push(step);
+                last_end = step.end;
             }
+            is_in_order
+        });
+        if known.is_empty() {
+            // Most threads of a program that starts many have one step, and never get another.
+            steps.shrink_to_fit();
+            *known = steps;
+        } else {
+            known.append(&mut steps);
         }
     }
 

@@ -64,6 +64,18 @@ fn endless_short_threads_stay_bounded() {
 }
 
 #[test]
+fn threads_that_only_end_are_few_and_have_no_room_to_spare() {
+    let mut job = Steps::default();
+    for id in 0..3000 {
+        let mut thread = sender(id, 1_000_000, id, 1);
+        thread.threads[0].steps[0].event = Event::End;
+        job.add(&thread, ROOT, None);
+        assert!(job.threads.len() <= 400);
+    }
+    assert!(job.threads.iter().all(|thread| thread.steps.capacity() == 1));
+}
+
+#[test]
 fn steps_come_back_from_their_bytes_and_damaged_bytes_never_panic() {
     let mut steps = sender(1, 1000, 0, 20);
     steps.add(&sender(2, 700, 5, 20), ROOT, None);
