@@ -1,7 +1,35 @@
-//! A path's figures in one window of the history, for findings and charts.
+//! The figures of a path, gauge or counter in the windows of the history, for findings and charts.
 
-use crate::data::Node;
-use crate::data::history::{Column, PathWindows};
+use crate::data::history::{Column, Grid, PathWindows, Series};
+use crate::data::{Gauge, Node};
+
+/// A window that is cut to less than this part of its length shows mostly chance.
+const SHORTEST: u64 = 4;
+
+/// The windows that are long enough for a chart.
+pub(crate) fn charted_windows(grid: Grid) -> Vec<u64> {
+    grid.indices().filter(|&index| grid.span_of(index).len() >= grid.window / SHORTEST).collect()
+}
+
+/// A path's time as a share of a window. Threads and workers add up, so it can be above 1.
+pub(crate) fn busy_share(windows: &PathWindows, grid: Grid, index: u64) -> f64 {
+    windows.column(Column::Time).get(index) as f64 / grid.span_of(index).len() as f64
+}
+
+/// What was added to a counter for each second of a window.
+pub(crate) fn per_second(counter: &Series<u64>, grid: Grid, index: u64) -> f64 {
+    counter.get(index) as f64 * 1e9 / grid.span_of(index).len() as f64
+}
+
+/// A gauge's value in each of these windows. It keeps its value until it is set again.
+pub(crate) fn held_values(gauge: &Series<Option<Gauge>>, indices: &[u64]) -> Vec<Option<f64>> {
+    let mut last = None;
+    let value = |&index: &u64| {
+        last = gauge.get(index).map(|gauge| gauge.value).or(last);
+        last
+    };
+    indices.iter().map(value).collect()
+}
 
 /// The nanoseconds that count towards the calls of `node` in a window, and the outermost calls that
 /// ended there. An async wait counts with its elapsed time.

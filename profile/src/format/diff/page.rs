@@ -29,7 +29,8 @@ pub(super) fn write(diff: &Diff, options: &DiffOptions, out: &mut dyn Write) -> 
                 let size =
                     |trend: Trend| signed(trend.change.amount(), diff.unit_of(trend.measure));
                 let change = trends[path.id() as usize].map(size).map(|size| format!(" {size}"));
-                report::remarks(diff, path, "parallel") + &change.unwrap_or_default()
+                report::in_brackets(&report::remarks(diff, path, "parallel"))
+                    + &change.unwrap_or_default()
             };
             let notes: Vec<String> = side.iter().map(|each| note(each.node)).collect();
             let boxes: Vec<_> = side.into_iter().zip(notes).collect();
@@ -80,11 +81,10 @@ fn write_change(
     lines.extend(diff.moved_from(path).map(|old| ["Moved from".into(), label(old).into()]));
     let lines = list(&lines.iter().map(|line| owned_strings(line)).collect::<Vec<_>>());
 
-    let mut tags = report::remarks(diff, path, "parallel");
-    tags.retain(|c| !"()".contains(c));
     let fails = trend.is_some_and(|trend| trend.fails);
-    let tags = tags.split(',').map(str::trim).filter(|tag| !tag.is_empty());
-    let tags = strings(&tags.chain(fails.then_some("fails the gate")).collect::<Vec<_>>());
+    let mut tags = report::remarks(diff, path, "parallel");
+    tags.extend(fails.then_some("fails the gate"));
+    let tags = strings(&tags);
     let larger = total.before.mean.max(total.after.mean);
     write!(out, r#","total":{larger:.0},"tags":{tags},"change":{{"cells":{}"#, list(&cells))?;
     if let Some((colour, strength)) = trend.map(shade) {

@@ -227,11 +227,11 @@ fn label(diff: &Diff, path: Node<'_>, text: String) -> RowLabel {
     if path.parent().is_none() {
         return RowLabel::Ours("(outside any timer)".into());
     }
-    RowLabel::Path(text, remarks(diff, path, "outside any timer"), path.id())
+    RowLabel::Path(text, in_brackets(&remarks(diff, path, "outside any timer")), path.id())
 }
 
-/// What follows a path, such as ` (wait, new)`. `of_group` is the remark for a group.
-pub(super) fn remarks(diff: &Diff, path: Node<'_>, of_group: &str) -> String {
+/// What there is to say of a path, such as `wait` and `new`. `of_group` is the remark for a group.
+pub(super) fn remarks(diff: &Diff, path: Node<'_>, of_group: &'static str) -> Vec<&'static str> {
     let status = diff.status(path);
     let remarks = [
         (path.group().is_some(), of_group),
@@ -242,6 +242,10 @@ pub(super) fn remarks(diff: &Diff, path: Node<'_>, of_group: &str) -> String {
         (status == Status::New, "new"),
         (status == Status::Vanished, "vanished"),
     ];
-    let remarks: Vec<&str> = remarks.iter().filter(|pair| pair.0).map(|pair| pair.1).collect();
+    remarks.iter().filter(|pair| pair.0).map(|pair| pair.1).collect()
+}
+
+/// Remarks as they follow a path, such as ` (wait, new)`.
+pub(super) fn in_brackets(remarks: &[&str]) -> String {
     if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join(", ")) }
 }

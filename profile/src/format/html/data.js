@@ -1,13 +1,13 @@
 // The profile that the page embeds, and the state that its views share.
 // The page's scripts are joined into one module, so each sees the others' names.
-// Every time, share and width arrives worked out. The scripts only put them into words and pixels.
+// Times, shares and widths arrive worked out. The scripts add up only what depends on a selection.
 
 /**
  * Times are nanoseconds. Absent keys are zero, false or unknown.
  * @typedef {object} RawNode
  * @property {number} parent Its index; a parent comes before its children.
  * @property {number} name An index into `names`.
- * @property {number} total
+ * @property {number} total In a comparison, the larger of the two sides' mean totals.
  * @property {number} [self] Absent if it equals the total.
  * @property {number} count
  * @property {number} share An index into `shares`.

@@ -6,6 +6,14 @@ use super::nodes::{Shares, write_row};
 use crate::analysis::figures::Figures;
 use crate::collections::NameMap;
 
+/// The call paths of one function.
+#[derive(Clone, Copy)]
+struct Paths {
+    /// The page's index of one of them.
+    first: usize,
+    has_others: bool,
+}
+
 /// A function with one path has that path's figures, so they are not written again.
 pub(super) fn write(
     figures: &Figures<'_>,
@@ -13,17 +21,20 @@ pub(super) fn write(
     shares: &mut Shares,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    // For each function, twice the index of one of its paths, plus 1 if it has others.
-    let mut paths = NameMap::default();
+    let (mut functions, mut positions) = (Vec::<Paths>::new(), NameMap::default());
     for node in figures.profile().nodes() {
-        let known = paths.entry((node.is_parallel().into(), node.name()));
-        known.and_modify(|path| *path |= 1).or_insert(2 * indices[node.id() as usize]);
+        let key = (node.is_parallel().into(), node.name());
+        let position = *positions.entry(key).or_insert(functions.len());
+        match functions.get_mut(position) {
+            Some(paths) => paths.has_others = true,
+            None => functions.push(Paths { first: indices[node.id() as usize], has_others: false }),
+        }
     }
     write!(out, ",\n\"functions\":[")?;
     for (at, (name, row)) in figures.functions(vec![figures.profile().root()]).iter().enumerate() {
-        let path = paths[&(row.is_parallel.into(), *name)];
-        write!(out, "{}[{},{}", if at == 0 { "" } else { "," }, path / 2, shares.index(row.share))?;
-        if path % 2 == 1 || row.is_mostly_overhead {
+        let Paths { first, has_others } = functions[positions[&(row.is_parallel.into(), *name)]];
+        write!(out, "{}[{first},{}", if at == 0 { "" } else { "," }, shares.index(row.share))?;
+        if has_others || row.is_mostly_overhead {
             write!(out, ",{{\"parent\":0")?;
             write_row(row, row.is_parallel.then(|| "parallel".into()), out)?;
             write!(out, "}}")?;

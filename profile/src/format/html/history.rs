@@ -6,15 +6,12 @@ use super::embed::{list, string};
 use crate::analysis::figures::Figures;
 use crate::analysis::findings::Fact;
 use crate::analysis::findings::over_time::TimeFact;
-use crate::analysis::over_time::curves::{mean_calls, resident_bytes};
+use crate::analysis::over_time::curves::{self, mean_calls, resident_bytes};
 use crate::data::history::Column;
 use crate::format::names::label;
 use crate::format::over_time::age;
 
 const TICKS: u64 = 5;
-
-/// A window that is cut to less than this part of its length shows mostly chance.
-const SHORTEST: u64 = 4;
 
 pub(super) fn write(
     figures: &Figures<'_>,
@@ -23,20 +20,18 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let (history, grid) = (&figures.profile().history, figures.profile().history.grid());
-    let is_long = |&index: &u64| grid.span_of(index).len() >= grid.window / SHORTEST;
-    let windows: Vec<u64> = grid.indices().filter(is_long).collect();
+    let windows = curves::charted_windows(grid);
     let [first, _, ..] = windows[..] else { return Ok(()) };
     if !history.has_windows() {
         return Ok(());
     }
     let each =
         |value: &dyn Fn(u64) -> Option<f64>| curve(windows.iter().map(|&index| value(index)));
-    let length = |index: u64| grid.span_of(index).len() as f64;
 
     let mut paths = Vec::new();
     for (&id, path) in &history.paths {
         let mean = curve(mean_calls(path, figures.profile().node(id), windows.iter().copied()));
-        let busy = each(&|index| Some(path.column(Column::Time).get(index) as f64 / length(index)));
+        let busy = each(&|index| Some(curves::busy_share(path, grid, index)));
         let memory = match path.column(Column::Memory).is_empty() {
             true => String::new(),
             false => format!(r#","memory":{}"#, each(&|index| resident_bytes(path, index))),
@@ -47,16 +42,10 @@ pub(super) fn write(
     let named = |name: &str, curve: String| format!("[{},{curve}]", string(&label(name)));
     let (mut gauges, mut counters, mut hiccups) = (Vec::new(), Vec::new(), Vec::new());
     for (name, series) in &history.gauges {
-        // A gauge keeps its value until it is set again.
-        let held = windows.iter().scan(None, |last, &index| {
-            *last = series.get(index).map(|gauge| gauge.value).or(*last);
-            Some(*last)
-        });
-        gauges.push(named(name, curve(held)));
+        gauges.push(named(name, curve(curves::held_values(series, &windows))));
     }
     for (name, series) in &history.counters {
-        let rate = |index| Some(series.get(index) as f64 * 1e9 / length(index));
-        counters.push(named(name, each(&rate)));
+        counters.push(named(name, each(&|index| Some(curves::per_second(series, grid, index)))));
     }
     for fact in facts {
         if let Fact::OverTime(TimeFact::Hiccup(hiccup)) = fact {

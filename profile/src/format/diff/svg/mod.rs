@@ -8,7 +8,9 @@ pub(super) mod layout;
 use std::io::{self, Write};
 
 use super::numbers::{amount, relative, signed, span};
-use super::report::{differences, first, headline, method, muted_legend, remarks, unit_note};
+use super::report::{
+    differences, first, headline, in_brackets, method, muted_legend, remarks, unit_note,
+};
 use super::verdict;
 use crate::analysis::diff::{Diff, Gate, Measure, Trend};
 use crate::data::Node;
@@ -192,7 +194,7 @@ fn tooltip(diff: &Diff, words: &Words<'_>, path: Node<'_>, trend: Option<Trend>)
 
 /// What a frame may say, the longest first. Remarks go first, then the numbers, and the name last.
 fn labels(diff: &Diff, words: &Words<'_>, path: Node<'_>, trend: Option<Trend>) -> Vec<String> {
-    let (name, remarks) = (words.name(path), remarks(diff, path, "parallel"));
+    let (name, remarks) = (words.name(path), in_brackets(&remarks(diff, path, "parallel")));
     let mut labels = match trend {
         None => vec![format!("{name}{remarks}")],
         Some(Trend { measure, change, .. }) => {
