@@ -39,7 +39,8 @@ fn sorted_positions(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> V
         return Vec::new();
     }
     let mut order: Vec<usize> = (0..len).collect();
-    order.sort_unstable_by(|&a, &b| compare(a, b).then(a.cmp(&b)));
+    // This sort merges the runs that are in order already, such as the steps of each thread.
+    order.sort_by(|&a, &b| compare(a, b));
     order
 }
 

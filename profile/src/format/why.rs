@@ -12,11 +12,12 @@ use std::io::{self, Write};
 
 use super::NOTHING_RECORDED;
 use super::findings::words::Words;
-use super::findings::{findings, predicted, saved};
+use super::findings::{predicted, saved};
 use super::json::Text;
 use super::names::ShortNames;
 use super::units::{NO_UNIT, quantity, share};
 use crate::analysis::figures::Figures;
+use crate::analysis::findings::facts;
 use crate::analysis::focus;
 use crate::analysis::prediction::{Evidence, LISTED, Predictor, SpeedUp};
 use crate::analysis::saving::Saving;
@@ -59,10 +60,11 @@ impl Why {
     pub fn of(profile: &Profile, faster: &[(String, f64)]) -> Result<Self, Error> {
         faster.iter().try_for_each(|(name, _)| focus::check(profile, name))?;
         let (figures, names) = (Figures::new(profile, false), ShortNames::of(profile));
-        let words = Words::plain(&names);
+        let (words, predictor) = (Words::plain(&names), Predictor::new(&figures));
+        let facts = facts(&figures, predictor.as_ref().ok());
         let leads = |finding: &Finding| finding.is_warning || finding.kind == "starved";
         let (mut findings, others): (Vec<_>, Vec<_>) =
-            findings(&figures, &words).into_iter().partition(leads);
+            facts.iter().map(|fact| Finding::of_fact(fact, &words)).partition(leads);
         findings.extend(others);
         let mut why = Self {
             findings,
@@ -74,7 +76,7 @@ impl Why {
             basis: None,
             unit: profile.metadata.unit(),
         };
-        match Predictor::new(&figures) {
+        match predictor {
             Ok(predictor) if why.has_scopes => why.predict(&predictor, faster, &words),
             Ok(_) => {}
             Err(obstacle) => {
@@ -126,7 +128,8 @@ impl Why {
                 saving: predictor.faster(&changes.collect::<Vec<SpeedUp<'_>>>()),
             });
         } else {
-            self.what_if.extend(predictor.halvings().into_iter().map(|(node, saving)| WhatIf {
+            let all = predictor.halvings(f64::NEG_INFINITY);
+            self.what_if.extend(all.into_iter().map(|(node, saving)| WhatIf {
                 faster: vec![(node.name().into(), 2.0)],
                 label: words.name(node),
                 saving,

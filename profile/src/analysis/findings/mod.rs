@@ -25,7 +25,10 @@ use std::cmp::Reverse;
 
 use super::figures::{Figures, Ratio};
 #[cfg(feature = "why")]
-use super::{prediction::Rotation, saving::Saving};
+use super::{
+    prediction::{Predictor, Rotation},
+    saving::Saving,
+};
 use crate::collections::sort_by_key;
 use crate::data::incidents::Incident;
 use crate::data::{Node, Profile};
@@ -247,8 +250,11 @@ impl<'a> Fact<'a> {
 }
 
 /// Starvation, then where the time is, then what is slow with the most costly first, then what the
-/// profile lacks.
-pub(crate) fn facts<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
+/// profile lacks. The caller makes the `predictor`, so that it can go on to ask more of it.
+pub(crate) fn facts<'a>(
+    figures: &'a Figures<'_>,
+    #[cfg(feature = "why")] predictor: Option<&Predictor<'a>>,
+) -> Vec<Fact<'a>> {
     let lanes = Lanes::of(figures);
     let mut facts = lanes.self_time();
     if !figures.profile().metadata.has_calls() {
@@ -263,7 +269,8 @@ pub(crate) fn facts<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
     facts.extend(tails::find(figures, &lanes));
     facts.extend(health::find(figures));
     #[cfg(feature = "why")]
-    let prediction = predicted::refine(figures, &lanes, &mut facts);
+    let prediction =
+        predictor.and_then(|predictor| predicted::refine(figures, predictor, &mut facts));
     #[cfg(feature = "why")]
     over_time::add(figures, &lanes, &mut facts);
     #[cfg(feature = "why")]

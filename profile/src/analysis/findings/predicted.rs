@@ -1,7 +1,6 @@
 //! What the replay of a parallel job's steps adds to the facts.
 
 use super::Fact;
-use super::lanes::Lanes;
 use crate::analysis::figures::Figures;
 use crate::analysis::prediction::Predictor;
 
@@ -14,13 +13,11 @@ const TOLD: usize = 2;
 /// Makes `facts` more exact and adds to them. Returns the prediction with which they should end.
 pub(super) fn refine<'a>(
     figures: &'a Figures<'_>,
-    lanes: &Lanes<'a>,
+    predictor: &Predictor<'a>,
     facts: &mut Vec<Fact<'a>>,
 ) -> Option<Fact<'a>> {
-    let predictor = (lanes.all.len() > 1).then(|| Predictor::new(figures))?.ok()?;
     predictor.evidence()?;
-    let mut halvings = predictor.halvings();
-    halvings.retain(|(_, saving)| saving.share >= WORTHWHILE);
+    let mut halvings = predictor.halvings(WORTHWHILE);
     let rotations = predictor.rotations();
     facts.retain_mut(|fact| match fact {
         Fact::Straggler(found) if found.has_slower_calls_in_equal_number() => {

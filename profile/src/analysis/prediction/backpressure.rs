@@ -1,5 +1,9 @@
 //! Sends that block because their channel is full. The receive that makes room ends them.
 
+use std::cell::LazyCell;
+
+use rustc_hash::FxHashMap;
+
 use super::graph::{Cause, Moment, WAKING, is_close};
 use crate::collections::sort_by_key;
 use crate::data::steps::{Event, Step, Steps};
@@ -10,40 +14,40 @@ const SHORTEST_BLOCK: u64 = 100_000;
 const FEWEST_BLOCKS: usize = 4;
 const MOST_TIME: f64 = 0.6;
 
-/// The ends of all marked waits, in order of channel and time.
-struct Receives(Vec<Receive>);
+/// The ends of all marked waits, by channel and in order of time.
+struct Receives(FxHashMap<u64, Vec<Receive>>);
 
 #[derive(Clone, Copy)]
 struct Receive {
-    channel: u64,
     began: u64,
     at: Moment,
 }
 
 impl Receives {
     fn new(steps: &Steps) -> Self {
-        let mut all = Vec::new();
+        let mut all = FxHashMap::<u64, Vec<Receive>>::default();
         for (thread, own) in steps.threads.iter().enumerate() {
             for (position, step) in own.steps.iter().enumerate() {
                 if let Event::Received(message) = step.event {
                     let at = Moment { thread, step: position + 1, time: step.end };
-                    all.push(Receive { channel: message.channel, began: step.wait_start(), at });
+                    let receive = Receive { began: step.wait_start(), at };
+                    all.entry(message.channel).or_default().push(receive);
                 }
             }
         }
-        sort_by_key(&mut all, &|receive| (receive.channel, receive.at.time));
+        all.values_mut().for_each(|own| sort_by_key(own, &|receive| receive.at.time));
         Self(all)
     }
 
     /// The receive that let a thread go on at `until`, after the send that ended `step`.
     fn making_room(&self, thread: usize, step: &Step, until: u64) -> Option<Moment> {
         let Event::Sent(message) = step.event else { return None };
-        let next = self.0.partition_point(|r| (r.channel, r.at.time) <= (message.channel, until));
-        let near = self.0[next.saturating_sub(1)..].iter().take(2);
+        let own = self.0.get(&message.channel)?;
+        let next = own.partition_point(|r| r.at.time <= until);
+        let near = &own[next.saturating_sub(1)..own.len().min(next + 1)];
         // A receiver that was waiting already shows that the channel was empty.
-        let mut fitting = near.filter(|r| (step.end..until).contains(&r.began));
-        let receive = fitting
-            .find(|r| r.channel == message.channel && is_close(r.at.time, step.end..until))?;
+        let mut fitting = near.iter().filter(|r| (step.end..until).contains(&r.began));
+        let receive = fitting.find(|r| is_close(r.at.time, step.end..until))?;
         (receive.at.thread != thread).then_some(receive.at)
     }
 }
@@ -73,7 +77,9 @@ pub(super) fn add_unmarked_waits(steps: &mut Steps) {
                 blocks.for_each(|&(_, position, time, _)| blocked_after[position] = time);
             }
         }
-        own.steps = with_waits(std::mem::take(&mut own.steps), &blocked_after);
+        if blocked_after.iter().any(|&time| time > 0) {
+            own.steps = with_waits(std::mem::take(&mut own.steps), &blocked_after);
+        }
     }
 }
 
@@ -94,11 +100,11 @@ fn with_waits(steps: Vec<Step>, blocked_after: &[u64]) -> Vec<Step> {
 /// Gives their cause to the waits for room in a channel. A `sent` may come just before such a wait, or
 /// inside it.
 pub(super) fn explain_waits(steps: &Steps, causes: &mut [Vec<Cause>]) {
-    let receives = Receives::new(steps);
+    let receives = LazyCell::new(|| Receives::new(steps));
     for (thread, (own, causes)) in steps.threads.iter().zip(causes).enumerate() {
         for (pair, cause) in own.steps.windows(2).zip(causes.iter_mut().skip(1)) {
             let (send, wait) = (&pair[0], &pair[1]);
-            if wait.event == Event::Waited
+            if matches!((send.event, wait.event), (Event::Sent(_), Event::Waited))
                 && wait.wait_start() - send.end <= WAKING
                 && let Some(receive) = receives.making_room(thread, send, wait.end)
             {

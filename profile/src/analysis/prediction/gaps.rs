@@ -25,8 +25,9 @@ pub(super) fn trim(steps: &mut Steps) {
                 seen_steps = 0;
             }
             part = now;
-            seen_steps += usize::from(steps.is_seen(step.end));
-            steps.is_seen(step.end) || seen_steps < SHORTEST_RUN || step.is_among_last(left)
+            let is_seen = now.is_multiple_of(2);
+            seen_steps += usize::from(is_seen);
+            is_seen || seen_steps < SHORTEST_RUN || step.is_among_last(left)
         });
         shorten_first_steps(&mut own.steps);
     }
@@ -103,12 +104,14 @@ pub(super) struct Rates {
     lead: Vec<f64>,
     weight: Vec<f64>,
     measured_stretches: usize,
+    /// [`Self::advance_to`] has nothing to do for an earlier time.
+    pub next_end: u64,
 }
 
 impl Rates {
     pub fn new(graph: &Graph) -> Self {
         let none = vec![0.0; graph.causes.len()];
-        Self { lead: none.clone(), weight: none, measured_stretches: 0 }
+        Self { lead: none.clone(), weight: none, measured_stretches: 0, next_end: 0 }
     }
 
     /// The progress of a thread after so many nanoseconds of missing steps.
@@ -131,6 +134,7 @@ impl Rates {
             let rates: Vec<f64> = leaders.into_iter().map(|leader| self.lead[leader]).collect();
             stretch.runs.iter().zip(rates).for_each(|(run, rate)| self.lead[run.thread] = rate);
         }
+        self.next_end = graph.stretches.get(self.measured_stretches).map_or(u64::MAX, |s| s.end);
     }
 
     fn measure(&mut self, runs: &[Run], graph: &Graph, progress: &[Vec<Progress>]) {

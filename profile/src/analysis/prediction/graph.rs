@@ -139,6 +139,15 @@ impl Graph {
         let mut is_met: Vec<_> = self.causes.iter().map(|all| vec![false; all.len() + 1]).collect();
         let (mut order, mut stack) = (Vec::with_capacity(by_time.len()), Vec::new());
         for (_, thread, done) in by_time {
+            // Nearly always, all that a step depends on came earlier in time.
+            let is_ready = done.checked_sub(1).is_some_and(|step| {
+                let causes = self.causes[thread][step].moments();
+                is_met[thread][step] && causes.iter().all(|at| is_met[at.thread][at.step])
+            });
+            if is_ready && !std::mem::replace(&mut is_met[thread][done], true) {
+                order.push((thread, done));
+                continue;
+            }
             stack.push((thread, done, false));
             while let Some((thread, done, is_ready)) = stack.pop() {
                 if is_ready {

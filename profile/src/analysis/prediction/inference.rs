@@ -4,6 +4,7 @@
 //! thread that paused closest to its end, or on any that was working then. A thread that marks its
 //! messages is trusted to mark them all.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 
 use super::graph::{Cause, Graph, Moment, is_close};
@@ -43,7 +44,7 @@ struct Inference<'a> {
 }
 
 pub(super) fn infer_causes(graph: &mut Graph) {
-    let inference = Inference::new(graph);
+    let inference = LazyCell::new(|| Inference::new(graph));
     let mut causes = graph.causes.clone();
     let mut is_awaited = vec![false; causes.len()];
     // Parents come first, since their waits tell which workers take turns with them.
@@ -67,6 +68,7 @@ pub(super) fn infer_causes(graph: &mut Graph) {
             }
         }
     }
+    drop(inference);
     graph.causes = causes;
 }
 

@@ -3,6 +3,7 @@
 use super::gaps::SHORTEST_RUN;
 use super::graph::{Cause, Graph, Moment};
 use super::messages::Matching;
+use super::work::Work;
 use crate::analysis::figures::{Figures, Ratio};
 use crate::analysis::findings::usage::is_starved;
 use crate::collections::sort_by_key;
@@ -47,6 +48,7 @@ pub(crate) struct Evidence {
 
 pub(super) struct Job {
     pub graph: Graph,
+    pub work: Work,
     /// The job is done when the last of these is reached.
     pub finishers: Vec<Moment>,
     pub evidence: Evidence,
@@ -79,17 +81,18 @@ impl Job {
             return Err(Obstacle::TooFewSteps);
         }
         let evidence = evidence(&graph, is_starved(figures));
-        Ok(Self { graph, finishers, evidence })
+        let work = Work::new(&graph.steps, figures.profile().nodes().len());
+        Ok(Self { graph, work, finishers, evidence })
     }
 
     /// By node id, the node whose parts of steps hold its time. That is an ancestor for a node that is
     /// always too small for a part of its own, and none for one that the sample missed.
     pub fn holders(&self, figures: &Figures<'_>) -> Vec<Option<NodeId>> {
-        let mut holders = vec![None; figures.profile().nodes().len()];
+        let own = |node: Node<'_>| self.work.has_node(node.id() as usize).then(|| node.id());
+        let mut holders: Vec<_> = figures.profile().nodes().map(own).collect();
         let mut longest_work = vec![0; holders.len()];
         for thread in &self.graph.steps.threads {
             for step in &thread.steps {
-                step.work.iter().for_each(|&(node, _)| holders[node as usize] = Some(node));
                 let longest = &mut longest_work[thread.top as usize];
                 *longest = (step.wait_start() - step.start).max(*longest);
             }

@@ -2,9 +2,11 @@
 
 use std::collections::VecDeque;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::graph::{Cause, Moment, WAKING};
 use crate::collections::sort_by_key;
-use crate::data::steps::{Event, Message, Step, Steps};
+use crate::data::steps::{Event, Step, Steps};
 
 /// Counts of the marks in the part of the run that was seen.
 #[derive(Clone, Copy, Default)]
@@ -19,7 +21,8 @@ pub(crate) struct Matching {
 struct Mark<'a> {
     /// A part of the run, as `Steps::part_at` counts them.
     part: usize,
-    message: Message,
+    /// The number of its message.
+    number: Option<u64>,
     is_wait: bool,
     step: &'a Step,
     at: Moment,
@@ -27,20 +30,21 @@ struct Mark<'a> {
 
 /// The cause of each step of each thread, as far as marks tell it.
 pub(super) fn match_all(steps: &Steps) -> (Vec<Vec<Cause>>, Matching) {
-    let (mut marks, mut causes) = (Vec::new(), Vec::new());
+    let (mut channels, mut causes) = (FxHashMap::<u64, Vec<Mark<'_>>>::default(), Vec::new());
     for (thread, own) in steps.threads.iter().enumerate() {
         causes.push(vec![Cause::Outside; own.steps.len()]);
         for (position, step) in own.steps.iter().enumerate() {
             if let Event::Sent(message) | Event::Received(message) = step.event {
                 let (part, at) =
                     (steps.part_at(step.end), Moment { thread, step: position, time: step.end });
-                marks.push(Mark { part, message, is_wait: step.is_wait(), step, at });
+                let mark = Mark { part, number: message.number, is_wait: step.is_wait(), step, at };
+                channels.entry(message.channel).or_default().push(mark);
             }
         }
     }
-    sort_by_key(&mut marks, &|mark| (mark.message.channel, mark.at.time, mark.is_wait));
     let mut matching = Matching::default();
-    for channel in marks.chunk_by(|a, b| a.message.channel == b.message.channel) {
+    for channel in channels.values_mut() {
+        sort_by_key(channel, &|mark| (mark.at.time, mark.is_wait));
         let has_waits = channel.iter().any(|mark| mark.is_wait);
         for marks in channel.chunk_by(|a, b| a.part == b.part) {
             let (part, backlog) = (marks[0].part, backlog(marks));
@@ -49,7 +53,7 @@ pub(super) fn match_all(steps: &Steps) -> (Vec<Vec<Cause>>, Matching) {
                 if steps.is_seen(wait.at.time) {
                     matching.waits += 1;
                     matching.matched += u64::from(cause.is_some());
-                } else if wait.message.number != Some(0) {
+                } else if wait.number != Some(0) {
                     cause = Some(Cause::Message(last_sender(steps, channel, wait)));
                 }
                 causes[wait.at.thread][wait.at.step] = cause.unwrap_or_default();
@@ -98,15 +102,14 @@ fn pair<'a>(
 /// Each thread's first number tells how many it had sent or received before. A thread that is no
 /// longer there makes the sum wrong, which shows in waits that block though a message should be there.
 fn backlog(marks: &[Mark<'_>]) -> u64 {
-    let mut firsts: Vec<&Mark<'_>> = marks.iter().collect();
-    sort_by_key(&mut firsts, &|mark| (mark.at.thread, mark.is_wait));
-    firsts.dedup_by_key(|mark| (mark.at.thread, mark.is_wait));
+    let mut met = FxHashSet::default();
+    let firsts: Vec<_> = marks.iter().filter(|m| met.insert((m.at.thread, m.is_wait))).collect();
     let sum = |of_waits: bool| {
         let mut side = firsts.iter().filter(|mark| mark.is_wait == of_waits);
-        side.try_fold(0u64, |sum, mark| sum.checked_add(mark.message.number?))
+        side.try_fold(0u64, |sum, mark| sum.checked_add(mark.number?))
     };
     let Some((sent, received)) = sum(false).zip(sum(true)) else { return 0 };
-    let backlog = sent.saturating_sub(received);
+    let backlog @ 1.. = sent.saturating_sub(received) else { return 0 };
 
     let sends: Vec<u64> = marks.iter().filter(|m| !m.is_wait).map(|mark| mark.at.time).collect();
     let (mut waited, mut contradicted, mut count) = (0u64, 0u64, 0);

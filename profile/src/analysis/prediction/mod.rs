@@ -15,7 +15,9 @@ mod rotation;
 mod rounds;
 #[cfg(test)]
 mod tests;
+mod work;
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 
 pub(crate) use job::{Evidence, Obstacle};
@@ -28,7 +30,7 @@ use crate::data::stats::GroupKind;
 use crate::data::{Node, NodeId};
 use graph::Cause;
 use job::Job;
-use replay::{Change, replay, weighted};
+use replay::{Change, replay};
 
 /// A job with no group of at least this share of the run counts as one thread.
 const PARALLEL: f64 = 0.02;
@@ -54,6 +56,8 @@ pub(crate) struct Predictor<'a> {
     timing: Timing,
     /// See [`Job::holders`].
     holders: Vec<Option<NodeId>>,
+    /// The functions that are tried for halving, each with its saving once that is worked out.
+    tried: OnceCell<Vec<(NodeId, OnceCell<Saving>)>>,
 }
 
 enum Timing {
@@ -69,12 +73,12 @@ impl<'a> Predictor<'a> {
             |node: &Node<'_>| node.group().is_some() && figures.busy(*node) as f64 > least;
         let mut groups: Vec<Node<'a>> = profile.nodes().filter(matters).collect();
         sort_by_key(&mut groups, &|group| Reverse(figures.busy(*group)));
-        if groups.is_empty() {
-            return Ok(Self { figures, timing: Timing::OneThread, holders: Vec::new() });
+        let (mut timing, mut holders) = (Timing::OneThread, Vec::new());
+        if !groups.is_empty() {
+            let job = Job::new(figures, &groups)?;
+            (holders, timing) = (job.holders(figures), Timing::Replayed(Box::new(job)));
         }
-        let job = Job::new(figures, &groups)?;
-        let holders = job.holders(figures);
-        Ok(Self { figures, timing: Timing::Replayed(Box::new(job)), holders })
+        Ok(Self { figures, timing, holders, tried: OnceCell::new() })
     }
 
     /// `None` for one thread, where a result is plain arithmetic.
@@ -123,13 +127,32 @@ impl<'a> Predictor<'a> {
         path
     }
 
-    /// What halving each of the largest functions would save, largest first. Each comes as its
-    /// largest path. Waits for other threads, and functions that only wrap others, are left out.
-    pub fn halvings(&self) -> Vec<(Node<'a>, Saving)> {
+    /// What halving each of the largest functions would save, largest first, where that is at `least`
+    /// this share of the job. Each function comes as its largest path, and is replayed only once.
+    pub fn halvings(&self, least: f64) -> Vec<(Node<'a>, Saving)> {
+        let (figures, mut halvings) = (self.figures, Vec::new());
+        for (function, known) in self.tried.get_or_init(|| self.largest_functions()) {
+            let function = figures.profile().node(*function);
+            let is_it = |node: Node<'_>| node.name() == function.name() && is_scope(&node);
+            let savings = self.savings(&[(&is_it, 2.0)]);
+            // The job cannot save more than all of its threads do together.
+            let saved =
+                |node: Node<'_>| figures.self_time(node) as f64 * savings[node.id() as usize];
+            let most = Saving::new(figures, figures.profile().nodes().map(saved).sum(), true);
+            if most.share >= least {
+                halvings.push((function, *known.get_or_init(|| self.saving(&savings, None))));
+            }
+        }
+        halvings.retain(|(_, saving)| saving.share >= least);
+        sort_by(&mut halvings, &|a, b| b.1.share.total_cmp(&a.1.share));
+        halvings
+    }
+
+    /// Waits for other threads, and functions that only wrap others, are left out.
+    fn largest_functions(&self) -> Vec<(NodeId, OnceCell<Saving>)> {
         let figures = self.figures;
         let (mut functions, mut positions) =
             (Vec::<(Node<'a>, f64, f64)>::new(), NameMap::default());
-        let is_scope = |node: &Node<'_>| node.parent().is_some() && node.group().is_none();
         let is_own_time = |node: &Node<'_>| !node.is_wait() || self.evidence().is_none();
         for node in figures.profile().nodes().filter(is_scope).filter(is_own_time) {
             let position = *positions.entry((0, node.name())).or_insert(functions.len());
@@ -143,13 +166,8 @@ impl<'a> Predictor<'a> {
         }
         functions.retain(|&(_, own, total)| own > 0.0 && own >= OWN_PART * total);
         sort_by(&mut functions, &|a, b| b.1.total_cmp(&a.1).then(a.0.name().cmp(b.0.name())));
-        let halved = |&(function, ..): &(Node<'a>, f64, f64)| {
-            let is_it = |node: Node<'_>| node.name() == function.name() && is_scope(&node);
-            (function, self.faster(&[(&is_it, 2.0)]))
-        };
-        let mut savings: Vec<_> = functions.iter().take(TRIED_FUNCTIONS).map(halved).collect();
-        sort_by(&mut savings, &|a, b| b.1.share.total_cmp(&a.1.share));
-        savings
+        functions.truncate(TRIED_FUNCTIONS);
+        functions.iter().map(|(largest, ..)| (largest.id(), OnceCell::new())).collect()
     }
 
     fn workers(&self, node: Node<'_>) -> f64 {
@@ -204,13 +222,14 @@ impl<'a> Predictor<'a> {
             }
         }
         saved.iter_mut().zip(times).for_each(|(saved, time)| *saved /= time.max(1.0));
-        let gain = |own: usize, step: usize| {
-            let is_changed = thread.is_none_or(|thread| thread == own);
-            if is_changed { weighted(&job.graph.thread(own)[step], &saved) } else { 0.0 }
+        let weights = job.work.weighted(&saved);
+        let Some(thread) = thread else {
+            let change = Change { gains: &weights, waits: savings, weights: &weights };
+            return self.replay(job, &change, savings);
         };
-        let no_waits = vec![0.0; savings.len()];
-        let waits = if thread.is_none() { savings } else { &no_waits };
-        self.replay(job, &Change { gain: &gain, waits, weights: &saved }, savings)
+        let (mut gains, no_waits) = (job.work.zeros(), vec![0.0; savings.len()]);
+        gains[thread].clone_from(&weights[thread]);
+        self.replay(job, &Change { gains: &gains, waits: &no_waits, weights: &weights }, savings)
     }
 
     /// Scales the result by how much of the changed work the steps missed. By node id, `weights` are
@@ -234,4 +253,8 @@ impl<'a> Predictor<'a> {
         saving.is_unsafe = job.evidence.is_starved;
         saving
     }
+}
+
+fn is_scope(node: &Node<'_>) -> bool {
+    node.parent().is_some() && node.group().is_none()
 }

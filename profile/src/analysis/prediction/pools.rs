@@ -1,5 +1,7 @@
 //! Workers that take their jobs from one queue. In a replay, a job goes to whichever is free first.
 
+use rustc_hash::FxHashMap;
+
 use super::graph::{Cause, Graph};
 use super::replay::{Arrival, between};
 use crate::collections::sort_by_key;
@@ -31,11 +33,12 @@ impl Pools {
     pub fn find(steps: &Steps) -> Self {
         let mut workers = Vec::new();
         for (thread, own) in steps.threads.iter().enumerate() {
-            let mut queues: Vec<Queue> = own.steps.iter().filter_map(queue).collect();
-            sort_by_key(&mut queues, &|&queue| queue);
-            let alike = queues.chunk_by(|a, b| a == b);
-            let usual = alike.max_by_key(|waits| (waits[0].1.is_some(), waits.len()));
-            workers.extend(usual.map(|waits| (waits[0], thread)));
+            let mut waits = FxHashMap::<Queue, usize>::default();
+            for queue in own.steps.iter().filter_map(queue) {
+                *waits.entry(queue).or_default() += 1;
+            }
+            let usual = waits.into_iter().max_by_key(|&(queue, n)| (queue.1.is_some(), n, queue));
+            workers.extend(usual.map(|(queue, _)| (queue, thread)));
         }
         sort_by_key(&mut workers, &|worker| worker.0);
         let mut pools = Self { all: Vec::new(), by_thread: vec![None; steps.threads.len()] };
@@ -108,19 +111,17 @@ impl<'a> Scheduler<'a> {
         lead + gain
     }
 
-    /// Looks ahead to the end of the job that a thread has taken, if it has taken one.
-    pub fn start_job(
-        &mut self,
-        thread: usize,
-        position: usize,
-        mut lead: f64,
-        gain: &dyn Fn(usize, usize) -> f64,
-    ) {
+    /// Looks ahead to the end of the job that a thread has taken, if it has taken one. `gains` are
+    /// those of the thread's steps.
+    pub fn start_job(&mut self, thread: usize, position: usize, mut lead: f64, gains: &[f64]) {
         let steps = self.graph.thread(thread);
         let takes_job = |at: usize| self.graph.pools.takers(thread, &steps[at]).is_some();
-        let follows = |&at: &usize| takes_job(position) && steps[at - 1].end == steps[at].start;
+        if !takes_job(position) {
+            return;
+        }
+        let follows = |&at: &usize| steps[at - 1].end == steps[at].start;
         for next in (position + 1..steps.len()).take_while(follows) {
-            lead += gain(thread, next);
+            lead += gains[next];
             if takes_job(next) {
                 self.requests[thread] = Some(Request { time: steps[next].wait_start(), lead });
                 return;

@@ -7,15 +7,16 @@
 use super::gaps::Rates;
 use super::graph::{Cause, Graph, Moment};
 use super::pools::Scheduler;
+use super::work::PerStep;
 use crate::data::steps::{Event, Step};
 
 pub(super) struct Change<'a> {
-    /// The nanoseconds by which the work of a thread's step is shorter.
-    pub gain: &'a dyn Fn(usize, usize) -> f64,
+    /// The nanoseconds by which the work of each step is shorter.
+    pub gains: &'a PerStep,
     /// By node id, the part of a wait's own time that is saved.
     pub waits: &'a [f64],
-    /// By node id, how much its time counts towards [`Outcome::weight`].
-    pub weights: &'a [f64],
+    /// What each step adds to [`Outcome::weight`].
+    pub weights: &'a PerStep,
 }
 
 pub(super) struct Outcome {
@@ -61,7 +62,10 @@ pub(super) fn replay(graph: &Graph, finishers: &[Moment], change: &Change<'_>) -
     for &(thread, done) in &graph.order {
         replay.progress[thread][done] = match done.checked_sub(1) {
             Some(step) => {
-                replay.rates.advance_to(graph.thread(thread)[step].end, graph, &replay.progress);
+                let end = graph.thread(thread)[step].end;
+                if end >= replay.rates.next_end {
+                    replay.rates.advance_to(end, graph, &replay.progress);
+                }
                 replay.finish_step(thread, step)
             }
             None => {
@@ -82,17 +86,6 @@ pub(super) fn replay(graph: &Graph, finishers: &[Moment], change: &Change<'_>) -
     Outcome { saved: sooner.reduce(f64::min).unwrap_or(0.0), weight: weights.sum() }
 }
 
-/// The sum over a step's work, where `weights` are by node id.
-pub(super) fn weighted(step: &Step, weights: &[f64]) -> f64 {
-    let (mut sum, mut all) = (0.0, 0.0);
-    for &(node, time) in &step.work {
-        sum += time as f64 * weights[node as usize];
-        all += time as f64;
-    }
-    // The parts were measured with another clock than the step, and must not add up to more.
-    sum * ((step.wait_start() - step.start) as f64 / all.max(1.0)).min(1.0)
-}
-
 /// `to` less `from`, which are too large for a float to hold exactly.
 pub(super) fn between(from: u64, to: u64) -> f64 {
     to.wrapping_sub(from) as i64 as f64
@@ -105,9 +98,11 @@ impl Arrival {
 
 impl Replay<'_> {
     /// A thread after so many steps, and after the missing steps that follow them up to `time`.
+    #[inline(always)]
     fn progress_at(&self, thread: usize, done: usize, time: u64) -> Progress {
         let last_end = done.checked_sub(1).map_or(time, |last| self.graph.thread(thread)[last].end);
-        self.rates.carry(thread, self.progress[thread][done], time.saturating_sub(last_end))
+        let before = self.progress[thread][done];
+        if time > last_end { self.rates.carry(thread, before, time - last_end) } else { before }
     }
 
     fn lead_at(&self, Moment { thread, step: position, time }: Moment) -> f64 {
@@ -119,7 +114,7 @@ impl Replay<'_> {
             true => between(step.start, time) / between(step.start, step.wait_start()),
             false => 1.0,
         };
-        let gain = (self.change.gain)(thread, position);
+        let gain = self.change.gains[thread][position];
         self.progress_at(thread, position, step.start).lead + part * gain
     }
 
@@ -127,8 +122,8 @@ impl Replay<'_> {
         let (graph, change) = (self.graph, self.change);
         let step = &graph.thread(thread)[position];
         let before = self.progress_at(thread, position, step.start);
-        let weight = before.weight + weighted(step, change.weights);
-        let lead = before.lead + (change.gain)(thread, position);
+        let weight = before.weight + change.weights[thread][position];
+        let lead = before.lead + change.gains[thread][position];
         if !step.is_wait() {
             return Progress { lead, weight, held_by: None };
         }
@@ -148,7 +143,7 @@ impl Replay<'_> {
         };
         let ready = self.scheduler.take_job(thread, position, lead, arrival);
         let lead = lead_after(ready, arrival);
-        self.scheduler.start_job(thread, position, lead, change.gain);
+        self.scheduler.start_job(thread, position, lead, &change.gains[thread]);
         Progress { lead, weight, held_by: arrival.from.filter(|_| arrival.changed > -ready) }
     }
 

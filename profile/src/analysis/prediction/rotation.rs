@@ -1,9 +1,8 @@
 //! What it costs that a different worker is the slow one in each round.
 
-use super::replay::{Change, weighted};
+use super::replay::Change;
 use super::rounds::{Lockstep, Turn};
 use super::{Predictor, Saving, Timing};
-use crate::collections::sort_by_key;
 use crate::data::{Node, NodeId};
 
 /// A worker stands out in a round if it takes this many times as long as the median of the others.
@@ -46,9 +45,12 @@ impl<'a> Predictor<'a> {
         let mut delay_by_thread = vec![0.0; graph.causes.len()];
         let mut delay_by_node = vec![0.0; profile.nodes().len()];
         let (mut slow_rounds, mut slow, mut usual, mut worst) = (0, 0.0, 0.0, 0.0f64);
+        let mut turns: Vec<&Turn> = Vec::new();
         for round in &lockstep.rounds {
-            let mut turns: Vec<&Turn> = round.iter().collect();
-            sort_by_key(&mut turns, &|turn| turn.length());
+            turns.clear();
+            turns.extend(round);
+            // There are thousands of short rounds, which this sort takes without allocating.
+            turns.sort_unstable_by_key(|turn| (turn.length(), turn.time.start));
             let (slowest, others) = turns.split_last()?;
             let typical = others[(others.len() - 1) / 2];
             let (time, typical_time) = (slowest.length() as f64, typical.length() as f64);
@@ -98,20 +100,17 @@ impl<'a> Predictor<'a> {
     fn evened_out(&self, lockstep: &Lockstep, scope: Node<'_>) -> Option<Saving> {
         let Timing::Replayed(job) = &self.timing else { return None };
         let weights = self.savings(&[(&|node| node.id() == scope.id(), f64::INFINITY)]);
-        let mut gains: Vec<_> = job.graph.causes.iter().map(|all| vec![0.0; all.len()]).collect();
+        let (in_scope, mut gains) = (job.work.weighted(&weights), job.work.zeros());
+        let time = |turn: &Turn| in_scope[turn.thread][turn.steps.clone()].iter().sum::<f64>();
         for round in &lockstep.rounds {
-            let steps = |turn: &Turn| &job.graph.thread(turn.thread)[turn.steps.clone()];
-            let time = |turn: &Turn| steps(turn).iter().map(|step| weighted(step, &weights)).sum();
-            let mean = round.iter().map::<f64, _>(time).sum::<f64>() / round.len() as f64;
+            let mean = round.iter().map(time).sum::<f64>() / round.len() as f64;
             for turn in round {
                 // It goes to the step with the most of the scope, which comes before the answer is sent.
-                let in_scope =
-                    |at: &usize| weighted(&job.graph.thread(turn.thread)[*at], &weights) as u64;
-                gains[turn.thread][turn.steps.clone().max_by_key(in_scope)?] = time(turn) - mean;
+                let step = turn.steps.clone().max_by_key(|&at| in_scope[turn.thread][at] as u64)?;
+                gains[turn.thread][step] = time(turn) - mean;
             }
         }
-        let (gain, waits) =
-            (|thread: usize, step: usize| gains[thread][step], vec![0.0; weights.len()]);
-        Some(self.replay(job, &Change { gain: &gain, waits: &waits, weights: &weights }, &weights))
+        let change = Change { gains: &gains, waits: &vec![0.0; weights.len()], weights: &in_scope };
+        Some(self.replay(job, &change, &weights))
     }
 }

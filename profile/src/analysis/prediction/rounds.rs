@@ -58,15 +58,16 @@ impl Lockstep {
     fn of_group(group: NodeId, turns: &[Turn], steps: &Steps) -> Option<Self> {
         let mut latest_turn = vec![None; steps.threads.len()];
         let (mut rounds, mut first, mut busy_until) = (Vec::new(), 0, 0);
+        let mut first_part = steps.part_at(turns.first()?.time.start);
         for (position, turn) in turns.iter().enumerate() {
             let starts_again = latest_turn[turn.thread].replace(position) >= Some(first);
-            let is_after_gap =
-                steps.part_at(turn.time.start) != steps.part_at(turns[first].time.start);
+            let part = steps.part_at(turn.time.start);
+            let is_after_gap = part != first_part;
             if starts_again || is_after_gap {
                 if position - first >= 2 && busy_until <= turn.time.start && !is_after_gap {
                     rounds.push(turns[first..position].to_vec());
                 }
-                first = position;
+                (first, first_part) = (position, part);
             }
             busy_until = busy_until.max(turn.time.end);
         }

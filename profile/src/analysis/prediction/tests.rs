@@ -66,7 +66,8 @@ fn no_steps_make_a_prediction_panic() {
         let figures = Figures::new(&profile, false);
         let Ok(predictor) = Predictor::new(&figures) else { continue };
         replayed += usize::from(predictor.evidence().is_some());
-        for (_, saving) in predictor.critical_path().into_iter().chain(predictor.halvings()) {
+        for (_, saving) in predictor.critical_path().into_iter().chain(predictor.halvings(f64::MIN))
+        {
             assert!(saving.share <= 1.0, "seed {seed}");
         }
         assert!(predictor.rotations().len() <= 2, "seed {seed}");

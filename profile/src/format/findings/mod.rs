@@ -66,6 +66,11 @@ impl Finding {
         Self { sentence, is_warning, kind, path, worker: None }
     }
 
+    pub(crate) fn of_fact(fact: &Fact<'_>, words: &Words<'_>) -> Self {
+        let finding = Self::new(sentence(words, fact), fact.is_warning(), fact.kind(), fact.node());
+        Self { worker: fact.worker().map(Into::into), ..finding }
+    }
+
     /// A word for this kind of finding, such as `straggler` or `drift`. Unlike the sentence, it stays
     /// the same in later versions, though they may add kinds.
     ///
@@ -121,11 +126,11 @@ impl Profile {
 
 /// The findings, for a view that has shortened the names already.
 pub(crate) fn findings(figures: &Figures<'_>, words: &Words<'_>) -> Vec<Finding> {
-    let finding = |fact: Fact<'_>| Finding {
-        worker: fact.worker().map(Into::into),
-        ..Finding::new(sentence(words, &fact), fact.is_warning(), fact.kind(), fact.node())
-    };
-    facts(figures).into_iter().map(finding).collect()
+    #[cfg(feature = "why")]
+    let facts = facts(figures, crate::analysis::prediction::Predictor::new(figures).ok().as_ref());
+    #[cfg(not(feature = "why"))]
+    let facts = facts(figures);
+    facts.iter().map(|fact| Finding::of_fact(fact, words)).collect()
 }
 
 pub(crate) fn sentence(words: &Words<'_>, fact: &Fact<'_>) -> String {

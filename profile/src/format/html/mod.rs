@@ -1,8 +1,8 @@
 //! The page: one file with the profile, its script and its styles, which loads nothing else.
 //!
 //! Users' text reaches the page only as JSON in which `<` is escaped, and the script sets it only as
-//! text. `data.js` describes that JSON. It holds every figure and the flame layouts, so the script
-//! only draws.
+//! text. `data.js` describes that JSON. It holds the figures and the flame layouts. The script draws
+//! them, and itself adds up only what depends on the reader's choice, such as a function's callers.
 
 pub(super) mod embed;
 mod functions;
@@ -13,7 +13,7 @@ pub(super) mod nodes;
 pub(super) mod palette;
 #[cfg(feature = "why")]
 mod predictions;
-pub(super) mod texts;
+mod texts;
 
 use std::io::{self, Write};
 
@@ -63,12 +63,18 @@ pub(super) fn write(
 ) -> io::Result<()> {
     let names = ShortNames::of(figures.profile());
     write_around(out, &|out| {
-        let (indices, facts) = (nodes::write(figures, &names, out)?, facts(figures));
+        let indices = nodes::write(figures, &names, out)?;
+        #[cfg(feature = "why")]
+        let predictor = crate::analysis::prediction::Predictor::new(figures);
+        #[cfg(feature = "why")]
+        let facts = facts(figures, predictor.as_ref().ok());
+        #[cfg(not(feature = "why"))]
+        let facts = facts(figures);
         layouts::write(figures, &names, &indices, out)?;
         #[cfg(feature = "why")]
         history::write(figures, &facts, &indices, out)?;
         #[cfg(feature = "why")]
-        predictions::write(figures, &names, &indices, out)?;
+        predictions::write(figures, &predictor, &names, &indices, out)?;
         texts::write(figures, options, &facts, (&names, &indices), out)
     })
 }

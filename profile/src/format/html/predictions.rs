@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::embed::{list, marking, sentence, string};
 use crate::analysis::figures::Figures;
-use crate::analysis::prediction::{LISTED, Predictor};
+use crate::analysis::prediction::{LISTED, Obstacle, Predictor};
 use crate::format::findings::{predicted, saved};
 use crate::format::names::ShortNames;
 use crate::format::units::share;
@@ -13,6 +13,7 @@ const MOST_HALVINGS: usize = 6;
 
 pub(super) fn write(
     figures: &Figures<'_>,
+    predictor: &Result<Predictor<'_>, Obstacle<'_>>,
     names: &ShortNames<'_>,
     indices: &[usize],
     out: &mut dyn Write,
@@ -22,8 +23,8 @@ pub(super) fn write(
         return Ok(());
     }
     let (mut critical, mut halvings) = (Vec::new(), Vec::new());
-    let basis = match Predictor::new(figures) {
-        Err(obstacle) => predicted::obstacle(&marking(names), obstacle),
+    let basis = match predictor {
+        Err(obstacle) => predicted::obstacle(&marking(names), *obstacle),
         Ok(predictor) => {
             // All of one thread is on its critical path, so there is nothing to mark.
             let path = predictor.evidence().map(|_| predictor.critical_path()).unwrap_or_default();
@@ -31,8 +32,7 @@ pub(super) fn write(
                 let (index, text) = (indices[node.id() as usize], string(&share(time.size())));
                 critical.push(format!("[{index},{text}]"));
             }
-            let worthwhile = predictor.halvings().into_iter().filter(|each| each.1.share >= LISTED);
-            for (node, saving) in worthwhile.take(MOST_HALVINGS) {
+            for (node, saving) in predictor.halvings(LISTED).into_iter().take(MOST_HALVINGS) {
                 let (index, text) = (indices[node.id() as usize], string(&saved(saving)));
                 halvings.push(format!("[{index},{text},{:.3}]", saving.share));
             }

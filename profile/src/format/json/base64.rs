@@ -2,22 +2,36 @@
 
 const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
-pub(super) fn encode(bytes: &[u8]) -> Vec<u8> {
-    let mut text = Vec::with_capacity(bytes.len() * 4 / 3 + 2);
-    for chunk in bytes.chunks(3) {
-        let byte = |at: usize| chunk.get(at).map_or(0, |&byte| usize::from(byte));
-        let bits = byte(0) << 16 | byte(1) << 8 | byte(2);
-        for at in 0..=chunk.len() {
-            text.push(ALPHABET[bits >> (18 - 6 * at) & 63]);
-        }
+/// By letter, its place in the alphabet, or 64 if it has none.
+const PLACES: [u8; 256] = {
+    let (mut places, mut place) = ([64; 256], 0);
+    while place < 64 {
+        places[ALPHABET[place] as usize] = place as u8;
+        place += 1;
     }
+    places
+};
+
+pub(super) fn encode(bytes: &[u8]) -> Vec<u8> {
+    let letters = |&[a, b, c]: &[u8; 3]| {
+        let bits = u32::from_be_bytes([0, a, b, c]) as usize;
+        [18, 12, 6, 0].map(|shift| ALPHABET[bits >> shift & 63])
+    };
+    let ((groups, rest), mut last) = (bytes.as_chunks(), [0; 3]);
+    last[..rest.len()].copy_from_slice(rest);
+    let mut text = Vec::with_capacity(groups.len() + 1);
+    text.extend(groups.iter().map(letters));
+    text.push(letters(&last));
+    let mut text = text.into_flattened();
+    text.truncate((bytes.len() * 4).div_ceil(3));
     text
 }
 
 pub(super) fn decode(text: &str) -> Option<Vec<u8>> {
     let (mut bytes, mut bits, mut count) = (Vec::with_capacity(text.len() * 3 / 4), 0u32, 0);
     for letter in text.trim_end_matches('=').bytes() {
-        bits = bits << 6 | ALPHABET.iter().position(|&known| known == letter)? as u32;
+        bits =
+            bits << 6 | u32::from(Some(PLACES[usize::from(letter)]).filter(|&place| place < 64)?);
         count += 6;
         if count >= 8 {
             count -= 8;

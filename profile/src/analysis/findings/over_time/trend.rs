@@ -5,8 +5,6 @@
 
 use std::ops::RangeInclusive;
 
-use crate::collections::sort_by;
-
 /// This part of the calls is the warm-up, and is left out.
 const WARM_UP: f64 = 0.1;
 
@@ -205,6 +203,8 @@ fn median_mean(segments: &[Segment]) -> f64 {
 
 /// There must be at least one value.
 fn median(mut values: Vec<f64>) -> f64 {
-    sort_by(&mut values, &f64::total_cmp);
-    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+    let (is_odd, middle) = (values.len() % 2 == 1, values.len() / 2);
+    let (below, &mut upper, _) = values.select_nth_unstable_by(middle, f64::total_cmp);
+    let lower = below.iter().copied().max_by(f64::total_cmp).filter(|_| !is_odd);
+    lower.unwrap_or(upper).midpoint(upper)
 }
