@@ -142,7 +142,7 @@ fn read_step(
     Some(Step { start, end, waited, event, path: at, work: work.into() })
 }
 
-#[inline]
+#[inline(always)]
 fn path(bytes: &mut ByteReader<'_>, paths: &[Target]) -> Option<NodeId> {
     Some(paths.get(usize::try_from(bytes.number()?).ok()?)?.id)
 }
