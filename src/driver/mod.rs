@@ -49,6 +49,9 @@ pub(crate) trait Task: Send + 'static {
     fn step(&mut self, next: &mut NextStep);
 }
 
+/// Steps that the thread of another task makes on the side, until one returns false.
+pub(crate) type Guest = Box<dyn FnMut(&mut NextStep) -> bool + Send>;
+
 /// Keeps one task going. A drop waits for a step that is under way, and then drops the task.
 pub(crate) struct Driver<T: Task> {
     shared: Arc<Shared<T>>,

@@ -124,13 +124,15 @@ impl Outputs {
             // The next save of each file reports its error.
             stale.into_iter().for_each(|path| drop(self.write(path, &profile)));
         }
-        self.remove_leftovers();
     }
 
     /// Rewrites the JSON files with all that was recorded so far.
     pub fn save_periodic(&self) -> Result<(), Error> {
         let profile = labelled(store::snapshot(), RunState::Running);
-        Error::join(self.json_files().filter_map(|path| self.write(path, &profile).err()))
+        let errors = self.json_files().filter_map(|path| self.write(path, &profile).err());
+        let result = Error::join(errors);
+        self.remove_leftovers();
+        result
     }
 
     /// Writes every output that can be written, and returns the errors of the others.
@@ -160,6 +162,7 @@ impl Outputs {
             .map_err(|error| atomic::cannot_write(path, &error))
     }
 
+    /// Listing a large folder is slow, so this comes after the first save, and never at the start.
     fn remove_leftovers(&self) {
         if self.must_remove_leftovers.swap(false, SeqCst) {
             leftovers::remove(&self.paths);

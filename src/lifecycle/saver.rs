@@ -1,14 +1,20 @@
 //! Keeps the JSON outputs fresh, in case the process is killed.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::outputs::Outputs;
 use crate::Error;
-use crate::driver::{Driver, NextStep, Task};
+use crate::driver::{Driver, Guest, NextStep, Task};
+use crate::mutex::Mutex;
 
 /// The first save comes early, so that a run that is soon killed leaves a file.
 const FIRST_SAVE: Duration = Duration::from_millis(250);
 
+/// Where a session keeps its saver, which may start later than the session.
+pub(super) type SaverSlot = Arc<Mutex<Option<Driver<Saver>>>>;
+
+#[derive(Clone)]
 pub(super) struct Saver {
     outputs: Outputs,
     every: Duration,
@@ -19,14 +25,37 @@ pub(super) struct Saver {
 
 impl Saver {
     /// Returns `None` if no output is saved periodically.
-    pub fn start(outputs: &Outputs, every: Duration) -> Result<Option<Driver<Self>>, Error> {
-        if !outputs.needs_periodic_saves() {
-            return Ok(None);
-        }
+    fn new(outputs: &Outputs, every: Duration) -> Option<Self> {
         let due = Instant::now() + every.min(FIRST_SAVE);
-        let saver =
-            Self { outputs: outputs.clone(), every, due, has_begun: false, has_warned: false };
-        Driver::start("timertree-save", saver).map(Some).map_err(|error| {
+        let new =
+            || Self { outputs: outputs.clone(), every, due, has_begun: false, has_warned: false };
+        outputs.needs_periodic_saves().then(new)
+    }
+
+    /// Returns `None` if no output is saved periodically.
+    pub fn start(outputs: &Outputs, every: Duration) -> Result<Option<Driver<Self>>, Error> {
+        Self::new(outputs, every).map(Self::into_driver).transpose()
+    }
+
+    /// Steps that put a saver into `slot` when the first save is due, so that a short run never pays
+    /// for its thread. For as long as no thread can start, those steps make the saves themselves.
+    pub fn start_later(outputs: &Outputs, every: Duration, slot: &SaverSlot) -> Option<Guest> {
+        let (mut saver, slot) = (Self::new(outputs, every)?, Arc::clone(slot));
+        saver.has_begun = true;
+        Some(Box::new(move |next| {
+            if saver.due <= Instant::now()
+                && let Ok(driver) = saver.clone().into_driver()
+            {
+                *slot.lock() = Some(driver);
+                return false;
+            }
+            saver.step(next);
+            true
+        }))
+    }
+
+    fn into_driver(self) -> Result<Driver<Self>, Error> {
+        Driver::start("timertree-save", self).map_err(|error| {
             Error::new(format_args!("cannot start the thread that saves periodically: {error}"))
         })
     }

@@ -11,10 +11,10 @@ use super::config::Config;
 use super::names::{file_safe, host};
 use super::outputs::{Outputs, print_table};
 use super::ranks::Rank;
-use super::saver::Saver;
+use super::saver::{Saver, SaverSlot};
 use super::settings;
 use super::timeline::TimelineRecording;
-use crate::driver::{self, Driver};
+use crate::driver;
 use crate::ipc::{self, GracePeriod, Handshake, Reporting, WorkerConfig};
 use crate::record::{self, store};
 use crate::sys::fork::PerProcess;
@@ -34,7 +34,7 @@ pub(super) struct Session {
     outputs: Outputs,
     reporter: Option<Arc<Reporting>>,
     /// A worker starts a saver here when it loses its parent.
-    saver: Arc<Mutex<Option<Driver<Saver>>>>,
+    saver: SaverSlot,
     watcher: Option<SignalWatcher>,
     /// Set for a worker that drops what it cannot report.
     without_own_file: bool,
@@ -106,12 +106,6 @@ pub(super) fn begin<E>(
     store::begin_recording(is_worker || !outputs.paths().is_empty());
     let name = || handshake.as_ref().map(Handshake::worker_name);
     let _timeline = worker_config.timeline_size.map(|size| TimelineRecording::start(size, name()));
-    let mut saver = None;
-    if !is_worker {
-        Saver::start(&outputs, worker_config.save_every)
-            .map(|new| saver = new)
-            .or_else(&on_problem)?;
-    }
     let mut watcher = None;
     let ending_signals = match config.finish_on_unhandled_sigterm {
         true => signals::unhandled_sigterm(),
@@ -120,11 +114,17 @@ pub(super) fn begin<E>(
     if let Some(ending_signals) = ending_signals {
         watch_signals(ending_signals).map(|new| watcher = Some(new)).or_else(&on_problem)?;
     }
+    let saver = SaverSlot::default();
+    if !is_worker {
+        start_background_work(&outputs, worker_config.save_every, &saver)
+            .or_else(&on_problem)
+            .inspect_err(|_| live::close())?;
+    }
     let mut session = Session {
         outputs,
         reporter: None,
         without_own_file: config.without_own_file,
-        saver: Arc::new(Mutex::new(saver)),
+        saver,
         watcher,
         _timeline,
     };
@@ -133,9 +133,6 @@ pub(super) fn begin<E>(
         None => record::set_job(worker_config.job, false),
     }
     record::set_max_overhead(worker_config.max_overhead);
-    if !is_worker {
-        live::open(!session.outputs.paths().is_empty());
-    }
     ipc::open(&worker_config);
     hook_exit();
     *slot = Some(session);
@@ -144,6 +141,22 @@ pub(super) fn begin<E>(
         record::paused(driver::run_due);
     }
     Ok(true)
+}
+
+/// Starts the live task and the saver of a process that is no worker. Unless there is an earlier run's
+/// file to replace, the saver has nothing to do yet, so the live task starts it later.
+fn start_background_work(
+    outputs: &Outputs,
+    save_every: Duration,
+    saver: &SaverSlot,
+) -> Result<(), Error> {
+    let may_wait =
+        !driver::is_program_driven() && !outputs.paths().iter().any(|path| path.exists());
+    let guest = may_wait.then(|| Saver::start_later(outputs, save_every, saver)).flatten();
+    if !live::open(!outputs.paths().is_empty(), guest) {
+        *saver.lock() = Saver::start(outputs, save_every)?;
+    }
+    Ok(())
 }
 
 /// Whether this copy of the library has a session open.

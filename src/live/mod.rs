@@ -12,7 +12,7 @@ mod ticker;
 #[cfg(all(feature = "ipc", any(unix, windows)))]
 pub mod viewer;
 
-use crate::driver::{Driver, NextStep, Task};
+use crate::driver::{Driver, Guest, NextStep, Task};
 use crate::mutex::Mutex;
 use crate::sys::fork::PerProcess;
 pub(crate) use ticker::Ticker;
@@ -33,6 +33,7 @@ static STATE: PerProcess<Mutex<State>> = PerProcess::new();
 
 struct Live {
     ticker: Ticker,
+    guest: Option<Guest>,
     #[cfg(all(feature = "ipc", any(unix, windows)))]
     server: Option<server::Server>,
 }
@@ -42,6 +43,7 @@ impl Task for Live {
 
     fn step(&mut self, next: &mut NextStep) {
         self.ticker.step(next);
+        self.guest.take_if(|guest| !guest(next));
         #[cfg(all(feature = "ipc", any(unix, windows)))]
         if let Some(server) = &mut self.server {
             server.step(next);
@@ -50,9 +52,10 @@ impl Task for Live {
 }
 
 /// A recording does without the task if it cannot have a thread. Its history then says how coarse it is.
-fn start() -> State {
+fn start(guest: Option<Guest>) -> State {
     let live = Live {
         ticker: Ticker::new(),
+        guest,
         #[cfg(all(feature = "ipc", any(unix, windows)))]
         server: server::Server::listen(),
     };
@@ -60,16 +63,19 @@ fn start() -> State {
         .map_or(State::Closed, |_driver| State::Running { _driver })
 }
 
-/// Says that a recording has begun in a process that is no worker.
-pub(crate) fn open(has_outputs: bool) {
-    *STATE.get().lock() = if has_outputs { start() } else { State::Waiting };
+/// Says that a recording has begun in a process that is no worker. Returns whether there is a
+/// `guest` that will get its steps.
+pub(crate) fn open(has_outputs: bool, guest: Option<Guest>) -> bool {
+    let (mut state, has_guest) = (STATE.get().lock(), guest.is_some());
+    *state = if has_outputs { start(guest) } else { State::Waiting };
+    has_guest && matches!(*state, State::Running { .. })
 }
 
 /// Says that a worker is about to start, or that its profile was merged by hand.
 pub(crate) fn note_worker() {
     let mut state = STATE.get().lock();
     if matches!(*state, State::Waiting) {
-        *state = start();
+        *state = start(None);
     }
 }
 

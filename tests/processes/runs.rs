@@ -127,6 +127,18 @@ fn a_later_run_removes_the_drafts_and_sockets_of_dead_processes_only() {
 }
 
 #[test]
+fn a_run_that_goes_on_removes_drafts_after_its_first_save() {
+    let job = Job::new();
+    let mut earlier = job.parent(to(&["a.txt"]));
+    earlier.end(Action::Return);
+    let draft = job.path(&format!("out/.timertree-{}-0.tmp", earlier.pid));
+    fs::write(&draft, "{").unwrap();
+    let run = job.parent(to(&["timers.json"]));
+    until(|| !draft.exists());
+    assert_eq!(writer(&job, "timers.json"), (run.pid, "running".into()));
+}
+
+#[test]
 fn two_live_processes_with_one_output_both_warn() {
     let job = Job::new();
     let mut first = job.parent(to(&["timers.json"]));
