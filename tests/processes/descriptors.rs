@@ -56,8 +56,11 @@ fn a_parent_that_closes_our_descriptors_keeps_its_files_and_serves_later_workers
     parent.run(Action::Metadata("key".into(), "value".into()));
     let mut late = job.worker(&mut parent, "env");
     parent.end_child(&mut late, "step", 40);
+    // If the collector woke while the descriptors were being closed, it has dismissed this worker in
+    // good order, and then the worker warns only once it has more work.
+    early.calls("step", 1);
     until(|| !early.stderr().is_empty());
-    parent.end_child(&mut early, "step", 3);
+    parent.end_child(&mut early, "step", 2);
 
     assert_eq!(count(&parent.finish(), "env/step"), 40);
     assert_eq!(count(&job.load(&format!("timers.env-0.{}.json", early.pid)), "step"), 3);
