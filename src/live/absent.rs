@@ -2,7 +2,7 @@
 
 #![cfg_attr(not(feature = "ipc"), allow(dead_code, reason = "a part serves `ipc`"))]
 
-use crate::driver::NextStep;
+use crate::driver::{Guest, NextStep};
 
 pub(crate) struct Ticker;
 
@@ -16,7 +16,9 @@ impl Ticker {
     pub fn step(&mut self, _: &mut NextStep) {}
 }
 
-pub(crate) fn open(_: bool) {}
+pub(crate) fn open(_: bool, _: Option<Guest>) -> bool {
+    false
+}
 
 pub(crate) fn note_worker() {}
 
