@@ -47,10 +47,13 @@ fn errors(length: Duration, load: &str) -> Vec<f64> {
                 }
             });
         }
+        // A scope holds two whole readings of that clock, and only one lies between their two moments.
+        let reading = (0..100).map(|_| thread_seconds_of(|| ())).fold(f64::MAX, f64::min);
         let start = Instant::now();
         while start.elapsed() < RUN {
-            truth[0] += (scope("solve"), thread_seconds_of(|| compute(steps))).1;
-            truth[1] += (scope("send"), thread_seconds_of(|| send(steps, length, load))).1;
+            truth[0] += reading + (scope("solve"), thread_seconds_of(|| compute(steps))).1;
+            truth[1] +=
+                reading + (scope("send"), thread_seconds_of(|| send(steps, length, load))).1;
         }
         is_over.store(true, Relaxed);
     });
