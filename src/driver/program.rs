@@ -61,11 +61,11 @@ pub(super) fn wake() {
 
 /// Whether [`run_due`] has anything to do.
 pub(crate) fn is_due() -> bool {
-    let has_due_task = || {
-        let (tasks, now) = (TASKS.get().try_lock(), Instant::now());
+    let has_due_task = |tasks: &Mutex<Vec<Entry>>| {
+        let (tasks, now) = (tasks.try_lock(), Instant::now());
         tasks.is_some_and(|tasks| tasks.iter().any(|entry| entry.is_due(now)))
     };
-    IS_WOKEN.load(SeqCst) || signals::is_pending() || has_due_task()
+    IS_WOKEN.load(SeqCst) || signals::is_pending() || TASKS.is_none_or(has_due_task)
 }
 
 /// Acts on a signal that has come, and makes the steps that are due, unless another thread is at it.

@@ -112,6 +112,13 @@ impl<T: Sync> PerProcess<T> {
         unsafe { &(*kept).value }
     }
 
+    /// Whether this process may lack a value, or `test` holds for it. That takes no system call, but
+    /// after a `clone` that ran no fork handlers, `test` may get the parent's value.
+    pub fn is_none_or(&self, test: impl FnOnce(&T) -> bool) -> bool {
+        let own = self.newest().filter(|entry| entry.process.forks == FORKS.load(Relaxed));
+        own.is_none_or(|entry| test(&entry.value))
+    }
+
     /// The values of the processes that this one was forked from. A lock in them may never open.
     pub fn inherited(&self) -> impl Iterator<Item = &'static T> {
         let process = ProcessKey::current(self.checks_pid);

@@ -62,6 +62,8 @@ pub struct Pages {
     min: AtomicU64,
     max: AtomicU64,
     newest: SharedRef<Page>,
+    /// The page that was counted in last. After a long call, each page of a search misses the cache.
+    latest: SharedRef<Page>,
     #[cfg(feature = "why")]
     pub longest_call: SharedRef<super::counters::LongestCall>,
 }
@@ -178,6 +180,7 @@ impl Pages {
                 min,
                 max,
                 newest: SharedRef::none(),
+                latest: SharedRef::none(),
                 #[cfg(feature = "why")]
                 longest_call: SharedRef::none(),
             })?);
@@ -190,7 +193,8 @@ impl Pages {
         let index = usize::from(bucket) % PAGE_BUCKETS;
         let first = bucket - index as u16;
         loop {
-            let known = self.iter().find(|page| (page.first, page.digit) == (first, digit));
+            let is_wanted = |page: &&Page| (page.first, page.digit) == (first, digit);
+            let known = self.latest.get().filter(is_wanted).or_else(|| self.iter().find(is_wanted));
             let page = known.or_else(|| {
                 let counts = [const { AtomicU8::new(0) }; PAGE_BUCKETS];
                 self.newest.set(arena.store(Page {
@@ -201,6 +205,7 @@ impl Pages {
                 })?);
                 self.newest.get()
             })?;
+            self.latest.set(page);
             if !increment(&page.counts[index]) {
                 return Some(());
             }
