@@ -7,14 +7,46 @@ use crate::data::metrics::Unit;
 /// Nanoseconds, displayed as seconds with no digit lost: `1.5`, `0.000000012`.
 pub(crate) struct Seconds(pub u64);
 
-impl fmt::Display for Seconds {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Seconds {
+    /// The whole seconds, the digits after the point, and how many of those there are.
+    fn parts(&self) -> (u64, u64, usize) {
         let (mut fraction, mut digits) = (self.0 % 1_000_000_000, 9);
         while digits > 1 && fraction.is_multiple_of(10) {
             (fraction, digits) = (fraction / 10, digits - 1);
         }
-        write!(f, "{}.{fraction:0digits$}", self.0 / 1_000_000_000)
+        (self.0 / 1_000_000_000, fraction, digits)
     }
+
+    /// Appends what `Display` shows. See [`push_number`].
+    pub(super) fn push_to(&self, text: &mut Vec<u8>) {
+        let (whole, fraction, digits) = self.parts();
+        push_number(text, whole);
+        text.push(b'.');
+        push_digits(text, fraction, digits);
+    }
+}
+
+impl fmt::Display for Seconds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (whole, fraction, digits) = self.parts();
+        write!(f, "{whole}.{fraction:0digits$}")
+    }
+}
+
+/// Appends a number. It is for the long lists that each periodic save writes, where `write!` would
+/// take most of the time.
+pub(super) fn push_number(text: &mut Vec<u8>, number: u64) {
+    push_digits(text, number, number.checked_ilog10().map_or(1, |log| log as usize + 1));
+}
+
+fn push_digits(text: &mut Vec<u8>, mut number: u64, digits: usize) {
+    let start = text.len();
+    text.extend((0..digits).map(|_| {
+        let digit = (number % 10) as u8;
+        number /= 10;
+        b'0' + digit
+    }));
+    text[start..].reverse();
 }
 
 /// A metric's value as files give it: seconds for a time, and otherwise the plain number.
@@ -100,6 +132,16 @@ fn exponent(text: &[u8]) -> Result<i64, NumberError> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_number_that_is_appended_reads_as_one_that_is_displayed() {
+        for number in (0..20).flat_map(|power| [10u64.pow(power) - 1, 10u64.pow(power)]) {
+            let mut text = Vec::new();
+            push_number(&mut text, number);
+            Seconds(number).push_to(&mut text);
+            assert_eq!(text, format!("{number}{}", Seconds(number)).as_bytes());
+        }
+    }
 
     #[test]
     fn every_nanosecond_survives_as_seconds() {

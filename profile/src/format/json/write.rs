@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
+use super::decimal::push_number;
 use super::{
     BASE_VERSION, Exact, OUR_VERSION, PARTIAL_CPU, Seconds, Text, group_name, history,
     incident_name, is_version_key, state_name,
@@ -95,11 +96,17 @@ fn numbers(node: Node<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Re
         for (key, q) in [("p50", 0.5), ("p95", 0.95), ("p99", 0.99)] {
             write!(out, r#", "{key}": {}"#, Seconds(stats.durations.quantile(q).unwrap_or(max)))?;
         }
-        out.write_all(b", \"histogram\": [")?;
+        let mut text = Vec::with_capacity(256);
+        text.extend(b", \"histogram\": [");
         for (i, (bucket, count)) in stats.durations.buckets().enumerate() {
-            write!(out, "{}[{bucket},{count}]", if i == 0 { "" } else { "," })?;
+            text.extend_from_slice(if i == 0 { b"[" } else { b",[" });
+            push_number(&mut text, bucket.into());
+            text.push(b',');
+            push_number(&mut text, count);
+            text.push(b']');
         }
-        out.write_all(b"]")?;
+        text.push(b']');
+        out.write_all(&text)?;
     }
     node.workers().map_or(Ok(()), |workers| shares(workers, keys, out))
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use super::COLUMNS;
 use crate::data::history::{Call, Grid, History, Series, Value};
 use crate::data::{Node, Profile};
+use crate::format::json::decimal::push_number;
 use crate::format::json::write::gauge_numbers;
 use crate::format::json::{Seconds, Text};
 
@@ -21,9 +22,13 @@ pub fn write_members(profile: &Profile, node: Node<'_>, out: &mut dyn Write) -> 
         let columns = COLUMNS.into_iter().zip(&path.columns).filter(|column| !column.1.is_empty());
         for (at, ((key, is_time), series)) in columns.enumerate() {
             write!(out, "{}\"{key}\": ", if at == 0 { "" } else { ", " })?;
-            windows(out, history.grid(), series, |out, value| match is_time && value > 0 {
-                true => write!(out, "{}", Seconds(value)),
-                false => write!(out, "{value}"),
+            windows(out, history.grid(), series, |text, value| {
+                if is_time && value > 0 {
+                    Seconds(value).push_to(text)
+                } else {
+                    push_number(text, value)
+                }
+                Ok(())
             })?;
         }
         out.write_all(b"}")?;
@@ -61,7 +66,10 @@ fn section(history: &History, out: &mut dyn Write) -> io::Result<()> {
     }
     for (at, (name, series)) in history.counters.iter().enumerate() {
         write!(out, "{}\n    {}: ", if at == 0 { ", \"counters\": {" } else { "," }, Text(name))?;
-        windows(out, grid, series, |out, sum| write!(out, "{sum}"))?;
+        windows(out, grid, series, |text, sum| {
+            push_number(text, sum);
+            Ok(())
+        })?;
         out.write_all(if at + 1 == history.counters.len() { b"}" } else { b"" })?;
     }
     out.write_all(b"}")
@@ -71,11 +79,13 @@ fn windows<T: Value>(
     out: &mut dyn Write,
     grid: Grid,
     series: &Series<T>,
-    write_value: impl Fn(&mut dyn Write, T) -> io::Result<()>,
+    push_value: impl Fn(&mut Vec<u8>, T) -> io::Result<()>,
 ) -> io::Result<()> {
+    let mut text = Vec::new();
     for index in grid.indices() {
-        out.write_all(if index == grid.first() { b"[" } else { b"," })?;
-        write_value(out, series.get(index))?;
+        text.push(if text.is_empty() { b'[' } else { b',' });
+        push_value(&mut text, series.get(index))?;
     }
-    out.write_all(b"]")
+    text.push(b']');
+    out.write_all(&text)
 }
