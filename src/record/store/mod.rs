@@ -108,17 +108,7 @@ impl Store {
         let lap = self.rate.lap();
         #[cfg(feature = "why")]
         self.history.begin_round(self.rate.lap_start());
-        let Self { totals, open, muted, rate, calls, .. } = self;
-        let mut to = Destination {
-            lap,
-            timeline: &mut self.timeline,
-            totals,
-            open,
-            muted,
-            #[cfg(feature = "why")]
-            history: &mut self.history,
-        };
-        self.threads.retain_mut(|thread| thread.add_changes(&mut to, rate, calls));
+        self.retain_threads(lap, ThreadSource::add_changes);
 
         self.muted.mark(&mut self.totals);
         self.open.mark_holders(&mut self.totals, lap);
@@ -138,22 +128,31 @@ impl Store {
         self.update_threads();
         #[cfg(feature = "why")]
         self.history.look_at_clock(clock::ticks());
-        let Self { totals, open, muted, rate, calls, .. } = self;
+        self.retain_threads(0, |thread, to, rate, calls| {
+            !thread.is_released() || {
+                thread.scan(rate);
+                thread.add_changes(to, rate, calls)
+            }
+        });
+    }
+
+    /// Lends `read` each thread and the parts of the store that its numbers go to. Drops the threads
+    /// for which it returns false.
+    fn retain_threads(
+        &mut self,
+        lap: u64,
+        read: impl Fn(&mut ThreadSource, &mut Destination<'_>, &Rate, &mut Calls) -> bool,
+    ) {
         let mut to = Destination {
-            lap: 0,
+            lap,
             timeline: &mut self.timeline,
-            totals,
-            open,
-            muted,
+            totals: &mut self.totals,
+            open: &mut self.open,
+            muted: &mut self.muted,
             #[cfg(feature = "why")]
             history: &mut self.history,
         };
-        self.threads.retain_mut(|thread| {
-            !thread.is_released() || {
-                thread.scan(rate);
-                thread.add_changes(&mut to, rate, calls)
-            }
-        });
+        self.threads.retain_mut(|thread| read(thread, &mut to, &self.rate, &mut self.calls));
     }
 
     /// Checks the clock, and takes in the trees that are new.
