@@ -88,7 +88,14 @@ fn with_waits(steps: Vec<Step>, blocked_after: &[u64]) -> Vec<Step> {
     for (mut step, &waited) in steps.into_iter().zip([0].iter().chain(blocked_after)) {
         if let Some(path) = all.last().filter(|_| waited > 0).map(|send| send.path) {
             let (start, end) = (step.start, step.start + waited);
-            all.push(Step { start, end, waited, event: Event::Waited, path, work: [].into() });
+            all.push(Step {
+                start,
+                end,
+                waited,
+                event: Event::Waited,
+                path,
+                work: Default::default(),
+            });
             step.start = end;
             step.work.iter_mut().filter(|part| part.0 == path).take(1).for_each(|p| p.1 -= waited);
         }

@@ -43,7 +43,7 @@ fn shorten_first_steps(steps: &mut [Step]) {
         let is_repeated = first.event.message().is_some() && !first.event.may_be_unique();
         let is_long = first.end - first.start > run[run.len() - 1].end - first.end;
         if is_carried && is_long && (is_long_run || is_repeated) {
-            run[0] = Step { start: first.end, waited: 0, work: [].into(), ..*first };
+            run[0] = Step { start: first.end, waited: 0, work: Default::default(), ..*first };
         }
         is_carried = is_long_run;
     }

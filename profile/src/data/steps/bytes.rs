@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Event, Message, Step, Steps, ThreadSteps};
+use super::{Event, Message, Step, Steps, ThreadSteps, Work};
 use crate::data::NodeId;
 use crate::data::codec::encode::push_varint;
 use crate::data::codec::reader::ByteReader;
@@ -135,11 +135,11 @@ fn read_step(
         _ => Event::Sent(message()?),
     };
     let parts = usize::try_from(head >> 2).ok().filter(|&parts| parts <= bytes.0.len() / 2)?;
-    let mut work = Vec::with_capacity(parts);
+    let mut work = Work::with_capacity(parts);
     for _ in 0..parts {
         work.push((path(bytes, paths)?, bytes.number()?));
     }
-    Some(Step { start, end, waited, event, path: at, work: work.into() })
+    Some(Step { start, end, waited, event, path: at, work })
 }
 
 #[inline(always)]

@@ -13,6 +13,7 @@ mod thinning;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 pub use sampler::{Admission, Sampler};
 
@@ -38,8 +39,12 @@ pub struct Step {
     /// The scope of the wait, or else the scope that was open at the end.
     pub path: NodeId,
     /// Self time by call path. Small parts are added to their callers.
-    pub work: Box<[(NodeId, u64)]>,
+    pub work: Work,
 }
+
+/// The usual few parts lie inline. Thousands of small blocks would break up the heap of a program
+/// without threads, and slow its own allocations.
+pub type Work = SmallVec<[(NodeId, u64); 4]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event {

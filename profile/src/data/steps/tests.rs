@@ -15,7 +15,7 @@ fn sender(id: u64, every: u64, first: u64, count: u64) -> Steps {
         waited: 0,
         event: Event::Sent(Message { channel: id, number: Some(number) }),
         path,
-        work: [(path, every)].into(),
+        work: Work::from_slice(&[(path, every)]),
     };
     let sent = (first..first + count).map(step).collect();
     steps.extend(ThreadSteps { id, name: String::new(), top: ROOT, steps: sent });
