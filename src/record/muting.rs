@@ -67,6 +67,11 @@ pub(super) fn read_variables() {
     PERCENT.store(max_overhead_variable().unwrap_or(f64::NAN).to_bits(), Relaxed);
 }
 
+/// Whether either setting may mute a scope.
+pub(super) fn is_set() -> bool {
+    PATTERNS.get().is_some() || max_overhead().is_some()
+}
+
 /// Warns of the values that [`read_variables`] has ignored.
 pub(super) fn check_variables() {
     if worker_env::with_own(MUTE, |value| !value.is_empty() && PATTERNS.get().is_none()) {

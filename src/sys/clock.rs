@@ -38,7 +38,7 @@ pub(crate) fn is_counter() -> bool {
     SOURCE.load(Relaxed) == COUNTER
 }
 
-#[cfg(feature = "why")]
+#[inline]
 pub(crate) fn is_fake() -> bool {
     SOURCE.load(Relaxed) == FAKE
 }
@@ -49,18 +49,10 @@ pub(crate) fn name() -> &'static str {
 
 #[inline]
 pub(crate) fn ticks() -> u64 {
-    if is_counter() { ticks_of::<true>() } else { ticks_of::<false>() }
-}
-
-/// [`ticks`], for a caller that knows the answer of [`is_counter`].
-#[inline(always)]
-pub(crate) fn ticks_of<const IS_COUNTER: bool>() -> u64 {
-    if IS_COUNTER {
-        counter()
-    } else if SOURCE.load(Relaxed) == FAKE {
-        FakeClock(()).read()
-    } else {
-        system_nanos()
+    match SOURCE.load(Relaxed) {
+        COUNTER => counter(),
+        FAKE => FakeClock(()).read(),
+        _ => system_nanos(),
     }
 }
 
@@ -107,7 +99,7 @@ pub(crate) fn os_nanos() -> u64 {
 /// The clock of `Instant`, read directly: the checks and the subtraction in `std` cost a tenth more.
 #[cfg(all(target_os = "linux", not(miri)))]
 #[inline(always)]
-fn system_nanos() -> u64 {
+pub(crate) fn system_nanos() -> u64 {
     // SAFETY: a `timespec` is made of integers, and `clock_gettime` only writes to it.
     let time = unsafe {
         let mut time: libc::timespec = std::mem::zeroed();
@@ -119,7 +111,7 @@ fn system_nanos() -> u64 {
 
 #[cfg(not(all(target_os = "linux", not(miri))))]
 #[inline]
-fn system_nanos() -> u64 {
+pub(crate) fn system_nanos() -> u64 {
     use std::time::Instant;
     static EPOCH: super::once::Once<Instant> = super::once::Once::new();
     EPOCH.get_or_init(Instant::now).elapsed().as_nanos() as u64

@@ -77,6 +77,18 @@ impl BucketCounts {
         buckets.map(|entries| (bucket_of(entries[0]), count_of(entries)))
     }
 
+    /// The sum of all counts. Whether an entry begins a bucket is hard to predict, so this takes no
+    /// branch on that.
+    pub fn sum(&self) -> u64 {
+        let (mut previous, mut shift) = (u16::MAX, 0);
+        let value = |&entry: &u16| {
+            let is_higher_digit = std::mem::replace(&mut previous, bucket_of(entry)) == previous;
+            shift = (shift + DIGIT_BITS) * u32::from(is_higher_digit);
+            u64::from(entry & DIGIT_MASK) << shift
+        };
+        self.entries().iter().map(value).sum()
+    }
+
     /// The entries, followed by `more` to be filled in.
     #[inline(always)]
     fn grow(&mut self, more: usize) -> &mut [u16] {
@@ -143,13 +155,21 @@ impl BucketCounts {
 
     /// Takes no more memory than it needs. The buckets must not fall, but may repeat.
     pub fn of_sorted(buckets: impl Iterator<Item = (u16, u64)>) -> Self {
-        let mut buckets = buckets.peekable();
         let mut all = Vec::with_capacity(256);
-        while let Some((bucket, mut count)) = buckets.next() {
-            while let Some((_, more)) = buckets.next_if(|next| next.0 == bucket) {
-                count = count.saturating_add(more);
+        // The last bucket so far, its count, and where its entries begin.
+        let (mut last, mut sum, mut start) = (None, 0u64, 0);
+        for (bucket, count) in buckets {
+            if last.replace(bucket) == Some(bucket) {
+                all.truncate(start);
+                sum = sum.saturating_add(count);
+            } else {
+                (sum, start) = (count, all.len());
             }
-            all.extend(entries_of(bucket, count));
+            if sum <= DIGIT_MASK.into() {
+                all.push(bucket << DIGIT_BITS | sum as u16);
+            } else {
+                all.extend(entries_of(bucket, sum));
+            }
         }
         if all.len() > INLINE {
             return Self::Shared { len: all.len() as u32, entries: all.into() };
@@ -210,6 +230,7 @@ mod tests {
             whole.add_all(&part);
             assert!(whole.iter().eq(model.clone()));
             assert_eq!(whole, BucketCounts::of_sorted(model.clone().into_iter()));
+            assert_eq!(whole.sum(), model.values().sum());
             assert!(copy.iter().eq(before));
         }
     }

@@ -12,14 +12,14 @@ pub const BUCKETS: u16 = (65 - STEP_BITS as u16) << STEP_BITS;
 
 /// The bucket of `value` when each power of two is cut into `1 << step_bits`.
 #[inline(always)]
-pub fn log_linear(value: u64, step_bits: u32) -> usize {
+pub const fn log_linear(value: u64, step_bits: u32) -> usize {
     let shift = (value | 1 << step_bits).ilog2() - step_bits;
     ((shift as usize) << step_bits) + (value >> shift) as usize
 }
 
 /// The lowest and highest value in a bucket of [`log_linear`].
 #[inline]
-pub fn log_linear_bounds(bucket: usize, step_bits: u32) -> (u64, u64) {
+pub const fn log_linear_bounds(bucket: usize, step_bits: u32) -> (u64, u64) {
     let shift = (bucket >> step_bits).saturating_sub(1);
     let low = ((bucket - (shift << step_bits)) as u64) << shift;
     (low, low + ((1 << shift) - 1))
@@ -110,7 +110,7 @@ impl Histogram {
 
     /// The number of calls measured.
     pub fn samples(&self) -> u64 {
-        self.buckets().map(|(_, count)| count).sum()
+        self.counts.sum()
     }
 
     /// The nearest-rank quantile.

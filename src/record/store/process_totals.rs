@@ -2,7 +2,7 @@
 
 use crate::record::MAX_NODES;
 use crate::record::call_path::{CallPath, CaptureSlot, Segment};
-use crate::record::thread::Identity;
+use crate::record::thread::{FunctionNames, Identity};
 use timertree_profile::data::NodeId;
 use timertree_profile::data::path_table::{PathTable, Target};
 use timertree_profile::data::stats::GroupKind;
@@ -24,6 +24,7 @@ pub enum Consumer {
 
 pub struct ProcessTotals {
     pub paths: PathTable,
+    pub function_names: FunctionNames,
     /// All since the last reset.
     pub whole: Totals,
     /// For each consumer that has taken before, all since then.
@@ -36,7 +37,8 @@ pub struct ProcessTotals {
 impl ProcessTotals {
     pub fn new() -> Self {
         let (paths, whole) = (PathTable::new(MAX_NODES), Totals::default());
-        Self { paths, whole, untaken: [None, None], captures: Vec::new(), reset_at: 0 }
+        let (function_names, captures) = Default::default();
+        Self { paths, function_names, whole, untaken: [None, None], captures, reset_at: 0 }
     }
 
     /// Applies `change` to the process's own totals, and to those of `capture` and the captures around it.

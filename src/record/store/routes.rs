@@ -76,7 +76,8 @@ impl Routes {
         thread: &Identity,
         totals: &mut ProcessTotals,
     ) -> Route {
-        let (parent, label) = tree.describe(index);
+        let mut names = std::mem::take(&mut totals.function_names);
+        let (parent, label) = tree.describe_with(index, &mut names);
         let above = self.known(parent);
         let is_in_context =
             matches!(label, Label::Context(_)) || above.is_some_and(|above| above.is_in_context);
@@ -94,6 +95,7 @@ impl Routes {
                 (totals.paths.child(above.target, &name, None), above.capture, position)
             }
         };
+        totals.function_names = names;
         // A thread comes back to a path when it steals a job like the one it is in. As in recursion,
         // the time then counts once.
         let is_same = |route: Route| route.target.id == target.id && route.capture == capture;

@@ -2,6 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
+use super::stack::unlikely;
 use super::usage::count_allocation;
 use crate::record::IS_BUILT_IN;
 
@@ -56,7 +57,10 @@ impl<A> Allocator<A> {
 /// Counts `block` unless the allocation failed.
 #[inline(always)]
 fn counted(block: *mut u8, bytes: usize) -> *mut u8 {
-    if IS_BUILT_IN && !block.is_null() {
+    if block.is_null() {
+        return unlikely(block);
+    }
+    if IS_BUILT_IN {
         count_allocation(bytes);
     }
     block

@@ -20,29 +20,34 @@ pub const FIRST_SHORT: u16 = if cfg!(target_arch = "x86_64") { 16 } else { 0 };
 pub const SHORT_BUCKETS: usize = 144;
 pub const PAGE_BUCKETS: usize = 32;
 
+/// The fewest ticks of a duration that lies above all those counted in the node itself.
+const LONG_FROM: usize =
+    log_linear_bounds(FIRST_SHORT as usize + SHORT_BUCKETS, STEP_BITS).0 as usize;
+
 pub fn bounds(bucket: u16) -> (u64, u64) {
     log_linear_bounds(bucket.into(), STEP_BITS)
 }
 
-/// Whether the duration lies above all that are counted in the node itself.
 #[cfg(feature = "why")]
 #[inline]
 pub fn is_long(ticks: u64) -> bool {
-    ticks >= bounds(FIRST_SHORT + SHORT_BUCKETS as u16).0
+    ticks >= LONG_FROM as u64
 }
 
-/// The index in [`ShortDurations::counts`] of a duration that has one.
+/// By ticks, the index in [`ShortDurations::counts`]. A load is quicker than working the index out.
+static SHORT_INDICES: [u8; LONG_FROM] = {
+    let (mut indices, mut ticks) = ([0; LONG_FROM], FIRST_SHORT as usize);
+    while ticks < LONG_FROM {
+        indices[ticks] = (log_linear(ticks as u64, STEP_BITS) - FIRST_SHORT as usize) as u8;
+        ticks += 1;
+    }
+    indices
+};
+
+/// Only for a short duration.
 #[inline(always)]
 fn short_index(ticks: u64) -> u8 {
-    if FIRST_SHORT == 0 {
-        return log_linear(ticks, STEP_BITS) as u8;
-    }
-    // From 16 on, a float's exponent and first four bits number the same buckets in fewer steps.
-    // Writing the ticks into the fraction of 2^23 converts them faster than a cast does.
-    const TWO_TO_23: f32 = (1 << 23) as f32;
-    let float = |ticks: u64| f32::from_bits(TWO_TO_23.to_bits() | ticks as u32) - TWO_TO_23;
-    let bucket = |ticks: u64| float(ticks).to_bits() >> (23 - STEP_BITS);
-    bucket(ticks).wrapping_sub(bucket(FIRST_SHORT.into())) as u8
+    SHORT_INDICES[ticks as usize % LONG_FROM]
 }
 
 #[repr(C)]

@@ -20,6 +20,7 @@ use super::flight_recorder;
 use super::key::{Key, NodeKind, flags};
 use super::local::local;
 use super::mode::Mode;
+use super::mode::clocks::{ANY, COUNTER, OS};
 use super::node::ThreadNode;
 use super::stack::{CallKind, Frame, Guard, Room, Stack, Token, unlikely};
 use super::{pauses, slow};
@@ -27,7 +28,6 @@ use crate::record::call_site::Route;
 use crate::record::process::may_record;
 use crate::record::{CallSite, link};
 use crate::sys::clock;
-use crate::sys::memory::prefetch;
 
 /// Opens a call of `node`, if the stack has room.
 #[inline(always)]
@@ -39,10 +39,6 @@ pub fn open(
     clock: impl FnOnce() -> u64,
 ) -> Option<Guard> {
     let (callers, shared) = (stack.top().stopwatch.get(), &node.shared);
-    if !stack.has_room(room) {
-        return None;
-    }
-    let start = if kind == CallKind::Untimed { 0 } else { clock() };
     let (frame, guard) = stack.push(kind, room)?;
     frame.node.set(node);
     match kind {
@@ -50,15 +46,18 @@ pub fn open(
         CallKind::Sample => frame.untimed_until.set(0),
         CallKind::Timed | CallKind::Poll => {}
     }
-    shared.open.store(shared.open.load(Relaxed).wrapping_add(1), Release);
+    let count_as_open = || shared.open.store(shared.open.load(Relaxed).wrapping_add(1), Release);
     if kind == CallKind::Untimed {
         frame.stopwatch.set(callers);
+        count_as_open();
     } else {
         frame.stopwatch.set(&shared.self_time);
+        shared.durations.prefetch();
+        let start = clock();
         frame.start.set(start);
+        count_as_open();
         callers.stop(start);
         shared.self_time.start(start);
-        shared.durations.prefetch();
     }
     Some(guard)
 }
@@ -82,10 +81,21 @@ pub fn close<const MAY_NOTE: bool>(
     kind: CallKind,
     clock: impl FnOnce() -> u64,
 ) -> Closed {
-    let node = frame.node.get();
-    let (shared, mut start, mut end) = (&node.shared, 0, 0);
+    let start = if kind == CallKind::Untimed { 0 } else { frame.start.get() };
+    close_at::<MAY_NOTE>((frame.node.get(), start), (frame, caller), kind, clock)
+}
+
+/// [`close`], for a caller that has loaded the frame's node and start already.
+#[inline(always)]
+fn close_at<const MAY_NOTE: bool>(
+    (node, start): (&'static ThreadNode, u64),
+    (frame, caller): (&Frame, &Frame),
+    kind: CallKind,
+    clock: impl FnOnce() -> u64,
+) -> Closed {
+    let (shared, mut end) = (&node.shared, 0);
     if kind != CallKind::Untimed {
-        (start, end) = (frame.start.get(), clock());
+        end = clock();
         shared.self_time.stop(end);
         caller.stopwatch.get().start(end);
         if MAY_NOTE {
@@ -132,11 +142,31 @@ pub fn open_if_known(
     clock: impl FnOnce() -> u64,
 ) -> Option<Guard> {
     let node = stack.top().node.get().children.first_candidate(hash);
-    prefetch(node);
+    node.prefetch();
     if !is_wanted(node) || stack.is_check_due() {
         return None;
     }
     open(stack, node, kind, Room::LeaveLastFrame, clock)
+}
+
+/// [`open_if_known`] on the thread's own stack, with one of the clocks.
+#[inline(always)]
+fn open_on<const CLOCK: u8>(
+    key: Key,
+    kind: CallKind,
+    is_wanted: impl FnOnce(&ThreadNode) -> bool,
+) -> Option<Guard> {
+    let (stack, call) = (&local().stack, || (key.hash(), kind));
+    match CLOCK {
+        COUNTER => open_if_known(stack, call(), is_wanted, clock::counter),
+        // Direct recursion needs no reading.
+        OS if stack.top().node.get().may_have_key(key) => unlikely(None),
+        OS => {
+            let now = clock::system_nanos();
+            open_if_known(stack, call(), is_wanted, || now)
+        }
+        _ => open_if_known(stack, call(), is_wanted, clock::ticks),
+    }
 }
 
 /// A site's address alone tells it from every other key, so its flags need not be loaded.
@@ -155,7 +185,7 @@ pub fn enter_site_as<const SERVES: bool, const IS_FUTURE: bool>(site: &'static C
     // A plain call is forwarded from `open_site`, which is quick enough and keeps its code smaller.
     let plain = || if site.is_skipped() { Route::Skipped } else { Route::Here };
     match if IS_FUTURE { site.route() } else { plain() } {
-        Route::Here => open_site::<SERVES, IS_FUTURE, true>(site),
+        Route::Here => open_site::<SERVES, IS_FUTURE, COUNTER>(site),
         Route::Forwarded => link::enter_poll(site),
         Route::Skipped => Guard::INERT,
     }
@@ -164,16 +194,20 @@ pub fn enter_site_as<const SERVES: bool, const IS_FUTURE: bool>(site: &'static C
 /// Each clock gets a copy, so that the counter's copy saves no register for a call to another clock.
 #[cold]
 #[inline(never)]
-extern "C" fn open_site<const SERVES: bool, const IS_FUTURE: bool, const IS_COUNTER: bool>(
+extern "C" fn open_site<const SERVES: bool, const IS_FUTURE: bool, const CLOCK: u8>(
     site: &'static CallSite,
 ) -> Guard {
-    if IS_COUNTER && !local().mode.get().is_counter() {
-        return open_site_elsewhere::<SERVES, IS_FUTURE>(site);
+    let mode = local().mode.get();
+    if CLOCK == COUNTER && !mode.is_counter() {
+        return match mode {
+            Mode::OS => open_site::<SERVES, IS_FUTURE, OS>(site),
+            _ => open_site_elsewhere::<SERVES, IS_FUTURE>(site),
+        };
     }
     if !IS_FUTURE && site.flags() & flags::WAIT != 0 {
-        return open_waiting_site::<SERVES, IS_COUNTER>(site);
+        return open_waiting_site::<SERVES, CLOCK>(site);
     }
-    find_and_open_site::<IS_FUTURE, IS_COUNTER>(site)
+    find_and_open_site::<IS_FUTURE, CLOCK>(site)
 }
 
 /// A copy of the library that only forwards never learns the clock, so its calls all come here.
@@ -184,26 +218,23 @@ extern "C" fn open_site_elsewhere<const SERVES: bool, const IS_FUTURE: bool>(
 ) -> Guard {
     match link::known_leader() {
         Some(leader) => leader.enter_site(site, 1),
-        None => open_site::<SERVES, IS_FUTURE, false>(site),
+        None => open_site::<SERVES, IS_FUTURE, ANY>(site),
     }
 }
 
 #[cold]
 #[inline(never)]
-extern "C" fn open_waiting_site<const SERVES: bool, const IS_COUNTER: bool>(
+extern "C" fn open_waiting_site<const SERVES: bool, const CLOCK: u8>(
     site: &'static CallSite,
 ) -> Guard {
-    pauses::after_open(find_and_open_site::<false, IS_COUNTER>(site), flags::WAIT)
+    pauses::after_open(find_and_open_site::<false, CLOCK>(site), flags::WAIT)
 }
 
 #[inline(always)]
-fn find_and_open_site<const IS_FUTURE: bool, const IS_COUNTER: bool>(
-    site: &'static CallSite,
-) -> Guard {
+fn find_and_open_site<const IS_FUTURE: bool, const CLOCK: u8>(site: &'static CallSite) -> Guard {
     let key = key_without_flags(site);
     let is_wanted = |node: &ThreadNode| node.shared.hot_key().id == { key.id };
-    let call = (key.hash(), CallKind::unsampled(IS_FUTURE));
-    open_if_known(&local().stack, call, is_wanted, clock::ticks_of::<IS_COUNTER>)
+    open_on::<CLOCK>(key, CallKind::unsampled(IS_FUTURE), is_wanted)
         .unwrap_or_else(|| slow::enter_site(site, 1))
 }
 
@@ -217,8 +248,8 @@ pub fn enter_literal_as<const SERVES: bool>(name: &'static str, flags: u8) -> Gu
     let tag = Key::of_literal(name, flags).tag;
     let guard = match (may_record(), flags & flags::FUTURE != 0) {
         (false, _) => Guard::INERT,
-        (true, false) => open_literal::<SERVES, false, true>(name, tag),
-        (true, true) => open_literal::<SERVES, true, true>(name, tag),
+        (true, false) => open_literal::<SERVES, false, COUNTER>(name, tag),
+        (true, true) => open_literal::<SERVES, true, COUNTER>(name, tag),
     };
     pauses::after_open(guard, flags)
 }
@@ -226,21 +257,24 @@ pub fn enter_literal_as<const SERVES: bool>(name: &'static str, flags: u8) -> Gu
 /// The caller works out the key's `tag`, because it knows that when compiling.
 #[inline(never)]
 #[allow(improper_ctypes_definitions, reason = "only Rust calls it")]
-extern "C" fn open_literal<const SERVES: bool, const IS_FUTURE: bool, const IS_COUNTER: bool>(
+extern "C" fn open_literal<const SERVES: bool, const IS_FUTURE: bool, const CLOCK: u8>(
     name: &'static str,
     tag: u32,
 ) -> Guard {
-    if IS_COUNTER && !local().mode.get().is_counter() {
+    let mode = local().mode.get();
+    if CLOCK == COUNTER && !mode.is_counter() {
+        if mode == Mode::OS {
+            return open_literal::<SERVES, IS_FUTURE, OS>(name, tag);
+        }
         return match link::known_leader() {
             Some(leader) => leader.enter_literal(name, tag as u8),
-            None => open_literal::<SERVES, IS_FUTURE, false>(name, tag),
+            None => open_literal::<SERVES, IS_FUTURE, ANY>(name, tag),
         };
     }
     let key = Key { tag, ..Key::of_literal(name, 0) };
     let is_wanted =
         |node: &ThreadNode| node.shared.hot_key() == key && !node.shared.is_muted.load(Relaxed);
-    let call = (key.hash(), CallKind::unsampled(IS_FUTURE));
-    open_if_known(&local().stack, call, is_wanted, clock::ticks_of::<IS_COUNTER>)
+    open_on::<CLOCK>(key, CallKind::unsampled(IS_FUTURE), is_wanted)
         .unwrap_or_else(|| slow::enter_literal(name, key.flags()))
 }
 
@@ -253,7 +287,7 @@ pub fn exit(guard: Guard) {
 #[inline(always)]
 pub fn exit_as<const SERVES: bool>(guard: Guard) {
     if let Some(token) = guard.token() {
-        close_timed::<SERVES, true>(token);
+        close_timed::<SERVES, COUNTER>(token);
     }
 }
 
@@ -270,22 +304,31 @@ pub fn exit_any(guard: Guard) {
 /// Only a sampled scope has a token of another kind, and that goes through [`exit_sampled`].
 #[cold]
 #[inline(never)]
-extern "C" fn close_timed<const SERVES: bool, const IS_COUNTER: bool>(token: Token) {
+extern "C" fn close_timed<const SERVES: bool, const CLOCK: u8>(token: Token) {
     let mode = local().mode.get();
-    if IS_COUNTER && mode != Mode::COUNTER {
+    if CLOCK == COUNTER && mode != Mode::COUNTER {
         if cfg!(feature = "timeline") && mode == Mode::COUNTER_WITH_TIMELINE {
             return close_traced::<SERVES>(token);
         }
+        if mode == Mode::OS {
+            return close_timed::<SERVES, OS>(token);
+        }
         return match link::owner_of(token.guard()) {
             Some(copy) => copy.exit(token.guard()),
-            None => close_timed::<SERVES, false>(token),
+            None => close_timed::<SERVES, ANY>(token),
         };
     }
-    match local().stack.pop(token, None) {
-        Some(frames) if IS_COUNTER => _ = close::<false>(frames, CallKind::Timed, clock::counter),
-        Some(frames) => _ = close::<true>(frames, CallKind::Timed, clock::ticks_of::<false>),
-        None => slow::exit(token),
+    let stack = &local().stack;
+    if CLOCK == OS && !stack.is_on_top(token) {
+        return slow::exit(token);
     }
+    let now = if CLOCK == OS { clock::system_nanos() } else { 0 };
+    let Some(frames) = stack.pop(token, None) else { return slow::exit(token) };
+    match CLOCK {
+        COUNTER => close::<false>(frames, CallKind::Timed, clock::counter),
+        OS => close::<false>(frames, CallKind::Timed, || now),
+        _ => close::<true>(frames, CallKind::Timed, clock::ticks),
+    };
 }
 
 /// The copy of [`close_timed`] for [`Mode::COUNTER_WITH_TIMELINE`].
@@ -293,9 +336,9 @@ extern "C" fn close_timed<const SERVES: bool, const IS_COUNTER: bool>(token: Tok
 #[inline(never)]
 extern "C" fn close_traced<const SERVES: bool>(token: Token) {
     let Some((frame, caller)) = local().stack.pop(token, None) else { return slow::exit(token) };
-    let end = clock::counter();
-    if flight_recorder::note_call_if_usual(frame, end) {
-        close::<false>((frame, caller), CallKind::Timed, || end);
+    let (node, start, end) = (frame.node.get(), frame.start.get(), clock::counter());
+    if flight_recorder::note_call_if_usual(node, start, end) {
+        close_at::<false>((node, start), (frame, caller), CallKind::Timed, || end);
     } else {
         slow::close_traced(frame, caller, end);
     }

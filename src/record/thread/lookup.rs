@@ -45,14 +45,14 @@ fn new_scope(tree: &Tree, caller: &'static ThreadNode, key: Key, name: Name<'_>)
     if muting::is_named(text, key.has(flags::FUNCTION)) {
         return remember_muted(tree, caller, key, name);
     }
-    let repeated = repeated_ancestor(tree, caller, key, name.to_compare(key));
-    if let Some(ancestor) = repeated.filter(|_| tree.repeats.get() >= MAX_UNFOLDED_REPEATS) {
+    let path = Path::to(tree, caller, key, name.to_compare(key))?;
+    if let Some(ancestor) = path.repeated.filter(|_| tree.repeats.get() >= MAX_UNFOLDED_REPEATS) {
         caller.children.insert(ancestor, &tree.arena)?;
         return Some(Found::Callee(ancestor));
     }
-    match add_within_limits(tree, caller, key, name) {
+    match add_within_limits(tree, &path, key, name) {
         Some(node) => {
-            tree.repeats.set(tree.repeats.get() + usize::from(repeated.is_some()));
+            tree.repeats.set(tree.repeats.get() + usize::from(path.repeated.is_some()));
             Some(Found::Callee(node))
         }
         None => overflow(tree, caller, key.flags()),
@@ -71,29 +71,47 @@ fn remember_muted(
         // Names that are made at run time may be endless, so they get no node.
         Name::Text(_) if key.kind() == NodeKind::Text => {}
         Name::Text(_) => {
-            add_within_limits(tree, caller, key, name)?.shared.is_muted.store(true, Relaxed)
+            let path = Path::to(tree, caller, key, None)?;
+            add_within_limits(tree, &path, key, name)?.shared.is_muted.store(true, Relaxed);
         }
     }
     None
 }
 
-/// The nearest node of the same scope on the caller's path. Recursion never folds across a context
-/// or a capture, because the nodes above those are reported elsewhere.
-fn repeated_ancestor(
-    tree: &Tree,
+/// What lies above a call that has no node yet, up to its group.
+struct Path {
     caller: &'static ThreadNode,
-    key: Key,
-    text: Option<&str>,
-) -> Option<&'static ThreadNode> {
-    tree.upwards(caller)
-        .take_while(|node| node.key().is_scope())
-        .find(|node| node.matches(key, text))
+    /// The nearest context's node, or else the root.
+    group: &'static ThreadNode,
+    /// That of the call: 1 right below the group.
+    level: usize,
+    /// The nearest node of the same scope. Recursion never folds across a context or a capture,
+    /// because the nodes above those are reported elsewhere.
+    repeated: Option<&'static ThreadNode>,
+}
+
+impl Path {
+    fn to(tree: &Tree, caller: &'static ThreadNode, key: Key, text: Option<&str>) -> Option<Self> {
+        let (mut level, mut repeated, mut may_fold) = (1, None, true);
+        for node in tree.upwards(caller) {
+            let own = node.shared.hot_key();
+            if matches!(own.kind(), NodeKind::Root | NodeKind::Context) {
+                return Some(Self { caller, group: node, level, repeated });
+            }
+            level += usize::from(own.kind() != NodeKind::Capture);
+            may_fold &= own.is_scope();
+            if may_fold && node.matches(key, text) {
+                (repeated, may_fold) = (Some(node), false);
+            }
+        }
+        None
+    }
 }
 
 /// Returns `None` if the caller may have no more children, or the system has no memory left.
 fn add_within_limits(
     tree: &Tree,
-    caller: &'static ThreadNode,
+    &Path { caller, group, level, .. }: &Path,
     key: Key,
     name: Name<'_>,
 ) -> Option<&'static ThreadNode> {
@@ -101,11 +119,6 @@ fn add_within_limits(
     if is_full || caller.key().kind() == NodeKind::Overflow {
         return None;
     }
-    let is_group =
-        |node: &&ThreadNode| matches!(node.key().kind(), NodeKind::Root | NodeKind::Context);
-    let group = tree.upwards(caller).find(is_group)?;
-    let above = tree.upwards(caller).take_while(|node| !is_group(node));
-    let level = 1 + above.filter(|node| node.key().kind() != NodeKind::Capture).count();
     let depth = level + group.shared.context_path().map_or(0, |path| usize::from(path.depth));
     let group_size = &tree.cache(group)?.group_size;
     let new = NewNode {

@@ -18,6 +18,7 @@ use crate::record::CallSite;
 use crate::record::call_path::CallPath;
 use crate::record::context::HeldPath;
 use crate::record::function_name::function_name;
+use crate::sys::memory::prefetch;
 
 /// All that a usual call touches lies in the first two cache lines, but for one count of the histogram.
 #[repr(C, align(32))]
@@ -124,6 +125,9 @@ pub struct NodeCache {
     pub is_full: Cell<bool>,
     #[cfg(feature = "why")]
     pub usage: Cell<Option<&'static super::usage::NodeUsage>>,
+    /// These belong to `usage`, but an allocation would wait for one more load if they lay there.
+    #[cfg(feature = "why")]
+    pub allocations: super::usage::Allocations,
 }
 
 impl Extra {
@@ -231,6 +235,16 @@ impl ThreadNode {
         self.shared.key()
     }
 
+    /// Fetches what a call uses of this node, and of the next one in memory. That is mostly the first
+    /// that this one called, so in a large tree two misses of the cache overlap.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        let next = std::ptr::from_ref(self).wrapping_add(1);
+        prefetch(self);
+        prefetch(next);
+        prefetch(next.wrapping_byte_add(64));
+    }
+
     #[inline(always)]
     pub fn is(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
@@ -240,6 +254,12 @@ impl ThreadNode {
     #[inline]
     pub fn matches(&self, key: Key, text: Option<&str>) -> bool {
         self.has_key(key) && self.has_name(text)
+    }
+
+    /// True if the node has this key, and seldom otherwise. It takes one comparison.
+    #[inline(always)]
+    pub fn may_have_key(&self, key: Key) -> bool {
+        self.shared.hot_key().id as u32 == key.id as u32
     }
 
     /// Like comparing [`Self::key`], but quicker for another key.

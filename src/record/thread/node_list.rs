@@ -57,7 +57,9 @@ impl NodeList {
 
     /// The index of the node at this address, if there is one.
     pub fn index_at(&self, address: usize) -> Option<usize> {
-        self.blocks.iter().enumerate().find_map(|(block, first)| {
+        // The last block in use holds as many nodes as all others.
+        let used = self.blocks.get(..=locate(self.len().checked_sub(1)?).0)?;
+        used.iter().enumerate().rev().find_map(|(block, first)| {
             let offset = address.wrapping_sub(first.load(Relaxed).addr());
             let (position, size) = (offset / size_of::<ThreadNode>(), FIRST_BLOCK << block);
             let index = (position < size).then(|| size - FIRST_BLOCK + position)?;

@@ -5,10 +5,12 @@
 use std::borrow::Cow;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
+use rustc_hash::FxHashMap;
+
 use super::Identity;
 use super::durations::take_extremes;
 use super::key::{NodeKind, flags};
-use super::node::{Extra, SharedNode, Value};
+use super::node::{Extra, Name, SharedNode, Value};
 use super::seen_durations::{NewDurations, SeenDurations};
 use super::tree::SharedTree;
 use super::tree_handle::{ReadTree, TreeState};
@@ -29,6 +31,10 @@ pub enum Label<'a> {
     /// A gauge or a counter.
     Value,
 }
+
+/// The names that the profile shows, by the address of the call site. Sites are never freed.
+#[derive(Default)]
+pub struct FunctionNames(FxHashMap<usize, Cow<'static, str>>);
 
 /// What a node recorded since it was last read.
 pub enum NodeChange<'a> {
@@ -140,6 +146,22 @@ impl<'a> TreeView<'a> {
             _ => Label::Scope(node.label()),
         };
         (node.parent as usize, label)
+    }
+
+    /// Like [`Self::describe`], but works out the name of each timed function only once.
+    #[inline]
+    pub fn describe_with<'b>(self, index: usize, names: &'b mut FunctionNames) -> (usize, Label<'b>)
+    where
+        'a: 'b,
+    {
+        match self.0.nodes.shared(index) {
+            Some(node @ &SharedNode { name: Name::Site(site), parent, .. }) => {
+                let name = names.0.entry(std::ptr::from_ref(site).addr());
+                let name: &str = name.or_insert_with(|| node.label());
+                (parent as usize, Label::Scope(name.into()))
+            }
+            _ => self.describe(index),
+        }
     }
 
     pub fn parent(self, index: usize) -> usize {

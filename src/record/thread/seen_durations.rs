@@ -7,7 +7,7 @@ use super::counters::ReportedEarly;
 use super::durations::{
     FIRST_SHORT, PAGE_BUCKETS, Page, Pages, SHORT_BUCKETS, ShortDurations, bounds,
 };
-use super::sparse_bytes::SparseBytes;
+use super::sparse_bytes::{SparseBytes, bitmap_of, ones};
 use timertree_profile::collections::sort_by;
 
 /// The durations of some calls, in ticks.
@@ -20,6 +20,7 @@ pub struct NewDurations {
     /// Buffers that are kept from read to read.
     pages: Vec<(usize, &'static Page)>,
     seen: Vec<u8>,
+    packed: Vec<u8>,
     changed: Vec<ChangedDigit>,
 }
 
@@ -127,20 +128,28 @@ impl SeenDurations {
             new.samples.extend((calls > 0).then_some((bucket.into(), calls)));
         }
         if !new.changed.is_empty() {
-            self.digits = SparseBytes::new(&new.seen);
+            self.digits = SparseBytes::new(&new.seen, &mut new.packed);
             new.changed.clear();
         }
     }
 }
 
+const _: () = assert!(SHORT_BUCKETS.is_multiple_of(8) && PAGE_BUCKETS.is_multiple_of(8));
+
 impl NewDurations {
-    /// Lists the `counts` that differ from their copy at `start` in `seen`.
+    /// Lists the `counts` that differ from their copy at `start` in `seen`. It compares eight at once.
     fn compare(&mut self, counts: &[AtomicU8], start: usize, (first_bucket, digit): (u16, u8)) {
-        for (index, (count, &seen)) in counts.iter().zip(&self.seen[start..]).enumerate() {
-            let value = count.load(Acquire);
-            if value != seen {
-                let (bucket, offset) = (first_bucket + index as u16, start + index);
-                let calls = (i64::from(value) - i64::from(seen)) << (8 * digit);
+        for (first, counts) in (0..).step_by(64).zip(counts.chunks(64)) {
+            let (seen, mut now) = (&self.seen[start + first..][..counts.len()], [0; 8]);
+            for (word, counts) in now.iter_mut().zip(counts.as_chunks::<8>().0) {
+                *word = u64::from_le_bytes(counts.each_ref().map(|count| count.load(Acquire)));
+            }
+            let words = now.iter().zip(seen.as_chunks().0);
+            for index in ones(bitmap_of(words.map(|(now, seen)| now ^ u64::from_le_bytes(*seen)))) {
+                let value = (now[index / 8] >> (index % 8 * 8)) as u8;
+                let (bucket, offset) =
+                    (first_bucket + (first + index) as u16, start + first + index);
+                let calls = (i64::from(value) - i64::from(seen[index])) << (8 * digit);
                 self.changed.push(ChangedDigit { bucket, offset, value, calls });
             }
         }

@@ -7,25 +7,41 @@ pub struct SparseBytes(Box<[u8]>);
 const WORD_BYTES: usize = 8;
 const WORD_BITS: usize = 64;
 
+/// A bit for each byte of up to eight words, which is set unless the byte is 0. Which bytes are 0 is
+/// hard to predict, so this takes no branch on them.
+#[inline]
+pub fn bitmap_of(words: impl Iterator<Item = u64>) -> u64 {
+    const LOW_BITS: u64 = 0x7f7f_7f7f_7f7f_7f7f;
+    words.enumerate().fold(0, |bitmap, (index, word)| {
+        let top_bits = (((word & LOW_BITS) + LOW_BITS) | word) & !LOW_BITS;
+        // The product has the top bits of all eight bytes side by side in its own top byte.
+        bitmap | top_bits.wrapping_mul(0x0002_0408_1020_4081) >> 56 << (8 * index)
+    })
+}
+
+/// The positions of the bits that are set, from the lowest on.
+#[inline]
+pub fn ones(mut bitmap: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bitmap != 0).then(|| bitmap.trailing_zeros() as usize)?;
+        bitmap &= bitmap - 1;
+        Some(lowest)
+    })
+}
+
 impl SparseBytes {
-    /// `dense` has at most 255 × 64 bytes.
-    pub fn new(dense: &[u8]) -> Self {
+    /// `dense` has at most 255 × 64 bytes, in whole words. `packed` is only room to work in.
+    pub fn new(dense: &[u8], packed: &mut Vec<u8>) -> Self {
         let words = dense.len().div_ceil(WORD_BITS);
-        let mut packed = vec![0; 1 + words * WORD_BYTES + dense.len()];
-        let (head, values) = packed.split_at_mut(1 + words * WORD_BYTES);
-        head[0] = words as u8;
-        let mut len = 0;
-        for (bits, bytes) in head[1..].iter_mut().zip(dense.chunks(8)) {
-            if bytes != [0; 8] {
-                // Which bytes are 0 is hard to predict, so each is written, and the next overwrites a 0.
-                for (bit, &value) in bytes.iter().enumerate() {
-                    values[len] = value;
-                    *bits |= u8::from(value != 0) << bit;
-                    len += usize::from(value != 0);
-                }
-            }
+        packed.clear();
+        packed.resize(1 + words * WORD_BYTES, 0);
+        packed[0] = words as u8;
+        for (word, bytes) in dense.chunks(WORD_BITS).enumerate() {
+            let bits = bitmap_of(bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes));
+            packed[1 + word * WORD_BYTES..][..WORD_BYTES].copy_from_slice(&bits.to_le_bytes());
+            ones(bits).for_each(|index| packed.push(bytes[index]));
         }
-        Self(packed[..1 + words * WORD_BYTES + len].into())
+        Self(packed[..].into())
     }
 
     /// The words of the bitmap, and where the bytes after it begin.
@@ -41,8 +57,8 @@ impl SparseBytes {
     pub fn get_mut(&mut self, index: usize) -> Option<&mut u8> {
         let (words, start) = self.bitmap();
         let (word, bit) = (u64::from_le_bytes(*words.get(index / WORD_BITS)?), index % WORD_BITS);
-        let ones = |word: &[u8; WORD_BYTES]| u64::from_le_bytes(*word).count_ones();
-        let before = words[..index / WORD_BITS].iter().map(ones).sum::<u32>();
+        let count = |word: &[u8; WORD_BYTES]| u64::from_le_bytes(*word).count_ones();
+        let before = words[..index / WORD_BITS].iter().map(count).sum::<u32>();
         let position = start + (before + (word & ((1 << bit) - 1)).count_ones()) as usize;
         self.0.get_mut(position).filter(|_| word >> bit & 1 == 1)
     }
@@ -52,10 +68,8 @@ impl SparseBytes {
         let (words, start) = self.bitmap();
         let mut values = self.0[start..].iter();
         for (first, word) in (0..).step_by(WORD_BITS).zip(words) {
-            let rest = |&word: &u64| Some(word & word.wrapping_sub(1));
-            let ones = std::iter::successors(Some(u64::from_le_bytes(*word)), rest);
-            for (word, &value) in ones.take_while(|&word| word != 0).zip(&mut values) {
-                dense[first + word.trailing_zeros() as usize] = value;
+            for (index, &value) in ones(u64::from_le_bytes(*word)).zip(&mut values) {
+                dense[first + index] = value;
             }
         }
     }

@@ -336,14 +336,19 @@ impl Stack {
             return None;
         }
         let serial = self.serial.get().wrapping_add(Token::SERIAL_STEP);
-        let next = self.top.get().wrapping_add(1);
+        // SAFETY: `has_room` found that the next frame is not past the last one.
+        let (next, frame) = unsafe { (self.top.get().add(1), &*self.top.get().add(1)) };
         self.serial.set(serial);
         self.top.set(next);
-        // SAFETY: `has_room` found that `next` is not past the last frame.
-        let frame = unsafe { &*next };
         let token = serial | Token::MARK | kind as u64;
         frame.token.set(token);
         Some((frame, Guard::from_bits(token)))
+    }
+
+    /// Whether [`Self::pop`] would take this token.
+    #[inline(always)]
+    pub fn is_on_top(&self, token: Token) -> bool {
+        self.top().token.get() == token.0.get()
     }
 
     /// The address of the top frame, for [`Self::pop`].

@@ -13,7 +13,7 @@ pub fn is_on() -> bool {
 }
 
 #[inline(always)]
-pub fn note_call_if_usual(_: &Frame, _: u64) -> bool {
+pub fn note_call_if_usual(_: &ThreadNode, _: u64, _: u64) -> bool {
     true
 }
 

@@ -85,13 +85,13 @@ fn address(node: &ThreadNode) -> u64 {
 
 /// The usual case of [`note_call`], which calls no function. Returns whether it was that case.
 #[inline(always)]
-pub fn note_call_if_usual(frame: &Frame, end: u64) -> bool {
-    let ticks = end.wrapping_sub(frame.start.get());
+pub fn note_call_if_usual(node: &ThreadNode, start: u64, end: u64) -> bool {
+    let ticks = end.wrapping_sub(start);
     let Some(tree) = local().tree().filter(|_| ticks < LIMITS[0].load(Relaxed)) else {
         return false;
     };
     let ring = &tree.shared.rings.events[Stream::ShortCalls as usize];
-    ring.push_if_room([end, ticks, address(frame.node.get())])
+    ring.push_if_room([end, ticks, address(node)])
 }
 
 /// Notes the call or the poll of a frame that was just popped, if the thread has joined a timeline.

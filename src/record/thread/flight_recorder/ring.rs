@@ -10,7 +10,12 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, fence};
 
 use crate::record::thread::arena::Arena;
 use crate::record::thread::shared_ref::SharedRef;
+use crate::sys::memory::prefetch;
 
+/// A ring outgrows the processor's nearest caches, so each write fetches memory this many bytes ahead.
+const FETCH_AHEAD: usize = 512;
+
+#[repr(C)]
 struct Segment<const WORDS: usize, const RECORDS: usize> {
     /// The number of its first record. It changes before any record is overwritten.
     first: AtomicU64,
@@ -87,6 +92,7 @@ impl<const WORDS: usize, const RECORDS: usize> Ring<WORDS, RECORDS> {
         let segment = new.flatten().or(oldest)?;
         segment.first.store(number, Relaxed);
         self.newest.set(segment);
+        prefetch(segment.next());
         self.write(segment, number, record);
         Some(())
     }
@@ -94,6 +100,7 @@ impl<const WORDS: usize, const RECORDS: usize> Ring<WORDS, RECORDS> {
     #[inline(always)]
     fn write(&self, segment: &Segment<WORDS, RECORDS>, number: u64, record: [u64; WORDS]) {
         let slot = &segment.records[(number % RECORDS as u64) as usize];
+        prefetch(slot.as_ptr().wrapping_byte_add(FETCH_AHEAD));
         // A reader that sees any of these words also sees the segment's new `first`.
         slot.iter().zip(record).for_each(|(word, value)| word.store(value, Release));
         self.written.store(number + 1, Release);

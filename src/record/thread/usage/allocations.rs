@@ -1,14 +1,29 @@
 //! Charges each allocation to the innermost open scope of its thread.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::super::counters::bump;
 use super::super::local::local;
 use super::super::stack::unlikely;
-use super::{NodeUsage, add_usage, known_usage};
+use super::add_usage;
 use crate::record::link;
 
 static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
+
+/// Those of one node, without its children. Only the owner writes them, and they wrap.
+#[derive(Default)]
+pub struct Allocations {
+    pub(super) count: AtomicU64,
+    pub(super) bytes: AtomicU64,
+}
+
+impl Allocations {
+    #[inline(always)]
+    fn add(&self, bytes: usize) {
+        bump(&self.count, 1);
+        bump(&self.bytes, bytes as u64);
+    }
+}
 
 /// Whether the program's allocator counts. That is known once the library itself has allocated.
 pub fn is_allocator_installed() -> bool {
@@ -19,12 +34,11 @@ pub fn is_allocator_installed() -> bool {
 pub fn count_allocation(bytes: usize) {
     let local = local();
     if local.is_in_library() {
-        note_installed();
-        return unlikely(());
+        return note_installed();
     }
-    match known_usage(local.stack.top().node.get()) {
-        Some(usage) => add(usage, bytes),
-        None if local.tree().is_some() => count_first(bytes),
+    match local.stack.top().node.get().cache.get().filter(|cache| cache.usage.get().is_some()) {
+        Some(cache) => cache.allocations.add(bytes),
+        None if unlikely(local.tree().is_some()) => count_first(bytes),
         None => link::count_allocation(bytes),
     }
 }
@@ -35,14 +49,9 @@ pub fn count_forwarded_allocation(bytes: usize) {
     count_allocation(bytes);
 }
 
-#[inline(always)]
-fn add(usage: &NodeUsage, bytes: usize) {
-    bump(&usage.shared.allocations, 1);
-    bump(&usage.shared.bytes, bytes as u64);
-}
-
-#[inline(always)]
-fn note_installed() {
+#[cold]
+#[inline(never)]
+extern "C" fn note_installed() {
     if !is_allocator_installed() {
         IS_INSTALLED.store(true, Relaxed);
     }
@@ -54,6 +63,6 @@ extern "C" fn count_first(bytes: usize) {
     let local = local();
     if let Some(usage) = local.tree().and_then(|tree| add_usage(tree, local.stack.top().node.get()))
     {
-        add(usage, bytes);
+        usage.shared.allocations.add(bytes);
     }
 }

@@ -11,7 +11,9 @@ mod reader;
 mod scheduler;
 mod stretches;
 
-pub use allocations::{count_allocation, count_forwarded_allocation, is_allocator_installed};
+pub use allocations::{
+    Allocations, count_allocation, count_forwarded_allocation, is_allocator_installed,
+};
 pub use cpu::{after_call, after_pause, before_call, before_pause, begin, end};
 pub use reader::{Usage, UsageReader};
 pub use scheduler::note_birth;
@@ -33,10 +35,8 @@ const NOTICED_CALL: u64 = LONG_CALL / 2;
 const TINY: u64 = 4_000;
 
 /// The sums of one node, without its children. Only the owner writes them, and they wrap.
-#[derive(Default)]
 struct SharedUsage {
-    allocations: AtomicU64,
-    bytes: AtomicU64,
+    allocations: &'static Allocations,
     /// The nanoseconds for which the thread was off the CPU.
     off_cpu: AtomicU64,
     /// The part of those for which it was ready to run.
@@ -85,7 +85,9 @@ fn usage_of(tree: &Tree, node: &ThreadNode) -> Option<&'static NodeUsage> {
 fn add_usage(tree: &Tree, node: &ThreadNode) -> Option<&'static NodeUsage> {
     let (index, list) = (tree.shared.nodes.index_of(node)?, &tree.shared.usage.newest);
     let cache = tree.cache(node)?;
-    let shared = SharedUsage { node: index as u32, older: list.get(), ..SharedUsage::default() };
+    let (off_cpu, ready, uncertain) = Default::default();
+    let (allocations, node, older) = (&cache.allocations, index as u32, list.get());
+    let shared = SharedUsage { allocations, off_cpu, ready, uncertain, node, older };
     let usage = tree.arena.store(NodeUsage {
         shared,
         habits: Default::default(),

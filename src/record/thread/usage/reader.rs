@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use super::super::reader::{Calls, Reader, TreeView};
 use super::scheduler::Progress;
-use super::{LONG_CALL, SharedUsage};
+use super::{Allocations, LONG_CALL, SharedUsage};
 use crate::sys::clock;
 use crate::sys::cpu::ThreadClock;
 
@@ -50,9 +50,15 @@ struct Sums {
 
 impl Sums {
     fn of(usage: &SharedUsage) -> Self {
-        let SharedUsage { allocations, bytes, off_cpu, ready, uncertain, .. } = usage;
+        let SharedUsage {
+            allocations: Allocations { count, bytes },
+            off_cpu,
+            ready,
+            uncertain,
+            ..
+        } = usage;
         let [allocations, bytes, off_cpu, ready, uncertain] =
-            [allocations, bytes, off_cpu, ready, uncertain].map(|sum| sum.load(Acquire));
+            [count, bytes, off_cpu, ready, uncertain].map(|sum| sum.load(Acquire));
         Self { allocations, bytes, off_cpu, ready, uncertain }
     }
 
