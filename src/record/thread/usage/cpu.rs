@@ -1,8 +1,8 @@
 //! Finds out in which nodes a thread was off the CPU. A node's CPU time is its total less that.
 //!
-//! Nothing here runs for a short call. A long call leaves the hot path at its end anyway, and its
-//! node is then *diverted*, so that its later calls leave the hot path at their start too. These
-//! points cut the thread's time into *stretches*, each within one node and its short callees.
+//! Nothing here runs for a short call. A long call leaves the hot path at its end anyway. Where a
+//! reading at its start is worth it too, its node is *diverted*, so that later calls leave the hot path
+//! there. These points cut the thread's time into *stretches*, each within one node and its short callees.
 //!
 //! A reading after a single stretch is exact. Where readings would cost more than the budget, they
 //! come in bursts, and after each stretch that is a surprise. The time between them is apportioned by
@@ -37,26 +37,23 @@ const MAX_CREDIT: i64 = 200_000;
 /// A burst begins when the credit is between this and twice as much.
 const BURST: i64 = 4_000;
 /// About what it costs to leave the hot path and note a stretch.
-const COST_OF_STRETCH: i64 = 40;
+const COST_OF_STRETCH: i64 = 60;
 /// With no credit to spare, the run queue is still read this often.
 const QUEUE_PERIOD: u64 = 500_000_000;
 
-/// A node that is entered this often within as many `NOTICED_CALL`s goes back to the hot path.
-const ENTRIES_JUDGED: u32 = 32;
-/// So does a node that has this many short calls in a row, as after a single preemption.
-const SHORT_CALLS: u32 = 4;
-/// It then stays there for at least this long.
-const REST: u64 = 10_000_000;
+/// A call of this length diverts its node. So does a long call that follows a stretch of its caller's.
+const DIVERTING_CALL: u64 = 1_000_000;
+/// The node goes back to the hot path after this many calls that gave no such reason.
+const DIVERTED_CALLS: u8 = 4;
 
 /// No clock ticks so slowly that a call of fewer ticks could be noticed.
 const FEWEST_TICKS: u64 = if cfg!(target_arch = "x86_64") { 16_384 } else { 256 };
 
-/// How often a diverted node has been entered since the ticks `judged_at`.
 #[derive(Clone, Copy, Default)]
-pub struct Entries {
-    count: u32,
-    since_long_call: u32,
-    judged_at: u64,
+pub struct Diversion {
+    calls_left: u8,
+    /// The node's latest call followed a stretch of its caller's.
+    followed_stretch: bool,
 }
 
 /// What each long call touches comes first, to share its cache lines.
@@ -152,6 +149,14 @@ fn with_meter(run: &dyn Fn(&Tree, &mut Meter) -> Option<()>) {
     }
 }
 
+fn divert(node: &ThreadNode, usage: &NodeUsage) {
+    // The reader needs a capture's key as it is, and each capture begins with a collection anyway.
+    if !node.key().has(flags::SAMPLED) && node.key().kind() != NodeKind::Capture {
+        node.shared.divert(true);
+        usage.diversion.set(Diversion { calls_left: DIVERTED_CALLS, followed_stretch: false });
+    }
+}
+
 impl Meter {
     fn nanos(&self, ticks: u64) -> u64 {
         (ticks as i64 as f64 * self.nanos_per_tick) as i64 as u64
@@ -162,29 +167,20 @@ impl Meter {
     }
 
     fn enter(&mut self, tree: &Tree, node: &ThreadNode) -> Option<()> {
-        let (now, is_diverted) = (clock::ticks(), node.shared.is_diverted());
-        if is_diverted {
+        let now = clock::ticks();
+        let followed_stretch = self.nanos_between(self.cut_at, now) >= NOTICED_CALL;
+        if node.shared.is_diverted() {
             self.credit -= COST_OF_STRETCH;
-            self.judge_entries(node, usage_of(tree, node)?, now);
+            let diversion = &usage_of(tree, node)?.diversion;
+            let calls_left = diversion.get().calls_left.saturating_sub(1);
+            diversion.set(Diversion { calls_left, followed_stretch });
+            node.shared.divert(calls_left > 0);
         }
-        if self.nanos_between(self.cut_at, now) >= if is_diverted { TINY } else { NOTICED_CALL } {
+        if followed_stretch {
             self.cut(tree, now);
             self.read_if_due(tree);
         }
         Some(())
-    }
-
-    /// Sends a node back to the hot path if its calls have become frequent or short.
-    fn judge_entries(&self, node: &ThreadNode, usage: &NodeUsage, now: u64) {
-        let mut entries = usage.entries.get();
-        (entries.count, entries.since_long_call) = (entries.count + 1, entries.since_long_call + 1);
-        let is_short = entries.since_long_call > SHORT_CALLS;
-        if is_short || entries.count == ENTRIES_JUDGED {
-            let gap = self.nanos_between(entries.judged_at, now) / u64::from(ENTRIES_JUDGED);
-            node.shared.divert(gap >= NOTICED_CALL && !is_short);
-            entries = Entries { count: 0, judged_at: now, ..entries };
-        }
-        usage.entries.set(entries);
     }
 
     fn leave(&mut self, tree: &Tree, node: &ThreadNode, ticks: u64) -> Option<()> {
@@ -194,31 +190,22 @@ impl Meter {
         let (usage, start) = (usage_of(tree, node)?, frame.start.get());
         let (end, closing) = (start.wrapping_add(ticks), &tree.shared.usage.progress.closing);
         closing.store(usage.shared.node, Release);
-        if self.nanos_between(self.cut_at, start) >= TINY {
+        let before = self.nanos_between(self.cut_at, start);
+        if before >= TINY {
             self.cut(tree, start);
         }
         self.add_stretch(tree, node, ticks.min(forwards(end.wrapping_sub(self.cut_at))));
         self.cut_at = end;
-        usage.entries.set(Entries { since_long_call: 0, ..usage.entries.get() });
-        if nanos >= LONG_CALL && !node.shared.is_diverted() {
-            self.divert(node, usage, end);
+        let followed_stretch = before >= NOTICED_CALL
+            || node.shared.is_diverted() && usage.diversion.get().followed_stretch;
+        if nanos >= if followed_stretch { LONG_CALL } else { DIVERTING_CALL } {
+            divert(node, usage);
         }
         if nanos >= LONG_CALL || self.stretches.need_reading() {
             self.read_if_due(tree);
         }
         closing.store(0, Release);
         Some(())
-    }
-
-    fn divert(&self, node: &ThreadNode, usage: &NodeUsage, now: u64) {
-        let judged_at = usage.entries.get().judged_at;
-        let has_rested = judged_at == 0 || self.nanos_between(judged_at, now) >= REST;
-        // The reader needs a capture's key as it is, and each capture begins with a collection anyway.
-        let may_divert = !node.key().has(flags::SAMPLED) && node.key().kind() != NodeKind::Capture;
-        if has_rested && may_divert {
-            node.shared.divert(true);
-            usage.entries.set(Entries { judged_at: now, ..Entries::default() });
-        }
     }
 
     /// Gives the time since the last cut to the open calls: each has what passed before the next began.

@@ -51,7 +51,7 @@ struct SharedUsage {
 pub struct NodeUsage {
     shared: SharedUsage,
     habits: habits::Habits,
-    entries: Cell<cpu::Entries>,
+    diversion: Cell<cpu::Diversion>,
 }
 
 /// The part of a tree's usage that its reader sees.
@@ -91,7 +91,7 @@ fn add_usage(tree: &Tree, node: &ThreadNode) -> Option<&'static NodeUsage> {
     let usage = tree.arena.store(NodeUsage {
         shared,
         habits: Default::default(),
-        entries: Cell::default(),
+        diversion: Cell::default(),
     })?;
     cache.usage.set(Some(usage));
     list.set(&usage.shared);
