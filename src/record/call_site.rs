@@ -85,13 +85,16 @@ impl CallSite {
         !IS_BUILT_IN || self.state.load(Relaxed) & (MUTED | OFF) != 0
     }
 
-    /// A call that is recorded here takes one test, as with [`Self::is_skipped`].
+    /// A call that is recorded here takes one test, as with [`Self::is_skipped`]. With only one load,
+    /// the compiler would work out the answer as a number, and then test that.
     #[inline(always)]
     pub(super) fn route(&self) -> Route {
-        match self.state.load(Relaxed) & (MUTED | OFF | FORWARDED) {
-            0 if IS_BUILT_IN => Route::Here,
-            FORWARDED if IS_BUILT_IN => Route::Forwarded,
-            _ => Route::Skipped,
+        if IS_BUILT_IN && self.state.load(Relaxed) & (MUTED | OFF | FORWARDED) == 0 {
+            Route::Here
+        } else if self.is_skipped() {
+            Route::Skipped
+        } else {
+            Route::Forwarded
         }
     }
 

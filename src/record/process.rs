@@ -141,6 +141,13 @@ pub(crate) fn process_id() -> u64 {
     ID.load(Relaxed)
 }
 
+/// The same, but it is `None` before [`init`].
+#[cfg(feature = "tracing_0_1")]
+#[inline]
+pub(super) fn process_id_if_set() -> Option<std::num::NonZeroU64> {
+    std::num::NonZeroU64::new(ID.load(Relaxed))
+}
+
 /// Says which job this process belongs to, and whether it `reports` to a parent by itself.
 pub(crate) fn set_job(job: u64, reports: bool) {
     JOB.store(job, Relaxed);

@@ -8,6 +8,8 @@ mod calls;
 use std::ffi::CString;
 use std::time::Instant;
 
+use tracing::Dispatch;
+use tracing::dispatcher::with_default;
 use tracing_subscriber::prelude::*;
 
 use self::calls::{CALLS, KINDS};
@@ -21,7 +23,6 @@ use crate::tools::{cargo, here};
 const BATCHES: u64 = 1000;
 
 const LAYERS: &[&str] = &[
-    "an empty layer",
     "tracing_layer()",
     #[cfg(feature = "tracing-flame")]
     "tracing-flame",
@@ -61,26 +62,35 @@ fn measure_calls(kind: usize) -> Vec<f64> {
     nanos
 }
 
+/// The costs of a span and of a later entry, first with an empty layer and then with this one.
 fn measure_layer(layer: &str) -> Vec<f64> {
     struct Empty;
     impl<S: tracing::Subscriber> tracing_subscriber::Layer<S> for Empty {}
 
-    let registry = tracing_subscriber::registry();
-    match layer {
-        "tracing_layer()" => registry.with(timertree::tracing_layer()).init(),
+    let registry = tracing_subscriber::registry;
+    let empty = Dispatch::new(registry().with(Empty));
+    let measured = match layer {
         #[cfg(feature = "tracing-flame")]
-        "tracing-flame" => registry.with(tracing_flame::FlameLayer::new(std::io::sink())).init(),
-        _ => registry.with(Empty).init(),
-    }
-    let request = tracing::info_span!("request").entered();
+        "tracing-flame" => {
+            Dispatch::new(registry().with(tracing_flame::FlameLayer::new(std::io::sink())))
+        }
+        _ => Dispatch::new(registry().with(timertree::tracing_layer())),
+    };
     let made = || (0..CALLS).for_each(|_| tracing::info_span!("leaf").in_scope(|| {}));
     let entered = || {
         let task = tracing::info_span!("task");
         (0..CALLS).for_each(|_| task.in_scope(|| {}));
     };
-    let nanos = quickest(&[&made, &entered]);
-    drop(request);
-    let calls = if layer == "tracing_layer()" { BATCHES * (CALLS + 1) + 1 } else { 0 };
+    let in_request = |dispatch, batch: &dyn Fn()| {
+        with_default(dispatch, || tracing::info_span!("request").in_scope(batch));
+    };
+    let nanos = quickest(&[
+        &|| in_request(&empty, &made),
+        &|| in_request(&empty, &entered),
+        &|| in_request(&measured, &made),
+        &|| in_request(&measured, &entered),
+    ]);
+    let calls = if layer == "tracing_layer()" { BATCHES * (CALLS + 3) } else { 0 };
     assert_eq!(timed_calls(&timertree::snapshot()), calls);
     nanos
 }
@@ -124,13 +134,13 @@ pub fn report() {
         "\n{:26}{:44}each later entry",
         "over two clock reads", "a span, from its making to its close"
     );
-    let mut empty = None;
     for layer in LAYERS {
         let rounds = rounds_of(layer);
-        let costs = [0, 1].map(|kind| rounds.iter().map(|n| n[kind] / n[2]).collect::<Spread>());
-        let empty: [f64; 2] = *empty.get_or_insert([costs[0].median, costs[1].median]);
-        let cell =
-            |kind: usize| format!("{}, adds {:.2}", costs[kind], costs[kind].median - empty[kind]);
+        let cell = |kind: usize| {
+            let empty: Spread = rounds.iter().map(|n| n[kind] / n[4]).collect();
+            let added: Spread = rounds.iter().map(|n| (n[kind + 2] - n[kind]) / n[4]).collect();
+            format!("adds {added} to {:.2}", empty.median)
+        };
         println!("{layer:26}{:44}{}", cell(0), cell(1));
     }
     println!();

@@ -35,7 +35,8 @@ pub fn may_be_forwarded(guard: Guard) -> bool {
 #[inline(always)]
 pub fn owner_of(guard: Guard) -> Option<&'static Interface> {
     let number = (guard.to_bits() >> TOKEN_SHIFT) as usize;
-    (may_be_forwarded(guard) && number != 0).then(|| copy_with_number(number))?
+    let is_forwarded = IS_POSSIBLE && number != 0 && number != OWN.number.load(Relaxed);
+    is_forwarded.then(|| copy_with_number(number))?
 }
 
 #[inline]

@@ -134,7 +134,7 @@ unsafe extern "C" fn step_call(call: usize, flags: u8, step: CallStep, guard: Gu
             call.end_served_poll(guard, step == CallStep::Finish)
         }
         CallStep::Begin => call.begin(guard),
-        CallStep::Leave => call.leave_poll(guard),
+        CallStep::Leave => leave_poll(&mut call, guard),
         CallStep::Abandon => call.end_uncounted(guard),
     }
     if call.is_suspended() {
@@ -143,6 +143,11 @@ unsafe extern "C" fn step_call(call: usize, flags: u8, step: CallStep, guard: Gu
     let _in_library = InLibrary::enter();
     _ = SPARE_CALL.try_with(|spare| spare.set(Some(call)));
     0
+}
+
+#[inline(never)]
+fn leave_poll(call: &mut FutureCall, guard: Guard) {
+    call.leave_poll(guard);
 }
 
 #[inline(always)]

@@ -14,10 +14,10 @@ use super::key::flags;
 use super::local::{local, stop_recording_here};
 use super::lookup::Found;
 use super::mode::Mode;
-use super::node::ThreadNode;
+use super::node::{FutureCounters, ThreadNode};
 use super::pauses;
 use super::slow::{self, forwards};
-use super::stack::{CallKind, Guard, Token};
+use super::stack::{CallKind, Guard, Token, unlikely};
 use super::usage;
 use crate::record::call_path::CallPath;
 use crate::record::context::HeldPath;
@@ -26,22 +26,25 @@ use crate::sys::clock;
 
 mod span;
 
+/// In this order, the word that `new` leaves unset comes last. In the middle, it makes the compiler
+/// build the value elsewhere and copy it with loads that stall.
+#[repr(C)]
 pub struct FutureCall {
-    flags: u8,
+    first_poll: u64,
+    /// The counter's forward jumps that were known at the first poll.
+    jumps: u64,
+    busy: u64,
+    /// Stands in place of the other fields where another copy of the library records.
+    forwarded: ForwardedCall,
     /// Its time lies within another call of the same node.
     is_nested: bool,
     /// For a block, how many polls have ended. It stops counting at 255.
     polls: u8,
     /// The timeline knows that the call has begun, and must learn of its end.
     is_in_timeline: bool,
-    first_poll: u64,
-    /// The counter's forward jumps that were known at the first poll.
-    jumps: u64,
-    busy: u64,
+    flags: u8,
     /// Where the future was last polled, while it waits. If it is dropped, it counts there.
     suspended_at: Option<HeldPath>,
-    /// Stands in place of the other fields where another copy of the library records.
-    forwarded: ForwardedCall,
 }
 
 impl FutureCall {
@@ -77,7 +80,7 @@ impl FutureCall {
     pub fn end_poll(&mut self, guard: Guard, is_ready: bool) {
         match guard.token() {
             Some(token) => {
-                self.close_or_forward::<false>(token, is_ready);
+                self.close_or_forward(token, is_ready);
                 pauses::after_poll(self.flags);
             }
             None if is_ready && self.is_suspended() => self.end_where_suspended(),
@@ -93,11 +96,11 @@ impl FutureCall {
         pauses::after_poll(self.flags);
     }
 
-    /// With `IS_LOCKED` the caller holds a lock, so no other copy of the library may pause here.
+    /// The token is tested first, because a thread-local takes a call in a shared library.
     #[inline(never)]
-    fn close_or_forward<const IS_LOCKED: bool>(&mut self, token: Token, is_ready: bool) {
+    fn close_or_forward(&mut self, token: Token, is_ready: bool) {
         if link::may_be_forwarded(token.guard()) {
-            self.forward_poll::<IS_LOCKED>(token, is_ready);
+            self.forward_poll(token, if is_ready { CallStep::Finish } else { CallStep::Suspend });
         } else {
             self.close_poll::<true>(token, is_ready);
         }
@@ -131,7 +134,7 @@ impl FutureCall {
                 self.note_first_poll(node, start, end, is_ready);
             }
             if is_ready && is_outermost {
-                return count(node, ticks, ticks);
+                return count(node, node.shared.futures(), ticks, ticks);
             }
             (self.is_nested, self.first_poll, self.polls) = (!is_outermost, start, 1);
             self.jumps = clock::forward_jumps();
@@ -181,18 +184,14 @@ impl FutureCall {
         }
     }
 
-    #[inline(never)]
-    fn forward_poll<const IS_LOCKED: bool>(&mut self, token: Token, is_ready: bool) {
+    #[inline(always)]
+    fn forward_poll(&mut self, token: Token, step: CallStep) {
         match link::owner_of(token.guard()) {
-            Some(copy) if is_ready && !self.is_suspended() => {
-                copy.exit_ready(token.guard(), self.flags)
+            Some(copy) if step == CallStep::Finish && !self.is_suspended() => {
+                copy.exit_ready(token.guard(), self.flags);
             }
-            Some(copy) if IS_LOCKED => self.forward(copy, CallStep::Leave, token.guard()),
-            Some(copy) => {
-                let step = if is_ready { CallStep::Finish } else { CallStep::Suspend };
-                self.forward(copy, step, token.guard());
-            }
-            None => self.close_in_any_mode(token, is_ready),
+            Some(copy) => self.forward(copy, step, token.guard()),
+            None => self.close_in_any_mode(token, step == CallStep::Finish),
         }
     }
 
@@ -251,7 +250,7 @@ impl FutureCall {
     #[inline(always)]
     fn waits_at(&self, node: &ThreadNode) -> bool {
         let both = self.suspended_at.as_ref().zip(node.known_path());
-        both.is_some_and(|(at, here)| at.path.hash == here.hash)
+        both.is_some_and(|(at, here)| Arc::ptr_eq(&at.path, here) || at.path.hash == here.hash)
     }
 
     /// Begins to wait at the node with its spare path, which needs neither a clone nor a lock. Returns
@@ -262,19 +261,34 @@ impl FutureCall {
             return false;
         };
         add_suspended(node, 1);
-        self.suspended_at.get_or_insert(spare);
+        // The call waits nowhere yet, so there is nothing to drop.
+        std::mem::forget(self.suspended_at.replace(spare));
         true
     }
 
     /// Ends the call at the node that it has waited at.
     #[inline(never)]
     fn end_where_waited(&mut self, node: &ThreadNode, now: u64) {
+        self.end_and_keep_path(node, now);
+    }
+
+    #[inline(always)]
+    fn end_and_keep_path(&mut self, node: &ThreadNode, now: u64) {
+        #[cold]
+        #[inline(never)]
+        fn release(_: HeldPath) {}
+
         add_suspended(node, -1);
         self.end(node, now);
         // The node is not used after the drop of a path, which may run a timed allocator.
         let Some(waited) = self.suspended_at.take() else { return };
-        if let Some(cache) = node.cache.get().filter(|_| waited.path.capture.is_none()) {
-            drop(cache.spare_path.replace(Some(waited)));
+        match node.cache.get() {
+            Some(cache) if waited.path.capture.is_none() => {
+                if let Some(older) = cache.spare_path.replace(Some(waited)) {
+                    release(older);
+                }
+            }
+            _ => release(waited),
         }
     }
 
@@ -314,15 +328,20 @@ impl FutureCall {
     #[inline(always)]
     fn end(&self, node: &ThreadNode, now: u64) {
         self.note_end(node, || now);
-        if self.is_nested || !node.key().has(flags::FUTURE) {
-            return bump(&node.shared.nested, 1);
-        }
-        if let Some(futures) = node.shared.futures().filter(|_| self.polls > 1) {
+        let is_counted = !self.is_nested && node.shared.hot_key().has(flags::FUTURE);
+        let Some(futures) = node.shared.futures().filter(|_| is_counted) else {
+            return bump(&unlikely(node).shared.nested, 1);
+        };
+        if self.polls > 1 {
             futures.has_resumed.store(true, Relaxed);
         }
-        let elapsed = forwards(now.wrapping_sub(self.first_poll));
-        let elapsed = clock::without_jump(elapsed, clock::forward_jumps().wrapping_sub(self.jumps));
-        count(node, if self.flags & flags::WAIT != 0 { elapsed } else { self.busy }, elapsed);
+        let mut elapsed = forwards(now.wrapping_sub(self.first_poll));
+        let jump = clock::forward_jumps().wrapping_sub(self.jumps);
+        if jump != 0 {
+            elapsed = unlikely(clock::without_jump(elapsed, jump));
+        }
+        let duration = if self.flags & flags::WAIT != 0 { elapsed } else { self.busy };
+        count(node, Some(futures), duration, elapsed);
     }
 
     #[inline(never)]
@@ -380,8 +399,8 @@ fn add_suspended(node: &ThreadNode, change: i64) {
 
 /// Counts a call that has ended, whose `duration` goes into the histogram.
 #[inline(always)]
-fn count(node: &ThreadNode, duration: u64, elapsed: u64) {
-    if let Some(futures) = node.shared.futures() {
+fn count(node: &ThreadNode, futures: Option<&FutureCounters>, duration: u64, elapsed: u64) {
+    if let Some(futures) = futures {
         futures.elapsed.add(elapsed);
     }
     bump(&node.shared.calls, 1);

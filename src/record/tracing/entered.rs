@@ -46,6 +46,16 @@ impl Entered {
         self.0.iter().rfind(|(key, _)| key.layer == layer).map(|(key, _)| key.id)
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    #[inline]
+    pub fn is_last(&self, wanted: SpanKey) -> bool {
+        self.0.last().is_some_and(|(key, _)| *key == wanted)
+    }
+
     /// Where the span was entered last.
     #[inline]
     pub fn position(&self, wanted: SpanKey) -> Option<usize> {

@@ -115,7 +115,6 @@ impl Span {
     }
 
     /// Opens a frame under `apart_under`, if that is known.
-    #[inline(never)]
     fn enter_apart(&mut self) -> Option<Guard> {
         let guard = self.apart_under.as_ref()?.enter_group(self.name, FLAGS);
         self.call.begin(guard);
@@ -129,7 +128,6 @@ impl TracingLayer {
     }
 
     /// Whether a span with this parent would not be inside it, if it were entered now.
-    #[inline(always)]
     fn is_apart(&self, parent: Parent, entered: &Entered) -> bool {
         match parent {
             Parent::None => false,
@@ -156,23 +154,46 @@ impl TracingLayer {
         names.iter().rfold(top, |above, name| above.below(name))
     }
 
+    /// A span that is not known gets an inert guard.
     #[inline(always)]
-    fn enter(&self, id: u64, entered: &Entered) -> Option<Guard> {
-        let attempt = self.spans.with(id, |span| match self.is_apart(span.parent, entered) {
-            true => span.enter_apart(),
-            false => Some(span.enter()),
+    fn enter(&self, id: u64, entered: &Entered) -> Guard {
+        let attempt = self.spans.with(id, |span| {
+            let is_under_parent = match span.parent {
+                Parent::Contextual(id) | Parent::Explicit(id) => entered.is_last(self.key(id)),
+                Parent::None | Parent::Refused => entered.is_empty(),
+            };
+            match (is_under_parent, span.call.is_suspended()) {
+                (true, false) => Some(span.enter()),
+                (true, true) if !entered.contains(self.key(id)) => Some(span.enter()),
+                _ => self.enter_elsewhere(id, span, entered),
+            }
         });
-        attempt?.or_else(|| self.first_enter_apart(id, entered))
+        attempt.flatten().unwrap_or_else(|| self.first_enter_apart(id, entered))
+    }
+
+    /// Returns `None` if the span must run apart from its parent, whose place is not known yet.
+    #[inline(never)]
+    fn enter_elsewhere(&self, id: u64, span: &mut Span, entered: &Entered) -> Option<Guard> {
+        if entered.contains(self.key(id)) {
+            // A span that is entered inside itself is running already.
+            Some(Guard::INERT)
+        } else if self.is_apart(span.parent, entered) {
+            span.enter_apart()
+        } else {
+            Some(span.enter())
+        }
     }
 
     #[cold]
-    fn first_enter_apart(&self, id: u64, entered: &Entered) -> Option<Guard> {
+    fn first_enter_apart(&self, id: u64, entered: &Entered) -> Guard {
+        let Some(parent) = self.spans.with(id, |span| span.parent) else { return Guard::INERT };
         // No span is locked meanwhile, because two spans may share a lock.
-        let under = self.context_of(self.spans.with(id, |span| span.parent)?, entered);
-        self.spans.with(id, |span| {
+        let under = self.context_of(parent, entered);
+        let guard = self.spans.with(id, |span| {
             span.apart_under = Some(under);
             span.enter_apart()
-        })?
+        });
+        guard.flatten().unwrap_or(Guard::INERT)
     }
 
     #[inline(always)]
@@ -201,6 +222,7 @@ impl TracingLayer {
 }
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TracingLayer {
+    #[inline(always)]
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, registry: layer::Context<'_, S>) {
         entered::with(|entered| {
             // Asking the registry is slow, so the usual case does without it.
@@ -213,24 +235,17 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TracingLayer {
         });
     }
 
+    #[inline(always)]
     fn on_enter(&self, id: &Id, _: layer::Context<'_, S>) {
         let key = self.key(id.into_u64());
         entered::with(|entered| {
-            if !entered.make_room() {
-                return;
-            }
-            // A span that is entered inside itself is running already.
-            let guard = if entered.contains(key) {
-                Some(Guard::INERT)
-            } else {
-                self.enter(key.id, entered)
-            };
-            if let Some(guard) = guard {
-                entered.push(key, guard);
+            if entered.make_room() {
+                entered.push(key, self.enter(key.id, entered));
             }
         });
     }
 
+    #[inline(always)]
     fn on_exit(&self, id: &Id, _: layer::Context<'_, S>) {
         let key = self.key(id.into_u64());
         entered::with(|entered| {
@@ -241,6 +256,7 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for TracingLayer {
         });
     }
 
+    #[inline(always)]
     fn on_close(&self, id: Id, _: layer::Context<'_, S>) {
         entered::with(|_| self.spans.remove(id.into_u64(), Span::end));
     }

@@ -2,11 +2,10 @@
 //!
 //! The registry's extensions would do, but they cost several times as much as the timing itself.
 
-use std::num::NonZeroU64;
-
 use rustc_hash::FxHashMap;
 
-use crate::record::{IS_BUILT_IN, process_id};
+use crate::record::IS_BUILT_IN;
+use crate::record::process::{self, process_id_if_set};
 use crate::sys::spin::SpinLock;
 
 const SHARDS: usize = if IS_BUILT_IN { 512 } else { 1 };
@@ -27,6 +26,9 @@ struct Slots<T> {
 
 impl<T: Default> Spans<T> {
     pub fn new() -> Self {
+        if IS_BUILT_IN {
+            process::init();
+        }
         let empty = |_| {
             Shard(SpinLock::new(Slots {
                 first_id: 0,
@@ -49,7 +51,7 @@ impl<T: Default> Spans<T> {
     #[inline(always)]
     fn with_shard<R>(&self, id: u64, change: impl FnOnce(&mut Slots<T>) -> Option<R>) -> Option<R> {
         let hash = id.wrapping_mul(0x9e37_79b9_7f4a_7c15 << 13) >> 48;
-        self.0[(hash as usize * SHARDS) >> 16].0.with(NonZeroU64::new(process_id())?, change)?
+        self.0[(hash as usize * SHARDS) >> 16].0.with(process_id_if_set()?, change)?
     }
 
     /// `fill` gets the default value, or one that the `end` of [`Self::remove`] has left.

@@ -35,9 +35,16 @@ impl FutureCall {
     /// recording without threads. So the caller may hold a lock, and then calls [`Self::after_leaving`].
     #[inline(always)]
     pub fn leave_poll(&mut self, guard: Guard) {
-        if let Some(token) = guard.token() {
-            self.close_or_forward::<true>(token, false);
+        match guard.token() {
+            Some(token) if link::may_be_forwarded(guard) => self.forward_leave(token),
+            Some(token) => self.close_poll::<true>(token, false),
+            None => {}
         }
+    }
+
+    #[inline(never)]
+    fn forward_leave(&mut self, token: super::Token) {
+        self.forward_poll(token, CallStep::Leave);
     }
 
     /// Must follow [`Self::leave_poll`], with the same guard and the call's flags.
@@ -67,12 +74,12 @@ impl FutureCall {
         self.suspended_at.as_ref().and_then(open).unwrap_or_else(|| self.forwarded.reopen())
     }
 
-    /// Ends a suspended call. That is quickest if it ran as the scope `name` of the open call.
+    /// Ends a suspended call. That is quickest if it was the last to run on this thread, as the scope `name`.
     #[inline(always)]
     #[cfg(feature = "tracing_0_1")]
     pub fn end_beside(&mut self, name: &'static str, flags: u8) {
         let key = Key::of_literal(name, flags);
-        let node = local().stack.top().node.get().children.first_candidate(key.hash());
+        let node = local().stack.last_popped().node.get();
         if node.shared.hot_key() == key && self.waits_at(node) {
             self.end_as_left(node);
         } else {
@@ -93,7 +100,16 @@ impl FutureCall {
     #[inline(always)]
     #[cfg(feature = "tracing_0_1")]
     fn end_as_left(&mut self, node: &super::ThreadNode) {
-        let left = self.first_poll.wrapping_add(self.busy);
-        self.end_where_waited(node, if self.polls > 1 { clock::ticks() } else { left });
+        if self.polls > 1 {
+            self.end_now(node);
+        } else {
+            self.end_and_keep_path(node, self.first_poll.wrapping_add(self.busy));
+        }
+    }
+
+    #[inline(never)]
+    #[cfg(feature = "tracing_0_1")]
+    fn end_now(&mut self, node: &super::ThreadNode) {
+        self.end_where_waited(node, clock::ticks());
     }
 }
