@@ -230,7 +230,7 @@ mod tests {
             whole.add_all(&part);
             assert!(whole.iter().eq(model.clone()));
             assert_eq!(whole, BucketCounts::of_sorted(model.clone().into_iter()));
-            assert_eq!(whole.sum(), model.values().sum());
+            assert_eq!(whole.sum(), model.values().sum::<u64>());
             assert!(copy.iter().eq(before));
         }
     }
