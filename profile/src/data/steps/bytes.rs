@@ -25,7 +25,8 @@ fn push_text(out: &mut Vec<u8>, text: &str) {
 
 impl Steps {
     pub fn to_bytes(&self) -> Vec<u8> {
-        let out = &mut Vec::with_capacity(64 + 5 * self.size);
+        let sizes = self.threads.iter().flat_map(|thread| &thread.steps).map(Step::size);
+        let out = &mut Vec::with_capacity(64 + 32 * self.threads.len() + 5 * sizes.sum::<usize>());
         let flags = u64::from(self.has_several_hosts) * SEVERAL_HOSTS
             + u64::from(self.has_moved_futures) * MOVED_FUTURES;
         push_numbers(out, [VERSION, flags, self.host, u64::from(self.paths.next_id() - 1)]);
