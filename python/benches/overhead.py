@@ -128,6 +128,8 @@ def main() -> int:
     print(f"Python {sys.version.split()[0]}, {profile.metadata('build_profile')} build")
     for name, nanoseconds in cost.items():
         print(f"{name:32}{nanoseconds:8.0f} ns")
+    ratio = cost["with scope"] / cost["the same, with no *args"]
+    print(f"{'scope over one with no *args':32}{ratio:8.2f}")
     checks = [
         ("@timed over two clock calls", cost["@timed"] / cost["two perf_counter_ns calls"], 0, 0.6),
         (

@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyString, PyTuple};
 
 use crate::profile::Profile;
+use crate::text::{Text, owned_text};
 use crate::{ffi, threads};
 
 /// A number out of range is a `ValueError` here, where Python's own conversion has `OverflowError`.
@@ -21,25 +22,42 @@ pub fn whole_number(value: &Bound<'_, PyAny>, what: &str) -> PyResult<u64> {
     })
 }
 
+/// A float. An `int` beyond its range is an infinity here, where Python's own conversion has
+/// `OverflowError`. So the checks of the value decide about it.
+pub struct Real(pub f64);
+
+impl FromPyObject<'_, '_> for Real {
+    type Error = PyErr;
+
+    fn extract(value: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        match value.extract::<f64>() {
+            Err(error) if error.is_instance_of::<PyOverflowError>(value.py()) => {
+                Ok(Self(if value.lt(0)? { f64::NEG_INFINITY } else { f64::INFINITY }))
+            }
+            result => result.map(Self),
+        }
+    }
+}
+
 /// Sets a gauge, which keeps its last, lowest and highest value. NaN is ignored.
 #[pyfunction]
-pub fn set_gauge(py: Python<'_>, name: &str, value: f64) {
+pub fn set_gauge(py: Python<'_>, name: Text<'_>, value: Real) {
     threads::name_once(py);
-    timertree::set_gauge(name, value);
+    timertree::set_gauge(&*name, value.0);
 }
 
 /// Adds to a counter. Counters of the same name add up across threads and workers.
 #[pyfunction]
 #[pyo3(signature = (name, amount))]
-pub fn add_counter(name: &str, amount: &Bound<'_, PyAny>) -> PyResult<()> {
+pub fn add_counter(name: Text<'_>, amount: &Bound<'_, PyAny>) -> PyResult<()> {
     threads::name_once(amount.py());
-    timertree::add_counter(name, whole_number(amount, "amount")?);
+    timertree::add_counter(&*name, whole_number(amount, "amount")?);
     Ok(())
 }
 
 /// Adds text to every profile from now on, here and in workers. A number is kept as its text.
 #[pyfunction]
-pub fn set_metadata(key: &str, value: &Bound<'_, PyAny>) -> PyResult<()> {
+pub fn set_metadata(key: Text<'_>, value: &Bound<'_, PyAny>) -> PyResult<()> {
     let is_number = value.is_instance_of::<PyInt>() || value.is_instance_of::<PyFloat>();
     if !is_number && !value.is_instance_of::<PyString>() {
         let found = value.get_type().name()?;
@@ -47,8 +65,8 @@ pub fn set_metadata(key: &str, value: &Bound<'_, PyAny>) -> PyResult<()> {
             "metadata must be a str or a number, not {found}"
         )));
     }
-    let text: String = value.str()?.extract()?;
-    value.py().detach(|| timertree::set_metadata(key, text));
+    let text = owned_text(value.str()?.as_any())?;
+    value.py().detach(|| timertree::set_metadata(&*key, text));
     Ok(())
 }
 
@@ -84,9 +102,9 @@ pub fn flush(py: Python<'_>) {
 
 /// Adds a profile as a worker of the parallel `group` under the current scope.
 #[pyfunction]
-pub fn merge(py: Python<'_>, group: &str, profile: &Profile) {
+pub fn merge(py: Python<'_>, group: Text<'_>, profile: &Profile) {
     threads::name_once(py);
-    py.detach(|| timertree::merge(group, &profile.0));
+    py.detach(|| timertree::merge(&*group, &profile.0));
 }
 
 /// Calls `function`, and returns its result and a profile of only what it recorded.
@@ -110,16 +128,16 @@ pub fn capture<'py>(
 
 /// Puts an instant on the timeline, which keeps the calls around it.
 #[pyfunction]
-pub fn mark(py: Python<'_>, name: String) {
+pub fn mark(py: Python<'_>, name: Text<'_>) {
     threads::name_once(py);
-    timertree::mark(name);
+    timertree::mark(name.to_owned());
 }
 
 /// Says that a message is about to be sent, for which some thread or process has a `wait_for`.
 #[pyfunction]
-pub fn sent(name: &str, key: &Bound<'_, PyAny>) -> PyResult<()> {
+pub fn sent(name: Text<'_>, key: &Bound<'_, PyAny>) -> PyResult<()> {
     threads::name_once(key.py());
-    timertree::sent(name, whole_number(key, "key")?);
+    timertree::sent(&*name, whole_number(key, "key")?);
     Ok(())
 }
 

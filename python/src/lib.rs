@@ -15,6 +15,7 @@ mod profile;
 mod recording;
 mod scope;
 mod spans;
+mod text;
 mod threads;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -8,6 +8,8 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use timertree_profile::data::NodeId;
 
+use crate::control::Real;
+
 /// One call path of a profile. Times are seconds.
 #[pyclass(frozen, module = "timertree")]
 pub struct Node {
@@ -119,7 +121,8 @@ impl Node {
     }
 
     /// The duration that a share `q` of the calls stayed within, or `None` if no call was measured.
-    fn quantile(&self, q: f64) -> PyResult<Option<f64>> {
+    fn quantile(&self, q: Real) -> PyResult<Option<f64>> {
+        let Real(q) = q;
         if !(0.0..=1.0).contains(&q) {
             return Err(PyValueError::new_err(format!("q must be from 0 to 1, not {q}")));
         }

@@ -10,6 +10,7 @@ use timertree_profile::format::Format;
 use timertree_profile::format::options::ViewOptions;
 
 use crate::node::Node;
+use crate::text::{Text, owned_text};
 use crate::to_python_error;
 
 /// A tree of timers, with gauges, counters and metadata. `print` shows the table.
@@ -44,10 +45,10 @@ impl Profile {
 
     /// Makes the profiles the workers of one group under the root.
     #[staticmethod]
-    fn parallel(group: &str, profiles: &Bound<'_, PyAny>) -> PyResult<Self> {
+    fn parallel(group: Text<'_>, profiles: &Bound<'_, PyAny>) -> PyResult<Self> {
         let inner = |item: PyResult<Bound<'_, PyAny>>| Ok(item?.cast::<Self>()?.get().0.clone());
         let all = profiles.try_iter()?.map(inner).collect::<PyResult<Vec<_>>>()?;
-        Ok(profiles.py().detach(|| timertree::Profile::parallel(group, all)).into())
+        Ok(profiles.py().detach(|| timertree::Profile::parallel(&*group, all)).into())
     }
 
     /// The top of the tree.
@@ -61,10 +62,12 @@ impl Profile {
     /// A name may leave out modules, as long as it fits only one child.
     #[pyo3(signature = (*path))]
     fn find(&self, path: &Bound<'_, PyTuple>) -> PyResult<Option<Node>> {
-        let names: PyResult<Vec<String>> = match path.get_item(0) {
+        let names: PyResult<Vec<Bound<'_, PyAny>>> = match path.get_item(0) {
             Ok(list) if path.len() == 1 && !list.is_instance_of::<PyString>() => list.extract(),
             _ => path.extract(),
         };
+        let names: PyResult<Vec<_>> =
+            names.and_then(|names| names.iter().map(owned_text).collect());
         let names =
             names.map_err(|_| PyTypeError::new_err("a path is made of names, each a str"))?;
         let names: Vec<&str> = names.iter().map(String::as_str).collect();
@@ -72,8 +75,8 @@ impl Profile {
     }
 
     /// The gauge of that name, or `None`.
-    fn gauge(&self, name: &str) -> Option<Gauge> {
-        let gauge = self.0.gauge(name)?;
+    fn gauge(&self, name: Text<'_>) -> Option<Gauge> {
+        let gauge = self.0.gauge(&name)?;
         Some(Gauge {
             value: gauge.value(),
             min: gauge.min(),
@@ -83,13 +86,13 @@ impl Profile {
     }
 
     /// The counter of that name, or `None`.
-    fn counter(&self, name: &str) -> Option<u64> {
-        self.0.counter(name)
+    fn counter(&self, name: Text<'_>) -> Option<u64> {
+        self.0.counter(&name)
     }
 
     /// The metadata of that key, or `None`.
-    fn metadata(&self, key: &str) -> Option<&str> {
-        self.0.metadata(key)
+    fn metadata(&self, key: Text<'_>) -> Option<&str> {
+        self.0.metadata(&key)
     }
 
     /// What the profile says about the run: where the time went, and what is slow.

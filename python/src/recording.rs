@@ -12,8 +12,9 @@ use pyo3::prelude::*;
 use timertree::__binding as binding;
 use timertree::{Config, Context, Recording};
 
-use crate::control::whole_number;
+use crate::control::{Real, whole_number};
 use crate::profile::{Profile, check_extension};
+use crate::text::Text;
 use crate::{ffi, lock, threads, to_python_error};
 
 /// In the child of a `fork`, the parent's recording is here too, but inert.
@@ -43,22 +44,22 @@ impl Settings {
     ))]
     fn new(
         outputs: Vec<PathBuf>,
-        save_every: Option<f64>,
-        flush_every: Option<f64>,
-        max_overhead: Option<f64>,
+        save_every: Option<Real>,
+        flush_every: Option<Real>,
+        max_overhead: Option<Real>,
         timeline_size: Option<Bound<'_, PyAny>>,
         threads: bool,
     ) -> PyResult<Self> {
         outputs.iter().try_for_each(|path| check_extension(path))?;
         let config = binding::finish_on_sigterm(Config::new());
         let mut config = outputs.into_iter().fold(config, Config::output);
-        if let Some(seconds) = save_every {
+        if let Some(Real(seconds)) = save_every {
             config = config.save_every(interval(seconds, "save_every")?);
         }
-        if let Some(seconds) = flush_every {
+        if let Some(Real(seconds)) = flush_every {
             config = config.flush_every(interval(seconds, "flush_every")?);
         }
-        if let Some(percent) = max_overhead {
+        if let Some(Real(percent)) = max_overhead {
             if !(percent.is_finite() && percent >= 0.0) {
                 return Err(PyValueError::new_err("max_overhead must be a percentage, such as 5"));
             }
@@ -74,7 +75,9 @@ impl Settings {
 
 fn interval(seconds: f64, name: &str) -> PyResult<Duration> {
     let interval = Duration::try_from_secs_f64(seconds).ok().filter(|it| !it.is_zero());
-    interval.ok_or_else(|| PyValueError::new_err(format!("{name} must be more than 0 seconds")))
+    interval.ok_or_else(|| {
+        PyValueError::new_err(format!("{name} must be a finite time of more than 0 seconds"))
+    })
 }
 
 /// Opens the recording. The caller knows that none is open.
@@ -131,9 +134,9 @@ pub struct Location {
 #[pymethods]
 impl Location {
     #[new]
-    fn new(py: Python<'_>, group: String) -> Self {
+    fn new(py: Python<'_>, group: Text<'_>) -> Self {
         threads::name_once(py);
-        Self { context: timertree::context(), group }
+        Self { context: timertree::context(), group: group.to_owned() }
     }
 
     /// The variables that let one more child report here. If it `is_expected`, the profile says when

@@ -13,6 +13,7 @@ use crate::ffi::profile_hook;
 use crate::frames::{GeneratorFrame, Watch};
 use crate::generators::Kind;
 use crate::spans::{self, Block, FrameId, Span};
+use crate::text::Text;
 use crate::threads;
 
 thread_local! {
@@ -36,14 +37,14 @@ pub struct Scope {
 
 /// A `wait` that the oldest unmatched `sent` of the same name and key ends, in any thread or process.
 #[pyfunction]
-pub fn wait_for(name: &str, key: &Bound<'_, PyAny>) -> PyResult<Scope> {
-    Ok(Scope { key: Some(whole_number(key, "key")?), ..Scope::new(name, true) })
+pub fn wait_for(name: Text<'_>, key: &Bound<'_, PyAny>) -> PyResult<Scope> {
+    Ok(Scope { key: Some(whole_number(key, "key")?), ..Scope::new(&name, true) })
 }
 
 /// A scope that gives `value` to `with … as`.
 #[pyfunction]
-pub fn scope_with_value(name: &str, is_wait: bool, value: Py<PyAny>) -> Scope {
-    Scope { value: Some(value), ..Scope::new(name, is_wait) }
+pub fn scope_with_value(name: Text<'_>, is_wait: bool, value: Py<PyAny>) -> Scope {
+    Scope { value: Some(value), ..Scope::new(&name, is_wait) }
 }
 
 #[pymethods]

@@ -4,6 +4,8 @@ use std::cell::Cell;
 
 use pyo3::prelude::*;
 
+use crate::text::owned_text;
+
 thread_local!(static IS_NAMED: Cell<bool> = const { Cell::new(false) });
 
 /// Must come before all that may be the thread's first record.
@@ -28,5 +30,5 @@ fn name_thread(py: Python<'_>) {
 fn python_name(py: Python<'_>) -> PyResult<String> {
     let threading = py.import("sys")?.getattr("modules")?.get_item("threading")?;
     let thread = threading.getattr("_active")?.get_item(threading.call_method0("get_ident")?)?;
-    thread.getattr("_name")?.extract()
+    owned_text(&thread.getattr("_name")?)
 }

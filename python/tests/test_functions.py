@@ -332,6 +332,32 @@ def test_daemon_threads_in_timed_code_let_the_program_end(folder):
     assert folder.profile().metadata("recording_state") == "finished"
 
 
+def test_a_lone_surrogate_in_any_name_is_replaced(folder):
+    folder.run("""
+        name = os.fsdecode(b"caf\\xe9")
+        with timertree.start("t.json"):
+            with timertree.scope(name), timertree.wait_for(name + " reply", 0):
+                timertree.timed(name=name + " call")(len)("")
+            with timertree.workers(name + " pool"):
+                worker = multiprocessing.get_context("spawn").Process(target=work)
+                worker.start()
+            thread = threading.Thread(target=work, name=name + " thread")
+            thread.start()
+            [it.join() for it in (worker, thread)]
+            timertree.set_gauge(name, 1)
+            timertree.add_counter(name, 2)
+            timertree.set_metadata(name, name)
+            timertree.sent(name, 0)
+            timertree.mark(name)
+    """)
+    paths = ["_", "_/_ reply", "_/_ reply/_ call", "_ pool", "_ pool/work", "_ thread"]
+    paths.append("_ thread/work")
+    assert folder.counts() == {path.replace("_", "caf\ufffd"): 1 for path in paths}
+    profile, name = folder.profile(), "caf\udce9"
+    assert (profile.gauge(name).value, profile.counter(name)) == (1, 2)
+    assert profile.metadata(name) == profile.find(name).name == "caf\ufffd"
+
+
 WRONG_TYPES = [
     lambda: timed(3),
     lambda: timed("name"),
@@ -354,7 +380,6 @@ WRONG_TYPES = [
     lambda: type(add)(),
 ]
 WRONG_VALUES = [
-    lambda: scope("\ud800"),
     lambda: timertree.add_counter("c", -1),
     lambda: timertree.sent("s", 2**64),
     lambda: timertree.wait_for("s", -1),
@@ -362,6 +387,8 @@ WRONG_VALUES = [
     lambda: timertree.start(save_every=0),
     lambda: timertree.start(flush_every=float("nan")),
     lambda: timertree.start(max_overhead=-1),
+    lambda: timertree.start(save_every=10**400),
+    lambda: timertree.snapshot().root.quantile(-(10**400)),
     lambda: timertree.snapshot().save("timers"),
     lambda: timertree.snapshot().root.quantile(2),
 ]

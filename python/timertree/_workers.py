@@ -56,7 +56,6 @@ class workers:
     def __init__(self, group: str, /) -> None:
         if not isinstance(group, str):
             raise TypeError(f"a group's name must be a str, not {type(group).__name__}")
-        group.encode()
         self._group = group
 
     def __enter__(self) -> None:

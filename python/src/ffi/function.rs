@@ -15,6 +15,7 @@ use timertree::__private::{CallSite, enter, flags, named_site};
 
 use super::{call_raw, stack, with_python};
 use crate::generators::{self, Kind};
+use crate::text::Text;
 
 /// With this flag, `object.method()` makes no bound method.
 const METHOD_DESCRIPTOR: u32 = 1 << 17;
@@ -36,7 +37,7 @@ struct TimedCallable {
 #[pyfunction]
 pub fn timed_callable<'py>(
     function: Bound<'py, PyAny>,
-    name: &str,
+    name: Text<'_>,
     is_wait: bool,
     code_flags: u32,
     binds: bool,
@@ -46,7 +47,7 @@ pub fn timed_callable<'py>(
     let class = TYPES[usize::from(binds)].get_or_try_init(py, || make_type(py, binds))?;
     let returns = Kind::of_code(code_flags);
     let future = if returns.is_some() { flags::FUTURE } else { 0 };
-    let site = named_site(name, future | if is_wait { flags::WAIT } else { 0 });
+    let site = named_site(&name, future | if is_wait { flags::WAIT } else { 0 });
     // SAFETY: instances of the type have this layout, and start as zeros. No Python code runs before
     // the fields are set, so the garbage collector cannot see the object earlier.
     unsafe {

@@ -14,6 +14,7 @@ use pyo3::types::{PyDict, PyString};
 use super::thread_state::may_be_in_generator;
 use super::with_python;
 use crate::scope::Scope;
+use crate::text::Text;
 
 /// The most names whose objects are kept. The library has room for no more.
 const MAX_CACHED: usize = 100_000;
@@ -105,11 +106,11 @@ unsafe extern "C" fn find_scope<const IS_WAIT: bool>(
 #[cold]
 fn new_scope<'py>(name: &Bound<'py, PyAny>, is_wait: bool) -> PyResult<Bound<'py, PyAny>> {
     let py = name.py();
-    let Ok(text) = name.cast::<PyString>() else {
+    if !name.is_instance_of::<PyString>() {
         let found = name.get_type().name()?;
         return Err(PyTypeError::new_err(format!("a scope's name must be a str, not {found}")));
-    };
-    let mut scope = Scope::new(text.to_str()?, is_wait);
+    }
+    let mut scope = Scope::new(&name.extract::<Text<'_>>()?, is_wait);
     scope.name_address = name.as_ptr().addr();
     let scope = Bound::new(py, scope)?.into_any();
     let cache = CACHES[usize::from(is_wait)].get_or_init(py, || PyDict::new(py).unbind()).bind(py);
