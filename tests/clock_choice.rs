@@ -21,6 +21,39 @@ fn the_os_clock_can_be_chosen() {
     assert_eq!(result, ("os".into(), vec![]));
 }
 
+/// The OS clock has copies of the hot path of its own, which the fake clock does not reach.
+#[test]
+fn calls_on_the_os_clock_are_counted_and_timed() {
+    use std::time::{Duration, Instant};
+    const NAP: Duration = Duration::from_micros(5);
+
+    #[timertree::timed(name = "descend")]
+    fn descend(levels: u32) {
+        if levels > 0 {
+            return descend(levels - 1);
+        }
+        let (_leaf, start) = (timertree::scope("leaf"), Instant::now());
+        let _inner = timertree::scope("leaf");
+        while start.elapsed() < NAP {}
+    }
+
+    alone::alone_with(&[("TIMERTREE_CLOCK", "os")], || {
+        let start = Instant::now();
+        let ((), profile) = timertree::capture(|| {
+            for _ in 0..300 {
+                descend(2);
+                drop(timertree::wait("idle"));
+            }
+        });
+        let elapsed = start.elapsed();
+        let paths = [&["descend"][..], &["descend", "leaf"], &["idle"]];
+        let [outer, leaf, idle] = paths.map(|path| profile.find(path).unwrap());
+        assert_eq!([outer.count(), leaf.count(), idle.count()], [900, 600, 300]);
+        assert!(leaf.quantile(0.0).unwrap() >= NAP && leaf.total() >= 300 * NAP, "{profile}");
+        assert!(leaf.total() <= outer.total() && outer.total() + idle.total() <= elapsed);
+    });
+}
+
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn the_counter_can_be_chosen() {

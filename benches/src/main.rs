@@ -10,6 +10,7 @@ mod cpu_time;
 mod exchange;
 mod footprint;
 mod history;
+mod instances;
 mod integrations;
 mod os_clock;
 #[cfg(feature = "peers")]

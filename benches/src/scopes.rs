@@ -130,6 +130,7 @@ impl Row {
 }
 
 pub fn report() {
+    crate::instances::check();
     let own = [false, true]
         .into_iter()
         .flat_map(|watched| SCOPE_TIMERS.map(|t| Row::new(&t, watched, 4)));

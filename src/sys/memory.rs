@@ -11,11 +11,23 @@ pub(crate) fn prefetch<T>(value: *const T) {
     let _ = value;
 }
 
+#[cfg(all(target_os = "linux", not(miri)))]
+const HUGE_PAGE: usize = 2 << 20;
+
+/// The alignment with which a block of this size holds the most huge pages. It is 1 if it holds none.
+pub(crate) fn huge_page_alignment(bytes: usize) -> usize {
+    #[cfg(all(target_os = "linux", not(miri)))]
+    if bytes >= HUGE_PAGE {
+        return HUGE_PAGE;
+    }
+    let _ = bytes;
+    1
+}
+
 /// Asks the system for huge pages within a large block, whose addresses are then faster to translate.
 pub(crate) fn prefer_huge_pages(block: *mut u8, bytes: usize) {
     #[cfg(all(target_os = "linux", not(miri)))]
     {
-        const HUGE_PAGE: usize = 2 << 20;
         let padding = block.addr().wrapping_neg() % HUGE_PAGE;
         let bytes = bytes.saturating_sub(padding) / HUGE_PAGE * HUGE_PAGE;
         if bytes > 0 {

@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
-use crate::sys::memory::prefer_huge_pages;
+use crate::sys::memory::{huge_page_alignment, prefer_huge_pages};
 
 const FIRST_CHUNK: usize = 4 << 10;
 const LARGEST_CHUNK: usize = 256 << 10;
@@ -45,7 +45,8 @@ impl Arena {
     fn add_chunk(&self, bytes: usize) -> Option<()> {
         let size = self.size.get().saturating_mul(2).clamp(FIRST_CHUNK, LARGEST_CHUNK);
         let size = size.max(bytes.checked_add(size_of::<Chunk>())?);
-        let layout = Layout::from_size_align(size, align_of::<Chunk>()).ok()?;
+        let alignment = align_of::<Chunk>().max(huge_page_alignment(size));
+        let layout = Layout::from_size_align(size, alignment).ok()?;
         // SAFETY: the size is not zero.
         let chunk = NonNull::new(unsafe { System.alloc(layout) })?.cast::<Chunk>();
         prefer_huge_pages(chunk.as_ptr().cast(), size);

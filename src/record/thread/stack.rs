@@ -189,9 +189,10 @@ impl Frame {
 /// Tells the compiler to keep a branch out of the straight line of the hot path.
 #[inline(always)]
 pub fn unlikely<T>(value: T) -> T {
+    // The compiler would inline an empty Rust function before it takes note of `#[cold]`.
     #[cold]
-    #[inline(always)]
-    fn cold() {}
+    #[inline]
+    extern "C" fn cold() {}
     cold();
     value
 }
