@@ -18,6 +18,7 @@ impl Seconds {
     }
 
     /// Appends what `Display` shows. See [`push_number`].
+    #[cfg(any(test, feature = "why"))]
     pub(super) fn push_to(&self, text: &mut Vec<u8>) {
         let (whole, fraction, digits) = self.parts();
         push_number(text, whole);
