@@ -21,9 +21,10 @@ use super::stack::{CallKind, Guard, Token, unlikely};
 use super::usage;
 use crate::record::call_path::CallPath;
 use crate::record::context::HeldPath;
-use crate::record::link::{self, CallStep, ForwardedCall, Interface};
+use crate::record::link::{self, CallStep, ForwardedCall};
 use crate::sys::clock;
 
+mod forward;
 mod span;
 
 /// In this order, the word that `new` leaves unset comes last. In the middle, it makes the compiler
@@ -86,14 +87,6 @@ impl FutureCall {
             None if is_ready && self.is_suspended() => self.end_where_suspended(),
             None => {}
         }
-    }
-
-    /// The same for a poll that another copy of the library has forwarded to this one.
-    #[inline(always)]
-    pub fn end_served_poll(&mut self, guard: Guard, is_ready: bool) {
-        let Some(token) = guard.token() else { return self.end_poll(guard, is_ready) };
-        self.close_poll::<true>(token, is_ready);
-        pauses::after_poll(self.flags);
     }
 
     /// The token is tested first, because a thread-local takes a call in a shared library.
@@ -182,26 +175,6 @@ impl FutureCall {
             None if is_ready => self.end_where_suspended(),
             None => {}
         }
-    }
-
-    #[inline(always)]
-    fn forward_poll(&mut self, token: Token, step: CallStep) {
-        match link::owner_of(token.guard()) {
-            Some(copy) if step == CallStep::Finish && !self.is_suspended() => {
-                copy.exit_ready(token.guard(), self.flags);
-            }
-            Some(copy) => self.forward(copy, step, token.guard()),
-            None => self.close_in_any_mode(token, step == CallStep::Finish),
-        }
-    }
-
-    /// If the lead moves to another copy while the call waits, the call counts there.
-    #[inline(always)]
-    fn forward(&mut self, copy: &Interface, step: CallStep, guard: Guard) {
-        if self.suspended_at.is_some() {
-            self.stop_waiting(false);
-        }
-        self.forwarded.step_in(copy, self.flags, step, guard);
     }
 
     /// A block that has begun to wait stays at that path, wherever it is resumed.

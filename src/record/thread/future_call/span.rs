@@ -3,7 +3,7 @@
 
 use super::{FutureCall, HeldPath, clock, contexts, flags, local, slow};
 use crate::record::Context;
-use crate::record::link::{self, CallStep, Interface};
+use crate::record::link;
 use crate::record::thread::Guard;
 #[cfg(feature = "tracing_0_1")]
 use crate::record::thread::key::Key;
@@ -26,11 +26,6 @@ impl FutureCall {
         }
     }
 
-    #[inline(never)]
-    fn forward_begin(&mut self, copy: &Interface, guard: Guard) {
-        self.forward(copy, CallStep::Begin, guard);
-    }
-
     /// Ends a poll after which the call goes on, but does none of the background work that is due in a
     /// recording without threads. So the caller may hold a lock, and then calls [`Self::after_leaving`].
     #[inline(always)]
@@ -40,11 +35,6 @@ impl FutureCall {
             Some(token) => self.close_poll::<true>(token, false),
             None => {}
         }
-    }
-
-    #[inline(never)]
-    fn forward_leave(&mut self, token: super::Token) {
-        self.forward_poll(token, CallStep::Leave);
     }
 
     /// Must follow [`Self::leave_poll`], with the same guard and the call's flags.
