@@ -3,6 +3,7 @@
 //! It holds no state of a call, so one object serves all threads and tasks, and may be entered again.
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 
 use pyo3::prelude::*;
 use timertree::__binding::awaited_message;
@@ -17,8 +18,20 @@ use crate::text::Text;
 use crate::threads;
 
 thread_local! {
-    /// The thread's open blocks that cannot be suspended, each with the address of its `Scope`.
-    static OPEN: RefCell<Vec<(usize, timertree::Scope)>> = const { RefCell::new(Vec::new()) };
+    /// The thread's open blocks that cannot be suspended, each with the address of its `Scope`. It has
+    /// no destructor, so it costs no check to reach.
+    static OPEN: RefCell<ManuallyDrop<Vec<(usize, timertree::Scope)>>> =
+        const { RefCell::new(ManuallyDrop::new(Vec::new())) };
+    static CLEANUP: Cleanup = const { Cleanup };
+}
+
+/// Empties [`OPEN`] as its thread ends.
+struct Cleanup;
+
+impl Drop for Cleanup {
+    fn drop(&mut self) {
+        drop(OPEN.with_borrow_mut(|open| std::mem::take(&mut **open)));
+    }
 }
 
 /// Times a `with` block.
@@ -85,35 +98,44 @@ impl Scope {
 
     #[inline(always)]
     pub fn enter(&self, py: Python<'_>) {
-        let _ = OPEN.try_with(|open| {
-            // Each thread-local costs a call in a shared library, so this one also tells a new thread.
-            if open.borrow().capacity() == 0 {
-                threads::name_once(py);
-            }
+        // Each thread-local costs a call in a shared library, so this one also tells a new thread.
+        let has_room = OPEN.with(|open| open.try_borrow().is_ok_and(|it| it.len() < it.capacity()));
+        if !has_room || self.key.is_some() {
+            return self.enter_slowly(py);
+        }
+        let block = (self.id(), enter(self.site));
+        _ = OPEN.try_with(|open| open.borrow_mut().push(block));
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn enter_slowly(&self, py: Python<'_>) {
+        threads::name_once(py);
+        if CLEANUP.try_with(|_| ()).is_ok() {
             let guard = match self.key {
                 None => enter(self.site),
                 Some(key) => timertree::wait_for(self.name.to_string(), key),
             };
-            open.borrow_mut().push((self.id(), guard));
-        });
+            OPEN.with_borrow_mut(|open| open.push((self.id(), guard)));
+        }
     }
 
     #[inline(always)]
     pub fn exit(&self, py: Python<'_>) {
-        let innermost = OPEN.try_with(|open| open.borrow_mut().pop_if(|(id, _)| *id == self.id()));
-        if !matches!(innermost, Ok(Some(_))) {
-            self.exit_out_of_order(py);
+        match OPEN.with(|open| open.borrow_mut().pop_if(|(id, _)| *id == self.id())) {
+            Some((_, guard)) => drop(guard),
+            None => self.exit_out_of_order(py),
         }
     }
 
     /// For a program that calls `__enter__` and `__exit__` itself.
     #[cold]
+    #[inline(never)]
     fn exit_out_of_order(&self, py: Python<'_>) {
-        let guard = OPEN.try_with(|open| {
-            let mut open = open.borrow_mut();
+        let guard = OPEN.with_borrow_mut(|open| {
             open.iter().rposition(|(id, _)| *id == self.id()).map(|at| open.remove(at))
         });
-        if let (Ok(None), Some(frame)) = (guard, spans::frame_of_running(self.id())) {
+        if let (None, Some(frame)) = (guard, spans::frame_of_running(self.id())) {
             let _ = self.close_block(py, frame);
         }
     }

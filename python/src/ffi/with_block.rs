@@ -68,38 +68,55 @@ static CACHES: [PyOnceLock<Py<PyDict>>; 2] = [const { PyOnceLock::new() }; 2];
 static BY_ADDRESS: [[AtomicPtr<PyObject>; 512]; 2] =
     [const { [const { AtomicPtr::new(std::ptr::null_mut()) }; _] }; _];
 
+/// # Safety
+/// `object` must be a `Scope` that stays alive for `'a`, and the thread must be attached.
+#[inline(always)]
+unsafe fn as_scope<'a>(object: *mut PyObject) -> &'a Scope {
+    // SAFETY: the caller's promise is the same, and a `Scope` is frozen.
+    unsafe {
+        std::hint::assert_unchecked(!object.is_null());
+        let scope = Borrowed::from_ptr(Python::assume_attached(), object).cast_unchecked::<Scope>();
+        &*std::ptr::from_ref(scope.get())
+    }
+}
+
+#[inline(always)]
+fn slot_for(name: *mut PyObject, is_wait: bool) -> &'static AtomicPtr<PyObject> {
+    let slots = &BY_ADDRESS[usize::from(is_wait)];
+    &slots[name.addr() / 16 % slots.len()]
+}
+
 unsafe extern "C" fn find_scope<const IS_WAIT: bool>(
     _module: *mut PyObject,
     name: *mut PyObject,
 ) -> *mut PyObject {
-    let slots = &BY_ADDRESS[usize::from(IS_WAIT)];
-    let slot = &slots[name.addr() / 16 % slots.len()];
+    let recent = slot_for(name, IS_WAIT).load(Acquire);
     // SAFETY: Python calls this from an attached thread, with a live argument. Each entry is a `Scope`.
     // It stays alive and so does its key, since the cache never lets go of one.
     unsafe {
-        let py = Python::assume_attached();
-        let has_this_key = |entry| {
-            Borrowed::from_ptr(py, entry).cast_unchecked::<Scope>().get().name_address
-                == name.addr()
-        };
-        let recent = slot.load(Acquire);
-        if !recent.is_null() && has_this_key(recent) {
-            ffi::Py_INCREF(recent);
-            return recent;
+        if recent.is_null() || as_scope(recent).name_address != name.addr() {
+            return look_up_scope(name, IS_WAIT);
         }
-        if let Some(cache) = CACHES[usize::from(IS_WAIT)].get(py) {
+        ffi::Py_NewRef(recent)
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn look_up_scope(name: *mut PyObject, is_wait: bool) -> *mut PyObject {
+    // SAFETY: the same as in `find_scope`, which is the only caller.
+    unsafe {
+        if let Some(cache) = CACHES[usize::from(is_wait)].get(Python::assume_attached()) {
             let known = ffi::PyDict_GetItemWithError(cache.as_ptr(), name);
             if !known.is_null() {
-                if has_this_key(known) {
-                    slot.store(known, Release);
+                if as_scope(known).name_address == name.addr() {
+                    slot_for(name, is_wait).store(known, Release);
                 }
-                ffi::Py_INCREF(known);
-                return known;
+                return ffi::Py_NewRef(known);
             }
             // A name that cannot be hashed is no string, which `new_scope` reports.
             ffi::PyErr_Clear();
         }
-        with_python(|py| new_scope(&Bound::from_borrowed_ptr(py, name), IS_WAIT))
+        with_python(|py| new_scope(&Bound::from_borrowed_ptr(py, name), is_wait))
     }
 }
 
@@ -124,11 +141,9 @@ fn new_scope<'py>(name: &Bound<'py, PyAny>, is_wait: bool) -> PyResult<Bound<'py
 unsafe extern "C" fn enter(object: *mut PyObject, _: *mut PyObject) -> *mut PyObject {
     // SAFETY: Python calls this from an attached thread, and has checked that the object is a `Scope`.
     unsafe {
-        let py = Python::assume_attached();
-        let scope = Borrowed::from_ptr(py, object).cast_unchecked::<Scope>();
-        let scope = scope.get();
+        let (py, scope) = (Python::assume_attached(), as_scope(object));
         if may_be_in_generator(py) {
-            return with_python(|py| scope.enter_in_generator(py).map(|()| scope.value(py)));
+            return enter_in_generator(scope);
         }
         scope.enter(py);
         scope.value(py).into_ptr()
@@ -142,15 +157,27 @@ unsafe extern "C" fn exit(
 ) -> *mut PyObject {
     // SAFETY: Python calls this from an attached thread, and has checked that the object is a `Scope`.
     unsafe {
-        let py = Python::assume_attached();
-        let scope = Borrowed::from_ptr(py, object).cast_unchecked::<Scope>();
-        let scope = scope.get();
+        let (py, scope) = (Python::assume_attached(), as_scope(object));
         if may_be_in_generator(py) {
-            return with_python(|py| {
-                scope.exit_in_generator(py).map(|()| py.None().into_bound(py))
-            });
+            return exit_in_generator(scope);
         }
         scope.exit(py);
         py.None().into_ptr()
     }
+}
+
+/// The thread must be attached, as for the next function. Both stay out of line, so that other blocks
+/// save few registers.
+#[cold]
+#[inline(never)]
+unsafe extern "C" fn enter_in_generator(scope: &Scope) -> *mut PyObject {
+    // SAFETY: the caller's promise is the same.
+    unsafe { with_python(|py| scope.enter_in_generator(py).map(|()| scope.value(py))) }
+}
+
+#[cold]
+#[inline(never)]
+unsafe extern "C" fn exit_in_generator(scope: &Scope) -> *mut PyObject {
+    // SAFETY: the caller's promise is the same.
+    unsafe { with_python(|py| scope.exit_in_generator(py).map(|()| py.None().into_bound(py))) }
 }
