@@ -48,7 +48,7 @@ impl Profile {
     fn parallel(group: Text<'_>, profiles: &Bound<'_, PyAny>) -> PyResult<Self> {
         let inner = |item: PyResult<Bound<'_, PyAny>>| Ok(item?.cast::<Self>()?.get().0.clone());
         let all = profiles.try_iter()?.map(inner).collect::<PyResult<Vec<_>>>()?;
-        Ok(profiles.py().detach(|| timertree::Profile::parallel(&*group, all)).into())
+        Ok(profiles.py().detach(|| timertree::Profile::parallel(&group, all)).into())
     }
 
     /// The top of the tree.
