@@ -106,10 +106,11 @@ impl Span {
         }
     }
 
-    /// Opens a frame under what is open on this thread.
+    /// Opens a frame under what is open on this thread. A caller that is compiled in the library sets
+    /// `SERVES`, or users' scopes would get that slower instance of the hot path too.
     #[inline(always)]
-    fn enter(&mut self) -> Guard {
-        let guard = thread::enter_literal(self.name, FLAGS);
+    fn enter<const SERVES: bool>(&mut self) -> Guard {
+        let guard = thread::enter_literal_as::<SERVES>(self.name, FLAGS);
         self.call.begin(guard);
         guard
     }
@@ -163,8 +164,8 @@ impl TracingLayer {
                 Parent::None | Parent::Refused => entered.is_empty(),
             };
             match (is_under_parent, span.call.is_suspended()) {
-                (true, false) => Some(span.enter()),
-                (true, true) if !entered.contains(self.key(id)) => Some(span.enter()),
+                (true, false) => Some(span.enter::<false>()),
+                (true, true) if !entered.contains(self.key(id)) => Some(span.enter::<false>()),
                 _ => self.enter_elsewhere(id, span, entered),
             }
         });
@@ -180,7 +181,7 @@ impl TracingLayer {
         } else if self.is_apart(span.parent, entered) {
             span.enter_apart()
         } else {
-            Some(span.enter())
+            Some(span.enter::<true>())
         }
     }
 
