@@ -32,8 +32,8 @@ const FAKE_BIRTH: u64 = (1 << 30) * 1_000_000_000;
 const MEMORY_EVERY: [u64; 2] = [200_000_000, 1_000_000_000];
 
 /// Waking for a tick costs far more than reading a small tree. So ticks wait for a sixteenth of the
-/// run so far, up to this long, which is just under the time between a worker's reports.
-const USUAL_PAUSE: u64 = 240_000_000;
+/// run so far, within these bounds. The upper one is just under the time between a worker's reports.
+const USUAL_PAUSE: [u64; 2] = [20_000_000, 240_000_000];
 
 /// While no call ends, ticks wait for a quarter of the time that this has lasted, up to this long.
 const IDLE_PAUSE: u64 = 1_000_000_000;
@@ -211,7 +211,7 @@ impl Store {
         let nodes: usize = self.threads.iter().map(ThreadSource::nodes).sum();
         let grid = self.totals.whole.history.grid();
         let pause = (nodes as u64 * PAUSE_FOR_A_NODE + history.changes * PAUSE_FOR_A_CHANGE)
-            .max((grid.span.len() / 16).min(USUAL_PAUSE))
+            .max((grid.span.len() / 16).clamp(USUAL_PAUSE[0], USUAL_PAUSE[1]))
             .max((history.round.start.saturating_sub(history.last_active) / 4).min(IDLE_PAUSE));
         let due = (history.round.start + pause + 1).next_multiple_of(grid.window);
         due.saturating_sub(history.now())
