@@ -11,6 +11,9 @@ const RATIO: u64 = 10;
 /// So many stalls can fall together by chance.
 const FEW: f64 = 24.0;
 
+/// While calls end, the recorder's looks at a small tree are at most one part in so many of the run apart.
+const MOST_BLUR: u64 = 16;
+
 #[derive(Default)]
 pub(super) struct Stalls<'a> {
     open: Vec<&'a Call>,
@@ -44,10 +47,13 @@ impl<'a> Stalls<'a> {
             return Self { open, ..Self::default() };
         }
         let unknown = (calls - ended.clone().count() as f64).max(0.0);
-        // The recorder looks less often while no call ends, so it spreads a stall's end over later windows.
+        // Where the recorder looked less often than windows end, it spread a stall over their neighbours.
+        // It looks still less often while no call ends, which spreads a stall's end further.
+        let blur = history.resolution.saturating_sub(grid.window).min(grid.span.len() / MOST_BLUR);
         let with_blur = |call: &Call| {
             let Span { start, end } = call.span();
-            Span { start, end: end.saturating_add(history.resolution.min(call.nanos / 2)) }
+            let after = history.resolution.min(call.nanos / 2).max(blur);
+            Span { start: start.saturating_sub(blur), end: end.saturating_add(after) }
         };
         let ended = ended.map(with_blur).collect();
         Self { open, ended, unknown, unknown_time: unknown * time / calls.max(1.0) }
