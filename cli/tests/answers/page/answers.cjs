@@ -1,7 +1,7 @@
 // What the page says of a recorded run, and of a comparison.
 
 const assert = require("node:assert/strict");
-const { visit, names, selected, row, frame } = require("./tools.cjs");
+const { visit, names, selected, row, frame, frameWidth } = require("./tools.cjs");
 
 const details = (page) => page.locator("#details").textContent();
 const readings = (page) => page.locator(".curve > div:first-child:not(.axis)").allTextContents();
@@ -76,7 +76,7 @@ async function comparison(page) {
   assert.deepEqual(await page.locator(".frame.faster").allTextContents(), ["save -20.0 ms"]);
   await page.locator("#findings td a", { hasText: "convert > parse" }).click();
   assert.match(await details(page), /fails the gate.*from 10\.0 ms to 15\.0 ms \(\+50\.0%\)/);
-  const width = async () => (await frame(page, "parse").boundingBox()).width;
+  const width = () => frameWidth(page, "parse");
   const after = await width();
   await page.locator("#layout").selectOption("before");
   assert.ok((await width()) < 0.6 * after);

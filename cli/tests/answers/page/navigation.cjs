@@ -1,7 +1,7 @@
 // Finding one's way: the address, the search, the keys, and small windows.
 
 const assert = require("node:assert/strict");
-const { visit, names, selected, row, frame, fillsWidth, press } = require("./tools.cjs");
+const { visit, names, selected, row, frame, fillsWidth, measure, press } = require("./tools.cjs");
 
 const view = async (page) => ({
   selected: await page.locator("#details h2").textContent(),
@@ -11,7 +11,7 @@ const view = async (page) => ({
 });
 
 /** Whether the element lies in the window, with nothing over it. */
-const isInSight = (locator) => locator.evaluate((element) => {
+const isInSight = (page, selector) => measure(page, selector, ([element]) => {
   const { left, top, bottom } = element.getBoundingClientRect();
   return [top + 2, bottom - 2].every((y) => element.contains(document.elementFromPoint(left + 4, y)));
 });
@@ -74,9 +74,9 @@ async function readable(page) {
   for (let step = 0; step < 28; step += 4) {
     await press(page, ...Array(4).fill("ArrowDown"));
     const what = await selected(page);
-    assert.ok(await isInSight(page.locator("#rows [aria-selected=true]")), what);
-    assert.ok(await isInSight(page.locator("#details h2")), what);
-    const cut = await page.locator("#rows .name, #rows .row > :not(:first-child), #details dd").evaluateAll((all) => {
+    assert.ok(await isInSight(page, "#rows [aria-selected=true]"), what);
+    assert.ok(await isInSight(page, "#details h2"), what);
+    const cut = await measure(page, "#rows .name, #rows .row > :not(:first-child), #details dd", (all) => {
       const isCut = (each) => each.scrollWidth > each.clientWidth + 1 || each.scrollHeight > each.clientHeight + 4;
       return all.filter(isCut).map((each) => each.textContent);
     });

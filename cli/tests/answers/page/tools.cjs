@@ -33,15 +33,28 @@ async function visit(browser, file, check, { colorScheme = "light", size: [width
   await page.close();
 }
 
+/**
+ * Finds elements and calls `read` on them in one step. A locator takes two, and between them a scroll
+ * or a resize can make the page replace its rows and frames with new ones.
+ */
+const measure = (page, selector, read) => page.evaluate(`(${read})([...document.querySelectorAll(${JSON.stringify(selector)})])`);
+
 const names = (page) => page.locator("#rows .name").allTextContents();
 const selected = (page) => page.locator("#rows [aria-selected=true] .name").textContent();
 const row = (page, name) => page.locator("#rows .name").getByText(name, { exact: true });
 const frame = (page, text) => page.locator(".frame", { hasText: text });
 const fillsWidth = async (page, text) =>
-  Math.abs((await frame(page, text).boundingBox()).width - (await page.locator("#frames").boundingBox()).width) < 1;
+  Math.abs((await frameWidth(page, text)) - (await page.locator("#frames").boundingBox()).width) < 1;
+
+async function frameWidth(page, text) {
+  const frames = await measure(page, ".frame", (all) => all.map((each) => [each.textContent, each.getBoundingClientRect().width]));
+  const found = frames.filter(([label]) => label.includes(text));
+  assert.equal(found.length, 1, text);
+  return found[0][1];
+}
 
 async function press(page, ...keys) {
   for (const key of keys) await page.keyboard.press(key);
 }
 
-module.exports = { visit, canPreferDark, names, selected, row, frame, fillsWidth, press };
+module.exports = { visit, canPreferDark, names, selected, row, frame, fillsWidth, frameWidth, measure, press };
