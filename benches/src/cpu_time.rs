@@ -12,8 +12,9 @@ use crate::usage::thread_seconds_of;
 
 /// The microseconds that a call computes for.
 const LENGTHS: [&str; 4] = ["50", "200", "1000", "5000"];
-/// Whether every other scope sleeps, and whether other threads take the cores.
-const LOADS: [&str; 3] = ["computing", "sleeping", "crowded"];
+/// Whether every other scope sleeps, both sleep at random, or other threads take the cores.
+const LOADS: [&str; 4] = ["computing", "sleeping", "erratic", "crowded"];
+const SCOPES: [&str; 2] = ["solve", "send"];
 const RUN: Duration = Duration::from_millis(200);
 const MOST_ROUNDS: usize = 5;
 
@@ -27,11 +28,15 @@ fn steps_for(length: Duration) -> u64 {
     (length.as_secs_f64() / seconds * PROBE as f64) as u64
 }
 
-/// The second scope of a step. It computes half as long as the first, and may sleep as long.
-fn send(steps: u64, length: Duration, load: &str) {
-    compute(if load == "sleeping" { steps / 2 } else { steps });
-    if load == "sleeping" {
-        std::thread::sleep(length);
+/// The body of a scope. An erratic one's length does not tell whether it has slept.
+fn work(name: &str, steps: u64, length: Duration, load: &str) {
+    match (load, name) {
+        ("sleeping", "send") => {
+            compute(steps / 2);
+            std::thread::sleep(length);
+        }
+        ("erratic", _) if fastrand::bool() => std::thread::sleep(length),
+        _ => compute(steps),
     }
 }
 
@@ -51,9 +56,10 @@ fn errors(length: Duration, load: &str) -> Vec<f64> {
         let reading = (0..100).map(|_| thread_seconds_of(|| ())).fold(f64::MAX, f64::min);
         let start = Instant::now();
         while start.elapsed() < RUN {
-            truth[0] += reading + (scope("solve"), thread_seconds_of(|| compute(steps))).1;
-            truth[1] +=
-                reading + (scope("send"), thread_seconds_of(|| send(steps, length, load))).1;
+            for (name, truth) in SCOPES.into_iter().zip(&mut truth) {
+                let _scope = scope(name);
+                *truth += reading + thread_seconds_of(|| work(name, steps, length, load));
+            }
         }
         is_over.store(true, Relaxed);
     });
@@ -62,7 +68,7 @@ fn errors(length: Duration, load: &str) -> Vec<f64> {
         let cpu = profile.find(&[name]).and_then(|node| node.cpu_time());
         (cpu.expect("it has CPU time").as_secs_f64() / truth - 1.0).abs() * 100.0
     };
-    ["solve", "send"].into_iter().zip(truth).map(error).collect()
+    SCOPES.into_iter().zip(truth).map(error).collect()
 }
 
 /// The percent of the run that passes between the scopes' bodies. Whole runs differ by more than this
@@ -74,15 +80,11 @@ fn share_between_calls(length: Duration, load: &str) -> Vec<f64> {
     let warm_up = Instant::now();
     let (mut start, mut last) = (None, warm_up);
     while warm_up.elapsed() < 3 * RUN {
-        for name in ["solve", "send"] {
+        for name in SCOPES {
             let _scope = scope(name);
             let gap = last.elapsed();
             between += if start.is_some() && gap < INTERRUPTED { gap } else { Duration::ZERO };
-            if name == "solve" {
-                compute(steps)
-            } else {
-                send(steps, length, load)
-            }
+            work(name, steps, length, load);
             last = Instant::now();
         }
         start = start.or((last - warm_up >= RUN).then_some(last));
