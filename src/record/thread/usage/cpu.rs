@@ -25,8 +25,9 @@ use timertree_profile::data::mix;
 
 // All of these times are nanoseconds.
 
-/// A surprise after so much time gets its reading however far the thread is in debt.
-const ALWAYS_READ: u64 = 750_000;
+/// However far the thread is in debt, a surprise gets its reading once this much time has passed
+/// since the last one, and enough for the budget to cover it.
+const LEAST_GAP_IN_DEBT: u64 = 750_000;
 
 /// Measuring may take one part in so many of the thread's time.
 const BUDGET: u64 = 400;
@@ -70,6 +71,8 @@ pub struct Meter {
     next_burst: i64,
     /// The nanoseconds that the last reading took.
     last_cost: u64,
+    /// The same for the quicker of the last two, since one may have been interrupted.
+    usual_cost: u64,
     stretches: Stretches,
     scheduler: Scheduler,
 }
@@ -87,6 +90,7 @@ pub fn begin(tree: &Tree) {
         credit: MAX_CREDIT,
         next_burst: 0,
         last_cost: 0,
+        usual_cost: 0,
     }));
 }
 
@@ -245,7 +249,10 @@ impl Meter {
     fn read_if_due(&mut self, tree: &Tree) {
         let is_due = match self.stretches.need_reading() {
             true if self.credit > -MAX_CREDIT => true,
-            true => self.nanos_between(self.read_at, self.cut_at) >= ALWAYS_READ,
+            true => {
+                let gap = LEAST_GAP_IN_DEBT.max(self.usual_cost * BUDGET);
+                self.nanos_between(self.read_at, self.cut_at) >= gap
+            }
             false => self.credit > self.next_burst,
         };
         if is_due {
@@ -261,7 +268,8 @@ impl Meter {
         let cost = self.nanos_between(before, after);
         // One slow reading was interrupted. Several in a row are the price of a tracer or a sandbox.
         let previous = std::mem::replace(&mut self.last_cost, cost);
-        let charged = if cost < INTERRUPTED { cost } else { previous.min(INTERRUPTED) };
+        self.usual_cost = cost.min(previous).min(INTERRUPTED);
+        let charged = if cost < INTERRUPTED { cost } else { self.usual_cost };
         self.credit = (self.credit - charged as i64).max(-2 * MAX_CREDIT);
         // Time that the thread lost within the reading must not be taken for the next call's.
         if cost >= INTERRUPTED / 2 {
