@@ -148,7 +148,9 @@ impl Actor {
     }
 
     pub fn stderr(&self) -> String {
-        fs::read_to_string(self.job.join(format!("stderr.{}", self.pid))).unwrap_or_default()
+        // A limit on the size of files can cut the text in the middle of a character.
+        let bytes = fs::read(self.job.join(format!("stderr.{}", self.pid))).unwrap_or_default();
+        String::from_utf8_lossy(&bytes).into_owned()
     }
 
     /// Asserts that standard error is one line, which holds `text`.

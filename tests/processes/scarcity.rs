@@ -143,7 +143,7 @@ fn assert_old_output_survives(mut parent: Actor, output: &str) {
     let mut parent = parent.started(Setup { outputs, save_ms: Some(1), ..setup() });
     until(|| !parent.stderr().is_empty());
     assert!(parent.try_finish().unwrap_err().contains(output));
-    assert_eq!(parent.stderr().matches(output).count(), 1);
+    assert_eq!(parent.stderr().matches(output).count(), 1, "{}", parent.stderr());
     assert_eq!(fs::read(&path).unwrap(), old);
     assert!(
         list(path.with_file_name("")).iter().all(|name| name == "old.json" || name == "small.txt")
