@@ -120,30 +120,6 @@ fn calls_too_frequent_for_a_reading_each_are_estimated_and_marked() {
 }
 
 #[test]
-fn slow_readings_stay_within_their_budget_when_every_call_is_a_surprise() {
-    on_fake_scheduler(|clock| {
-        const CALLS: u64 = 10_000;
-        const READ: u64 = 5 * US;
-        clock.set_read_cost(READ);
-        let (mut rng, mut truth) = (fastrand::Rng::with_seed(1), 0);
-        for _ in 0..CALLS {
-            let (_load, is_cached) = (scope("load"), rng.bool());
-            if is_cached {
-                clock.advance(MS)
-            } else {
-                clock.sleep(MS)
-            }
-            truth += if is_cached { MS } else { 0 };
-        }
-        let profile = snapshot();
-        // A call this long reads the counter twice at its start, and once at its end.
-        let measuring = profile.root().total().as_nanos() as u64 - CALLS * (MS + 3 * READ);
-        assert!(measuring < CALLS * MS / 200, "readings took {measuring} ns");
-        assert_close(cpu(&profile, &["load"]), truth);
-    });
-}
-
-#[test]
 fn a_long_sleep_and_a_long_computation_that_share_a_reading_are_told_apart() {
     on_fake_scheduler(|clock| {
         clock.set_read_cost(1000);

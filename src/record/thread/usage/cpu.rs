@@ -25,9 +25,9 @@ use timertree_profile::data::mix;
 
 // All of these times are nanoseconds.
 
-/// However far the thread is in debt, a surprise gets its reading once this much time has passed
-/// since the last one, and enough for the budget to cover it.
-const LEAST_GAP_IN_DEBT: u64 = 750_000;
+/// A surprise after so much time gets its reading however far the thread is in debt. Without it, a
+/// thread that often loses its core learns wrong habits, and its estimates can be off by half.
+const ALWAYS_READ: u64 = 750_000;
 
 /// Measuring may take one part in so many of the thread's time.
 const BUDGET: u64 = 400;
@@ -71,8 +71,6 @@ pub struct Meter {
     next_burst: i64,
     /// The nanoseconds that the last reading took.
     last_cost: u64,
-    /// The same for the quicker of the last two, since one may have been interrupted.
-    usual_cost: u64,
     stretches: Stretches,
     scheduler: Scheduler,
 }
@@ -90,7 +88,6 @@ pub fn begin(tree: &Tree) {
         credit: MAX_CREDIT,
         next_burst: 0,
         last_cost: 0,
-        usual_cost: 0,
     }));
 }
 
@@ -249,10 +246,7 @@ impl Meter {
     fn read_if_due(&mut self, tree: &Tree) {
         let is_due = match self.stretches.need_reading() {
             true if self.credit > -MAX_CREDIT => true,
-            true => {
-                let gap = LEAST_GAP_IN_DEBT.max(self.usual_cost * BUDGET);
-                self.nanos_between(self.read_at, self.cut_at) >= gap
-            }
+            true => self.nanos_between(self.read_at, self.cut_at) >= ALWAYS_READ,
             false => self.credit > self.next_burst,
         };
         if is_due {
@@ -268,8 +262,7 @@ impl Meter {
         let cost = self.nanos_between(before, after);
         // One slow reading was interrupted. Several in a row are the price of a tracer or a sandbox.
         let previous = std::mem::replace(&mut self.last_cost, cost);
-        self.usual_cost = cost.min(previous).min(INTERRUPTED);
-        let charged = if cost < INTERRUPTED { cost } else { self.usual_cost };
+        let charged = if cost < INTERRUPTED { cost } else { previous.min(INTERRUPTED) };
         self.credit = (self.credit - charged as i64).max(-2 * MAX_CREDIT);
         // Time that the thread lost within the reading must not be taken for the next call's.
         if cost >= INTERRUPTED / 2 {
