@@ -74,9 +74,12 @@ struct Round<'a> {
 }
 
 impl Round<'_> {
-    /// About when a tick was. The exact time is worked out when the trace is written.
+    /// About when a tick was. The exact time is worked out when the trace is written. Threads run on
+    /// during a round, so a tick can be later than `now`.
     fn nanos(&self, ticks: u64) -> u64 {
-        self.now.nanos.saturating_sub(self.rate.nanos(self.now.ticks.saturating_sub(ticks)))
+        let before = self.rate.nanos(self.now.ticks.saturating_sub(ticks));
+        let after = self.rate.nanos(ticks.saturating_sub(self.now.ticks));
+        self.now.nanos.saturating_sub(before).saturating_add(after)
     }
 }
 
