@@ -157,8 +157,9 @@ pub(crate) fn counter() -> u64 {
     os_nanos()
 }
 
-static FAKE_TICKS: AtomicU64 = AtomicU64::new(1 << 50);
 static FAKE_NANOS: AtomicU64 = AtomicU64::new(0);
+/// How far the ticks are ahead of the nanoseconds. One write so moves both, and no thread sees them apart.
+static FAKE_TICKS_AHEAD: AtomicU64 = AtomicU64::new(1 << 50);
 static FAKE_READ_COST: AtomicU64 = AtomicU64::new(0);
 
 /// A clock for tests that moves only when told to, one tick to the nanosecond.
@@ -174,7 +175,6 @@ impl FakeClock {
 
     /// Lets time pass.
     pub fn advance(self, nanos: u64) {
-        FAKE_TICKS.fetch_add(nanos, Relaxed);
         FAKE_NANOS.fetch_add(nanos, Relaxed);
     }
 
@@ -186,11 +186,11 @@ impl FakeClock {
     #[cold]
     fn read(self) -> u64 {
         self.advance(FAKE_READ_COST.load(Relaxed));
-        FAKE_TICKS.load(Relaxed)
+        FAKE_NANOS.load(Relaxed).wrapping_add(FAKE_TICKS_AHEAD.load(Relaxed))
     }
 
     /// Moves the counter though no time passes, as faulty hardware does.
     pub fn step(self, ticks: i64) {
-        FAKE_TICKS.fetch_add(ticks as u64, Relaxed);
+        FAKE_TICKS_AHEAD.fetch_add(ticks as u64, Relaxed);
     }
 }
