@@ -157,9 +157,12 @@ impl Log {
     }
 
     /// Keeps the records for which `keep` returns one, which may have fewer parts.
+    ///
+    /// A record that is dropped leaves its serial number to the one before it, which says that steps
+    /// are unseen. So a reader that has meanwhile got past that one still learns of the gap.
     fn retain(&self, mut keep: impl FnMut(u64, Record) -> Option<Record>) {
         let (words, len) = (self.words(), self.len.load(Relaxed));
-        let (mut from, mut to) = (0, 0);
+        let (mut from, mut to, mut last_kept) = (0, 0, None);
         while from < len {
             let head: [u64; HEAD] = std::array::from_fn(|at| words[from + at].load(Relaxed));
             let record = Record::from_words(head);
@@ -168,7 +171,10 @@ impl Log {
                 let values =
                     kept.to_words(head[0]).into_iter().chain(parts.map(|w| w.load(Relaxed)));
                 words[to..].iter().zip(values).for_each(|(word, value)| word.store(value, Relaxed));
+                last_kept = words.get(to);
                 to += kept.len();
+            } else if let Some(serial) = last_kept {
+                serial.store(head[0], Relaxed);
             }
             from += record.len();
         }
@@ -225,27 +231,58 @@ mod tests {
         log.push(record, std::iter::repeat_n([number, end], parts), end, arena).unwrap();
     }
 
+    /// A reader that checks that each record comes whole, once and in order, or lies in an unseen stretch.
+    #[derive(Default)]
+    struct Checker {
+        /// Every record up to this number is accounted for.
+        accounted: u64,
+        last: u64,
+        unseen_stretches: usize,
+    }
+
+    impl Checker {
+        fn check(&mut self, record: Record, parts: &[[u64; 2]]) {
+            let number = record.end / 1_000_000;
+            assert!(number <= self.accounted + 1, "a gap from {} to {number}", self.accounted);
+            if let Kind::Unseen(until) = record.kind {
+                self.accounted = self.accounted.max((until - 1) / 1_000_000);
+                self.unseen_stretches += 1;
+            } else {
+                assert!(number > self.last && record.waited_ticks == number);
+                assert_eq!(parts, vec![[number, record.end]; (number % 4) as usize]);
+                (self.last, self.accounted) = (number, self.accounted.max(number));
+            }
+        }
+    }
+
     #[test]
     fn a_reader_beside_the_writer_gets_whole_records_once_each_in_order() {
-        let (log, arena) = (Log::new(), Arena::new());
-        let (mut last, mut unseen_until) = (0, 0);
+        let (log, arena, mut checker) = (Log::new(), Arena::new(), Checker::default());
         std::thread::scope(|scope| {
             scope.spawn(|| {
-                while last < 50_000 && unseen_until <= 50_000_000_000 {
-                    log.take(|record, parts| match record.kind {
-                        Kind::Unseen(until) => unseen_until = until,
-                        Kind::Step(_) => {
-                            let number = record.waited_ticks;
-                            assert!(number == last + 1 || number > last && unseen_until > 0);
-                            assert_eq!(parts, vec![[number, record.end]; (number % 4) as usize]);
-                            last = number;
-                        }
-                    });
+                while checker.accounted < 50_000 {
+                    log.take(|record, parts| checker.check(record, parts));
                 }
             });
             (1..=50_000).for_each(|number| push(&log, number, &arena));
         });
         log.release();
+    }
+
+    #[test]
+    fn a_reader_learns_of_steps_that_were_left_out_while_it_read() {
+        for copied in (500..6_000).step_by(500) {
+            let (log, arena, mut checker) = (Log::new(), Arena::new(), Checker::default());
+            (1..=copied).for_each(|number| push(&log, number, &arena));
+            let mut later = copied + 1..=8_000;
+            log.take(|record, parts| {
+                later.by_ref().for_each(|number| push(&log, number, &arena));
+                checker.check(record, parts);
+            });
+            log.take(|record, parts| checker.check(record, parts));
+            assert!(checker.accounted >= 8_000 && checker.unseen_stretches > 0);
+            log.release();
+        }
     }
 
     #[test]
