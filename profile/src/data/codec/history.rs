@@ -11,12 +11,12 @@ use crate::data::{Gauge, NodeId};
 pub(super) fn write(out: &mut ByteWriter, history: &History, span: Span) {
     let grid = history.grid();
     out.numbers([span.start, span.len(), history.resolution, history.clock_offset]);
-    for all_calls in [&history.long_calls, &history.open_calls] {
-        out.number(all_calls.values().map(Vec::len).sum::<usize>() as u64);
-        for (&id, calls) in all_calls {
-            calls.iter().for_each(|call| write_call(out, id, call, span));
-        }
+    out.number(history.long_calls.values().map(|calls| calls.len() as u64).sum());
+    for (&id, calls) in &history.long_calls {
+        calls.iter().for_each(|call| write_call(out, id, call, span));
     }
+    out.number(history.all_open_calls().count() as u64);
+    history.all_open_calls().for_each(|(id, call)| write_call(out, id, call, span));
     out.number(history.paths.len() as u64);
     for (&id, path) in &history.paths {
         out.numbers([id.into(), path.columns.len() as u64]);

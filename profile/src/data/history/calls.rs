@@ -1,6 +1,7 @@
 //! Single calls: each node's longest ones, and its open ones.
 
 use std::cmp::Reverse;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use super::{History, Span};
@@ -50,7 +51,7 @@ impl Call {
 impl History {
     /// The node's longest call, and then its next longest notable ones.
     pub(crate) fn long_calls(&self, id: NodeId) -> &[Call] {
-        self.long_calls.get(&id).map_or(&[], Vec::as_slice)
+        self.long_calls.get(&id).map_or(&[], |calls| calls)
     }
 
     pub(crate) fn open_calls(&self, id: NodeId) -> &[Call] {
@@ -65,16 +66,25 @@ impl History {
     /// Keeps a call that has ended if it is the node's longest, or among its longest notable ones.
     /// The order in which calls are added does not matter.
     pub fn add_long_call(&mut self, id: NodeId, call: Call) {
-        let calls = self.long_calls.entry(id).or_default();
-        if !call.is_notable() && calls.first().is_some_and(|longest| longest.nanos > call.nanos) {
+        let kept = match self.long_calls.entry(id) {
+            Entry::Vacant(entry) => {
+                entry.insert(Arc::new([call]));
+                return;
+            }
+            Entry::Occupied(entry) => entry.into_mut(),
+        };
+        if !call.is_notable() && kept.first().is_some_and(|longest| longest.nanos > call.nanos) {
             return;
         }
-        call.insert_into(calls);
+        let mut calls = Vec::with_capacity(kept.len() + 1);
+        calls.extend_from_slice(kept);
+        call.insert_into(&mut calls);
         let (mut is_first, mut notable) = (true, 0);
         calls.retain(|call| {
             notable += usize::from(call.is_notable());
             std::mem::take(&mut is_first) || call.is_notable() && notable <= MAX_LONG_CALLS
         });
+        *kept = calls.into();
     }
 
     pub fn add_open_call(&mut self, id: NodeId, call: Call) {

@@ -54,8 +54,9 @@ impl History {
         let (long_calls, open_calls) = (self.long_calls.clone(), self.open_calls.clone());
         let mut shifted = Self { long_calls, open_calls, ..Self::default() };
         shifted.add_windows(self, shift, |id| Some((id, u64::MAX)));
-        let calls = shifted.long_calls.values_mut().chain(shifted.open_calls.values_mut());
-        calls.flatten().for_each(|call| call.began = call.began.saturating_add_signed(shift));
+        let ended = shifted.long_calls.values_mut().flat_map(Arc::make_mut);
+        let calls = ended.chain(shifted.open_calls.values_mut().flatten());
+        calls.for_each(|call| call.began = call.began.saturating_add_signed(shift));
         shifted
     }
 
@@ -73,8 +74,8 @@ impl History {
         }
         for (id, calls) in std::mem::take(&mut self.long_calls) {
             let Some(id) = new_id(id) else { continue };
-            for call in self.long_calls.insert(id, calls).into_iter().flatten() {
-                self.add_long_call(id, call);
+            if let Some(others) = self.long_calls.insert(id, calls) {
+                others.iter().for_each(|call| self.add_long_call(id, call.clone()));
             }
         }
         for (id, calls) in std::mem::take(&mut self.open_calls) {
@@ -115,7 +116,7 @@ impl Totals {
         });
         for (&id, calls) in &profile.history.long_calls {
             let Some(to) = target(id) else { continue };
-            for call in calls {
+            for call in calls.iter() {
                 history.add_long_call(to.id, call.under(worker, is_owner));
             }
         }

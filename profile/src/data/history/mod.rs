@@ -12,6 +12,7 @@ pub mod testing;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 pub use calls::{Call, MAX_LONG_CALLS, NOTABLE};
 pub use series::{Grid, MAX_WINDOWS, Span};
@@ -80,8 +81,9 @@ pub struct History {
     least_total: Option<u64>,
     pub(crate) gauges: BTreeMap<String, Series<Option<Gauge>>>,
     pub(crate) counters: BTreeMap<String, Series<u64>>,
-    /// Longest first. See [`Self::add_long_call`] for which calls these are.
-    pub(crate) long_calls: BTreeMap<NodeId, Vec<Call>>,
+    /// Longest first. See [`Self::add_long_call`] for which calls these are. Every node of a large
+    /// tree may have some, so a copy of the history shares each list until that changes.
+    pub(crate) long_calls: BTreeMap<NodeId, Arc<[Call]>>,
     /// Oldest first.
     pub(crate) open_calls: BTreeMap<NodeId, Vec<Call>>,
 }
