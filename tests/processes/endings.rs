@@ -103,6 +103,33 @@ fn a_worker_killed_before_its_first_report_is_lost_and_named() {
 }
 
 #[test]
+fn a_worker_killed_in_its_second_recording_is_lost_to_its_parent_and_to_theirs() {
+    let job = Job::new();
+    let mut parent = job.parent(setup());
+    let mut middle = job.worker(&mut parent, "env");
+    let [mut killed, mut healthy] = [(); 2].map(|()| job.worker(&mut middle, "solver"));
+    for worker in [&mut killed, &mut healthy] {
+        worker.calls("solve", 1);
+        worker.finish();
+    }
+    parent.await_calls("env/solver/solve", 2);
+    let [mut killed, mut healthy] = [killed, healthy].map(|worker| worker.started(setup()));
+    killed.calls("solve", 10);
+    parent.await_calls("env/solver/solve", 12);
+    killed.signal(libc::SIGKILL);
+    middle.wait_for(&killed);
+    middle.end_child(&mut healthy, "solve", 100);
+
+    let (of_middle, of_parent) = (middle.finish(), parent.finish());
+    for (profile, group) in [(of_middle, &["solver"][..]), (of_parent, &["env", "solver"])] {
+        let workers = profile.find(group).unwrap().workers().unwrap();
+        assert_eq!((workers.count(), workers.lost()), (2, 1), "{profile}");
+        assert_eq!(count(&profile, &format!("{}/solve", group.join("/"))), 112);
+        assert!(prose(&profile).contains("solver#0`) was lost"), "{profile}");
+    }
+}
+
+#[test]
 fn a_worker_killed_in_mid_message_loses_that_message_and_harms_no_other() {
     let job = Job::new();
     let mut source = job.actor(&[]);

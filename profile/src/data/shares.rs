@@ -5,7 +5,7 @@ use std::sync::Arc;
 /// Names one worker in every profile that holds it, so that its reports add up.
 pub type WorkerId = u64;
 
-/// A worker's state only ever changes to a later variant.
+/// When profiles add up, the later variant wins. Only a live report can take back an end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
     /// The worker may send more, and nothing is wrong: a live thread, or a process merged by hand.

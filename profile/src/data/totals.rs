@@ -56,6 +56,15 @@ impl Totals {
         self.workers.register_worker(id, worker.state, worker.continued, || worker.name.clone());
     }
 
+    /// For a worker's latest report, before it is added. A process that has ended its recording may
+    /// begin another, so that report overrules an earlier end, of the worker or of one of its own.
+    pub fn reopen_workers(&mut self, report: &Profile, (id, worker): (WorkerId, &Worker)) {
+        self.workers.reopen(id, worker.state);
+        for (&inner_id, inner) in &report.workers {
+            self.workers.reopen(mix(id, inner_id), inner.state);
+        }
+    }
+
     /// Adds to the CPU time of a worker that is registered.
     pub fn add_worker_cpu(&mut self, id: WorkerId, cpu: WorkerCpu) {
         self.workers.add_cpu(id, cpu);

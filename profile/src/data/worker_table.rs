@@ -61,6 +61,16 @@ impl WorkerTable {
         member.is_folded
     }
 
+    /// Takes back the worker's end if its latest `state` says that it has reported again since.
+    pub fn reopen(&mut self, id: WorkerId, state: State) {
+        if matches!(state, State::Running | State::Lost)
+            && let Some(member) = self.members.get_mut(&id)
+            && member.worker.state == State::Ended
+        {
+            member.worker.state = state;
+        }
+    }
+
     pub fn len(&self) -> usize {
         self.members.len()
     }

@@ -128,6 +128,7 @@ pub(crate) fn absorb(
     if let Some(path) = context.path() {
         let mut store = shared().store.lock();
         store.timeline.absorb(profile);
+        store.totals.add(path.capture, |totals, _| totals.reopen_workers(profile, (id, worker)));
         #[cfg(feature = "why")]
         let profile = &*store.history.on_own_clock(profile);
         store.absorb(path, group, id, worker, profile);
