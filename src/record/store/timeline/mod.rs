@@ -202,3 +202,20 @@ pub(crate) fn end_timeline() {
         with_store(|store| store.timeline.0 = None);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_that_ends_during_a_round_keeps_its_own_time() {
+        let rate = Rate::new(&process::birth());
+        let now = Anchor { ticks: 1 << 40, nanos: 1 << 50 };
+        let round =
+            Round { now, tick_offset: 0, rate: &rate, hot_loops: HotLoops::Sample, block_size: 1 };
+        let (ticks, nanos) = (1 << 30, rate.nanos(1 << 30));
+        let times = [now.ticks - ticks, now.ticks, now.ticks + ticks].map(|at| round.nanos(at));
+        assert!(nanos > 0);
+        assert_eq!(times, [now.nanos - nanos, now.nanos, now.nanos + nanos]);
+    }
+}
