@@ -41,8 +41,8 @@ fn quickest_batch() -> Option<u64> {
     let (root, key) = (tree.node(0)?, Key::new(1, NodeKind::Site, 0));
     let node = &tree.add(root, key, Name::Text(""), None)?.shared;
     // With these extremes no short call takes the slow path.
-    for ticks in [16, 4000] {
-        node.durations.record(ticks, &node.pages, &tree.arena);
+    for ticks in [0, 4000] {
+        node.durations.record(ticks, false, &node.pages, &tree.arena);
     }
     stack.begin(root, &tree)?;
     stack.check_again_after(BATCHES * CALLS + 1);

@@ -15,7 +15,7 @@ use timertree_profile::data::histogram::{log_linear, log_linear_bounds};
 
 const STEP_BITS: u32 = 4;
 
-/// The lowest bucket in the node itself. On x86-64 no two readings of a clock are under 16 ticks apart.
+/// The lowest bucket in the node itself. On x86-64 a reading of a clock takes at least 16 ticks.
 pub const FIRST_SHORT: u16 = if cfg!(target_arch = "x86_64") { 16 } else { 0 };
 pub const SHORT_BUCKETS: usize = 144;
 pub const PAGE_BUCKETS: usize = 32;
@@ -34,7 +34,8 @@ pub fn is_long(ticks: u64) -> bool {
     ticks >= LONG_FROM as u64
 }
 
-/// By ticks, the index in [`ShortDurations::counts`]. A load is quicker than working the index out.
+/// By ticks, the index in [`ShortDurations::counts`], or 0 below the lowest bucket. A load is quicker
+/// than working the index out.
 static SHORT_INDICES: [u8; LONG_FROM] = {
     let (mut indices, mut ticks) = ([0; LONG_FROM], FIRST_SHORT as usize);
     while ticks < LONG_FROM {
@@ -114,9 +115,19 @@ impl ShortDurations {
     }
 
     /// Records any call. It is left out only if the system has no memory for a page.
-    pub fn record(&self, ticks: u64, pages: &SharedRef<Pages>, arena: &Arena) -> Option<()> {
-        let bucket = log_linear(ticks, STEP_BITS) as u16;
-        if usize::from(bucket.wrapping_sub(FIRST_SHORT)) >= SHORT_BUCKETS {
+    ///
+    /// Some clocks advance in steps, such as the counter of AMD's processors in steps of 10 ns. A call
+    /// within one step then reads as 0 or 1 tick, which no real call takes. Unless its time
+    /// `is_exact`, such a call counts in the node's lowest bucket, so that the next stays on the hot path.
+    pub fn record(
+        &self,
+        ticks: u64,
+        is_exact: bool,
+        pages: &SharedRef<Pages>,
+        arena: &Arena,
+    ) -> Option<()> {
+        if ticks >= LONG_FROM as u64 || is_exact && ticks < FIRST_SHORT.into() {
+            let bucket = log_linear(ticks, STEP_BITS) as u16;
             let pages = Pages::get_or_add(pages, arena)?;
             widen([&pages.min, &pages.max], ticks);
             return pages.count(bucket, 0, arena);

@@ -70,6 +70,8 @@ impl SeenDurations {
         // The extremes are exact, unless a call raced with an earlier read.
         let ((low, at_most), (at_least, high)) =
             (bounds(lowest.0 as u16), bounds(highest.0 as u16));
+        // The node's lowest bucket also takes the calls that the clock could not resolve.
+        let at_least = if highest.0 == u64::from(FIRST_SHORT) { 0 } else { at_least };
         let (own, paged) =
             (short.take_extremes(), pages.map_or((u64::MAX, 0), Pages::take_extremes));
         let (min, max) = (own.0.min(paged.0), own.1.max(paged.1));
@@ -191,7 +193,7 @@ mod tests {
             let mut expected = BTreeMap::new();
             for &ticks in calls {
                 if !short.record_if_usual(ticks) {
-                    short.record(ticks, &pages, &arena);
+                    short.record(ticks, true, &pages, &arena);
                 }
                 add(&mut expected, (ticks, 1));
             }
@@ -202,6 +204,23 @@ mod tests {
             assert_eq!(read, expected);
             assert_eq!((Some(&new.min), Some(&new.max)), (calls.iter().min(), calls.iter().max()));
         }
+    }
+
+    #[test]
+    fn calls_within_one_step_of_the_clock_stay_on_the_hot_path_and_are_all_counted() {
+        let (arena, short, pages) = (Arena::new(), ShortDurations::new(), SharedRef::none());
+        let (mut seen, mut new) = (SeenDurations::default(), NewDurations::default());
+        short.record(1, false, &pages, &arena);
+        seen.read(&short, pages.get(), 1, &mut new);
+        assert_eq!((new.min, new.max, &new.samples[..]), (1, 1, &[(1, 1)][..]));
+
+        [1, 26].iter().for_each(|&ticks| _ = short.record(ticks, false, &pages, &arena));
+        assert!([1, 26, 26, 1, 26].iter().all(|&ticks| short.record_if_usual(ticks)));
+        assert!(pages.get().is_none());
+        seen.read(&short, pages.get(), 8, &mut new);
+        let (mut read, lowest) = (BTreeMap::new(), usize::from(FIRST_SHORT).max(1));
+        new.samples.iter().for_each(|&sample| add(&mut read, sample));
+        assert_eq!((new.min, new.max, read), (1, 26, [(lowest, 3), (26, 4)].into()));
     }
 
     #[test]
@@ -222,7 +241,7 @@ mod tests {
             for &ticks in &all {
                 done.fetch_add(1, SeqCst);
                 if !short.record_if_usual(ticks) {
-                    short.record(ticks, &pages, &arena);
+                    short.record(ticks, true, &pages, &arena);
                 }
             }
             reader.join().unwrap()

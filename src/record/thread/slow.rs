@@ -178,7 +178,7 @@ pub extern "C" fn record_duration(node: &ThreadNode, ticks: u64) {
         super::longest::note(&node.shared, own, &tree.arena);
         #[cfg(feature = "why")]
         super::steps::after_call(tree, node, own);
-        node.shared.durations.record(own, &node.shared.pages, &tree.arena);
+        node.shared.durations.record(own, clock::is_fake(), &node.shared.pages, &tree.arena);
     }
     if !is_future {
         usage::after_call(node, ticks);
