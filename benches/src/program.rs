@@ -10,6 +10,10 @@ use crate::rounds::Spread;
 use crate::settings;
 use crate::tools::{cargo, checkout, here};
 
+/// With this, glibc keeps all of the program's small blocks in a cache of the thread's own. So they
+/// need no lock, and their speed does not depend on what else lies in the heap.
+const LARGE_MALLOC_CACHE: &str = "glibc.malloc.tcache_count=4096";
+
 pub fn build_rl_env(name: &str, features: &str) -> PathBuf {
     let target = here().join("target/rl_env");
     let build =
@@ -35,8 +39,10 @@ fn cpu_of_children() -> f64 {
 pub fn report() {
     let programs = [build_rl_env("on", ""), build_rl_env("off", "off")];
     let outputs = ["on", "off"].map(|threads| {
-        let more = compare(&programs, threads);
+        let [more, with_cache] =
+            ["", LARGE_MALLOC_CACHE].map(|tunables| compare(&programs, threads, tunables));
         println!("rl_env with TIMERTREE_THREADS={threads}: {more}% more CPU than the off feature");
+        println!("  both with GLIBC_TUNABLES={LARGE_MALLOC_CACHE}: {with_cache}% more");
         counts(&Profile::load(here().join("target/out/timers.json")).expect("it was saved"))
     });
     assert_eq!(outputs[0], outputs[1], "both modes must count the same calls");
@@ -47,10 +53,10 @@ fn counts(profile: &Profile) -> BTreeSet<(usize, String, u64)> {
 }
 
 /// By how many percent the first program takes more CPU time than the second.
-fn compare(programs: &[PathBuf; 2], threads: &str) -> Spread {
+fn compare(programs: &[PathBuf; 2], threads: &str, tunables: &str) -> Spread {
     let spawn = |program: &PathBuf| {
         let mut command = Command::new("taskset");
-        command.env("TIMERTREE_THREADS", threads);
+        command.env("TIMERTREE_THREADS", threads).env("GLIBC_TUNABLES", tunables);
         command.args(["-c", "0"]).arg(program).args(["--workers", "2", "--out"]);
         command.arg(here().join("target/out")).stdout(Stdio::null()).spawn().expect("it starts")
     };
