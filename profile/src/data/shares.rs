@@ -5,7 +5,8 @@ use std::sync::Arc;
 /// Names one worker in every profile that holds it, so that its reports add up.
 pub type WorkerId = u64;
 
-/// When profiles add up, the later variant wins. Only a live report can take back an end.
+/// When profiles add up, the later variant wins. A worker leaves `Ended` only when its parent gets a
+/// report from a new recording of the same process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
     /// The worker may send more, and nothing is wrong: a live thread, or a process merged by hand.

@@ -56,8 +56,8 @@ impl Totals {
         self.workers.register_worker(id, worker.state, worker.continued, || worker.name.clone());
     }
 
-    /// For a worker's latest report, before it is added. A process that has ended its recording may
-    /// begin another, so that report overrules an earlier end, of the worker or of one of its own.
+    /// Call this before adding a worker's latest report. A process that has ended its recording may
+    /// begin another, and then no longer counts as ended. That holds for the worker's own workers too.
     pub fn reopen_workers(&mut self, report: &Profile, (id, worker): (WorkerId, &Worker)) {
         self.workers.reopen(id, worker.state);
         for (&inner_id, inner) in &report.workers {

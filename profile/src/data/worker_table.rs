@@ -61,7 +61,7 @@ impl WorkerTable {
         member.is_folded
     }
 
-    /// Takes back the worker's end if its latest `state` says that it has reported again since.
+    /// Gives a worker that had ended its latest `state`, if that shows that it has begun a new recording.
     pub fn reopen(&mut self, id: WorkerId, state: State) {
         if matches!(state, State::Running | State::Lost)
             && let Some(member) = self.members.get_mut(&id)

@@ -28,7 +28,6 @@ pub fn bounds(bucket: u16) -> (u64, u64) {
     log_linear_bounds(bucket.into(), STEP_BITS)
 }
 
-#[cfg(feature = "why")]
 #[inline]
 pub fn is_long(ticks: u64) -> bool {
     ticks >= LONG_FROM as u64
@@ -117,8 +116,9 @@ impl ShortDurations {
     /// Records any call. It is left out only if the system has no memory for a page.
     ///
     /// Some clocks advance in steps, such as the counter of AMD's processors in steps of 10 ns. A call
-    /// within one step then reads as 0 or 1 tick, which no real call takes. Unless its time
-    /// `is_exact`, such a call counts in the node's lowest bucket, so that the next stays on the hot path.
+    /// within one step then reads as 0 or 1 tick, which no real call takes. Such a call counts in the node's
+    /// lowest bucket, so that later ones like it stay on the hot path. `is_exact` is for the fake clock,
+    /// on which a call really can be that short, and then gets a bucket of its own.
     pub fn record(
         &self,
         ticks: u64,
@@ -126,7 +126,7 @@ impl ShortDurations {
         pages: &SharedRef<Pages>,
         arena: &Arena,
     ) -> Option<()> {
-        if ticks >= LONG_FROM as u64 || is_exact && ticks < FIRST_SHORT.into() {
+        if is_long(ticks) || is_exact && ticks < FIRST_SHORT.into() {
             let bucket = log_linear(ticks, STEP_BITS) as u16;
             let pages = Pages::get_or_add(pages, arena)?;
             widen([&pages.min, &pages.max], ticks);

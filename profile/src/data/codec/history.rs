@@ -11,12 +11,8 @@ use crate::data::{Gauge, NodeId};
 pub(super) fn write(out: &mut ByteWriter, history: &History, span: Span) {
     let grid = history.grid();
     out.numbers([span.start, span.len(), history.resolution, history.clock_offset]);
-    out.number(history.long_calls.values().map(|calls| calls.len() as u64).sum());
-    for (&id, calls) in &history.long_calls {
-        calls.iter().for_each(|call| write_call(out, id, call, span));
-    }
-    out.number(history.all_open_calls().count() as u64);
-    history.all_open_calls().for_each(|(id, call)| write_call(out, id, call, span));
+    write_calls(out, &history.long_calls, span);
+    write_calls(out, &history.open_calls, span);
     out.number(history.paths.len() as u64);
     for (&id, path) in &history.paths {
         out.numbers([id.into(), path.columns.len() as u64]);
@@ -36,6 +32,14 @@ pub(super) fn write(out: &mut ByteWriter, history: &History, span: Span) {
                 out.gauge(&gauge);
             }
         });
+    }
+}
+
+/// The number of calls, and then each with its node.
+fn write_calls(out: &mut ByteWriter, by_node: &BTreeMap<NodeId, impl AsRef<[Call]>>, span: Span) {
+    out.number(by_node.values().map(|calls| calls.as_ref().len() as u64).sum());
+    for (&id, calls) in by_node {
+        calls.as_ref().iter().for_each(|call| write_call(out, id, call, span));
     }
 }
 

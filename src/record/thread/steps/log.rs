@@ -158,11 +158,12 @@ impl Log {
 
     /// Keeps the records for which `keep` returns one, which may have fewer parts.
     ///
-    /// A record that is dropped leaves its serial number to the one before it, which says that steps
-    /// are unseen. So a reader that has meanwhile got past that one still learns of the gap.
+    /// Thinning puts a [`Kind::Unseen`] record before each run of records that it drops. That record
+    /// takes the serial number of the last one dropped. Otherwise a reader that has already taken a
+    /// part of the run would skip it as old, and never learn of the gap.
     fn retain(&self, mut keep: impl FnMut(u64, Record) -> Option<Record>) {
         let (words, len) = (self.words(), self.len.load(Relaxed));
-        let (mut from, mut to, mut last_kept) = (0, 0, None);
+        let (mut from, mut to, mut last_kept_serial) = (0, 0, None);
         while from < len {
             let head: [u64; HEAD] = std::array::from_fn(|at| words[from + at].load(Relaxed));
             let record = Record::from_words(head);
@@ -171,9 +172,9 @@ impl Log {
                 let values =
                     kept.to_words(head[0]).into_iter().chain(parts.map(|w| w.load(Relaxed)));
                 words[to..].iter().zip(values).for_each(|(word, value)| word.store(value, Relaxed));
-                last_kept = words.get(to);
+                last_kept_serial = words.get(to);
                 to += kept.len();
-            } else if let Some(serial) = last_kept {
+            } else if let Some(serial) = last_kept_serial {
                 serial.store(head[0], Relaxed);
             }
             from += record.len();
