@@ -1,8 +1,9 @@
 //! Checks that the hot path is compiled in the user's crate, where a thread-local is cheapest.
 //!
 //! That ends without any warning if the library itself comes to use the same instance of a generic
-//! function. On x86-64, a call into another crate goes through a table, so its target has no name.
+//! function. The library's instances are global symbols, and those of a program are local ones.
 
+use std::collections::BTreeSet;
 use std::hint::black_box;
 use std::process::Command;
 
@@ -16,18 +17,45 @@ fn uses_the_hot_path() {
     black_box(timertree::snapshot());
 }
 
+/// The lines that a tool prints about this program.
+fn lines_of(tool: &str, arguments: &[&str]) -> Vec<String> {
+    let program = std::env::current_exe().expect("this program's path");
+    run(Command::new(tool).args(arguments).arg(program)).0.lines().map(String::from).collect()
+}
+
+/// The hexadecimal numbers in a line.
+fn addresses(line: &str) -> impl Iterator<Item = u64> {
+    let words = line.split([' ', '\t', '+']).map(|word| word.trim_start_matches("0x"));
+    words.filter_map(|word| u64::from_str_radix(word, 16).ok())
+}
+
+/// The addresses that [`uses_the_hot_path`] calls, directly or through a pointer.
+fn called() -> BTreeSet<u64> {
+    let code = lines_of("objdump", &["--no-show-raw-insn", "--disassemble=uses_the_hot_path"]);
+    let mut called: BTreeSet<u64> = code.iter().flat_map(|line| addresses(line)).collect();
+    for relocation in lines_of("objdump", &["--dynamic-reloc"]) {
+        if let [pointer, target] = addresses(&relocation).collect::<Vec<_>>()[..]
+            && called.contains(&pointer)
+        {
+            called.insert(target);
+        }
+    }
+    called
+}
+
 pub fn check() {
     if !cfg!(target_arch = "x86_64") {
         return;
     }
     black_box(uses_the_hot_path as fn());
-    let program = std::env::current_exe().expect("this program's path");
-    let arguments = ["--demangle", "--disassemble=uses_the_hot_path"];
-    let (code, _) = run(Command::new("objdump").args(arguments).arg(program));
-    let is_own =
-        |name: &str| code.lines().any(|line| line.contains(name) && !line.contains("%rip"));
-    assert!(!is_own("::snapshot"), "this check cannot tell the library's code from ours:\n{code}");
+    let (called, symbols) = (called(), lines_of("nm", &["--demangle"]));
+    let is_own = |name: &str| {
+        let is_called = |line: &&String| addresses(line).take(1).any(|at| called.contains(&at));
+        let symbol = symbols.iter().filter(|line| line.ends_with(name)).find(is_called);
+        symbol.unwrap_or_else(|| panic!("found no call of {name}")).contains(" t ")
+    };
+    assert!(!is_own("::snapshot"), "this check cannot tell the library's code from ours");
     for name in ["hot::open_site", "hot::open_literal", "hot::close_timed"] {
-        assert!(is_own(name), "{name} is the library's instance; see `SERVES` in hot.rs:\n{code}");
+        assert!(is_own(name), "{name} is the library's instance; see `SERVES` in hot.rs");
     }
 }

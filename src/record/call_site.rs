@@ -10,15 +10,16 @@ use super::thread::SharedRef;
 use super::{IS_BUILT_IN, process};
 
 const MUTED: u32 = 1;
-const OFF: u32 = 1 << 1;
 /// Some thread has begun to put the site on the list.
-const LISTED: u32 = 1 << 2;
+const LISTED: u32 = 1 << 1;
 /// The site is on the list, and has had the switch copied to it.
-const HAS_COPY: u32 = 1 << 3;
+const HAS_COPY: u32 = 1 << 2;
 /// Another copy of the library recorded the latest call. This is only a hint at the quickest way there.
-const FORWARDED: u32 = 1 << 4;
-/// The bits from here up count the copies of the switch, so that a stale copy fails its exchange.
-const COPY_COUNT: u32 = 1 << 5;
+const FORWARDED: u32 = 1 << 3;
+/// The bits from here up to [`SKIPPED`] count the copies of the switch, so that a stale copy fails its exchange.
+const COPY_COUNT: u32 = 1 << 4;
+/// The site is muted, or recording is off. It is the sign bit, which takes the least code to test.
+const SKIPPED: u32 = 1 << 31;
 
 /// The head of the list.
 static NEWEST: SharedRef<CallSite> = SharedRef::none();
@@ -59,7 +60,7 @@ impl CallSite {
 
     /// A site that never records.
     pub(super) const fn muted() -> Self {
-        Self { state: AtomicU32::new(MUTED), ..Self::with_text("", 0) }
+        Self { state: AtomicU32::new(MUTED | SKIPPED), ..Self::with_text("", 0) }
     }
 
     const fn with_name(name: SiteName, flags: u8) -> Self {
@@ -82,14 +83,14 @@ impl CallSite {
 
     #[inline(always)]
     pub(super) fn is_skipped(&self) -> bool {
-        !IS_BUILT_IN || self.state.load(Relaxed) & (MUTED | OFF) != 0
+        !IS_BUILT_IN || self.state.load(Relaxed) & SKIPPED != 0
     }
 
     /// A call that is recorded here takes one test, as with [`Self::is_skipped`]. With only one load,
     /// the compiler would work out the answer as a number, and then test that.
     #[inline(always)]
     pub(super) fn route(&self) -> Route {
-        if IS_BUILT_IN && self.state.load(Relaxed) & (MUTED | OFF | FORWARDED) == 0 {
+        if IS_BUILT_IN && self.state.load(Relaxed) & (SKIPPED | FORWARDED) == 0 {
             Route::Here
         } else if self.is_skipped() {
             Route::Skipped
@@ -109,7 +110,7 @@ impl CallSite {
 
     /// Stops recording the function on every thread, for good.
     pub(super) fn mute(&self) {
-        self.state.fetch_or(MUTED, Relaxed);
+        self.state.fetch_or(MUTED | SKIPPED, Relaxed);
     }
 
     /// Makes the site follow the switch, and returns whether it does. It may get a node only then.
@@ -130,8 +131,8 @@ impl CallSite {
     fn copy_switch(&self) {
         loop {
             let old = self.state.load(SeqCst);
-            let off = if process::is_switched_off() { OFF } else { 0 };
-            let new = old.wrapping_add(COPY_COUNT) & !OFF | off | HAS_COPY;
+            let skipped = if old & MUTED != 0 || process::is_switched_off() { SKIPPED } else { 0 };
+            let new = old.wrapping_add(COPY_COUNT) & !SKIPPED | skipped | HAS_COPY;
             if self.state.compare_exchange(old, new, SeqCst, Relaxed).is_ok() {
                 return;
             }

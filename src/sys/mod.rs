@@ -17,11 +17,11 @@ pub(crate) mod env;
 pub(crate) mod errno;
 pub(crate) mod exit;
 pub(crate) mod fork;
+pub(crate) mod hints;
 pub(crate) mod host;
 pub(crate) mod load;
 pub(crate) mod memory;
 pub(crate) mod once;
-pub(crate) mod opaque;
 #[cfg(all(feature = "ipc", any(unix, windows)))]
 pub(crate) mod poll;
 pub(crate) mod process;

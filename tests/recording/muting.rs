@@ -80,6 +80,8 @@ fn a_budget_mutes_the_short_and_frequent_scopes_and_marks_them() {
         assert!(!is_muted(&profile, &["step"]) && !is_muted(&profile, &["step", "solve"]));
 
         reset();
+        // Switching recording on again leaves a muted function muted.
+        [false, true].into_iter().for_each(timertree::set_enabled);
         let ((), later) = capture(|| (0..100).for_each(|_| step(clock)));
         assert_eq!(numbers(&later, &["step", "solve"]).0, 1000);
         assert!(later.find(&["step", "tiny"]).is_none());

@@ -2,9 +2,9 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 
-use super::stack::unlikely;
 use super::usage::count_allocation;
 use crate::record::IS_BUILT_IN;
+use crate::sys::hints::cold_path;
 
 /// A global allocator that counts allocations and their bytes for each call path.
 ///
@@ -58,7 +58,8 @@ impl<A> Allocator<A> {
 #[inline(always)]
 fn counted(block: *mut u8, bytes: usize) -> *mut u8 {
     if block.is_null() {
-        return unlikely(block);
+        cold_path();
+        return block;
     }
     if IS_BUILT_IN {
         count_allocation(bytes);

@@ -17,12 +17,13 @@ use super::mode::Mode;
 use super::node::{FutureCounters, ThreadNode};
 use super::pauses;
 use super::slow::{self, forwards};
-use super::stack::{CallKind, Guard, Token, unlikely};
+use super::stack::{CallKind, Guard, Token};
 use super::usage;
 use crate::record::call_path::CallPath;
 use crate::record::context::HeldPath;
 use crate::record::link::{self, CallStep, ForwardedCall};
 use crate::sys::clock;
+use crate::sys::hints::cold_path;
 
 mod forward;
 mod span;
@@ -303,7 +304,8 @@ impl FutureCall {
         self.note_end(node, || now);
         let is_counted = !self.is_nested && node.shared.hot_key().has(flags::FUTURE);
         let Some(futures) = node.shared.futures().filter(|_| is_counted) else {
-            return bump(&unlikely(node).shared.nested, 1);
+            cold_path();
+            return bump(&node.shared.nested, 1);
         };
         if self.polls > 1 {
             futures.has_resumed.store(true, Relaxed);
@@ -311,7 +313,8 @@ impl FutureCall {
         let mut elapsed = forwards(now.wrapping_sub(self.first_poll));
         let jump = clock::forward_jumps().wrapping_sub(self.jumps);
         if jump != 0 {
-            elapsed = unlikely(clock::without_jump(elapsed, jump));
+            cold_path();
+            elapsed = clock::without_jump(elapsed, jump);
         }
         let duration = if self.flags & flags::WAIT != 0 { elapsed } else { self.busy };
         count(node, Some(futures), duration, elapsed);

@@ -5,13 +5,15 @@
 //! here, and goes to `slow`.
 //!
 //! Only a test of a flag and of a token is inlined into users' functions, so that these stay small.
-//! The functions that they call have three marks:
+//! The functions that they call have four marks:
 //! - They are generic, so they are compiled in the user's crate, where a thread-local is cheapest.
 //!   The compiler would reuse an instance that the library has compiled for itself, so what the library
 //!   compiles, to serve its other copies, sets `SERVES`. That changes nothing but the instance.
 //! - They are `extern "C"` because they never unwind, which spares callers their cleanup code.
-//! - Two are `#[cold]`, so that a function is laid out for being muted or switched off. When it
-//!   records, the two jumps that this costs hide behind the reads of the clock.
+//! - Two are called on a cold path, so that a function is laid out for being muted or switched off.
+//!   When it records, the two jumps that this costs hide behind the reads of the clock.
+//! - Those two are called through a pointer. The compiler charges far less for such a call when it
+//!   decides what to inline, so more small functions are inlined as they would be without the timer.
 
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
@@ -22,12 +24,16 @@ use super::local::local;
 use super::mode::Mode;
 use super::mode::clocks::{ANY, COUNTER, OS};
 use super::node::ThreadNode;
-use super::stack::{CallKind, Frame, Guard, Room, Stack, Token, unlikely};
+use super::stack::{CallKind, Frame, Guard, Room, Stack, Token};
 use super::{pauses, slow};
 use crate::record::call_site::Route;
 use crate::record::process::may_record;
 use crate::record::{CallSite, link};
 use crate::sys::clock;
+use crate::sys::hints::{cold_path, opaque_function};
+
+type OpenSite = extern "C" fn(&'static CallSite) -> Guard;
+type CloseTimed = extern "C" fn(Token);
 
 /// Opens a call of `node`, if the stack has room.
 #[inline(always)]
@@ -111,7 +117,8 @@ fn close_at<const MAY_NOTE: bool>(
         if !is_outermost {
             bump(&shared.nested, 1);
             shared.open.store(still_open, Release);
-            return unlikely(Closed { node, start, end, is_outermost });
+            cold_path();
+            return Closed { node, start, end, is_outermost };
         }
         bump(&shared.calls, 1);
     }
@@ -160,7 +167,10 @@ fn open_on<const CLOCK: u8>(
     match CLOCK {
         COUNTER => open_if_known(stack, call(), is_wanted, clock::counter),
         // Direct recursion needs no reading.
-        OS if stack.top().node.get().may_have_key(key) => unlikely(None),
+        OS if stack.top().node.get().may_have_key(key) => {
+            cold_path();
+            None
+        }
         OS => {
             let now = clock::system_nanos();
             open_if_known(stack, call(), is_wanted, || now)
@@ -185,7 +195,11 @@ pub fn enter_site_as<const SERVES: bool, const IS_FUTURE: bool>(site: &'static C
     // A plain call is forwarded from `open_site`, which is quick enough and keeps its code smaller.
     let plain = || if site.is_skipped() { Route::Skipped } else { Route::Here };
     match if IS_FUTURE { site.route() } else { plain() } {
-        Route::Here => open_site::<SERVES, IS_FUTURE, COUNTER>(site),
+        Route::Here if SERVES => open_site::<SERVES, IS_FUTURE, COUNTER>(site),
+        Route::Here => {
+            cold_path();
+            opaque_function(&(open_site::<SERVES, IS_FUTURE, COUNTER> as OpenSite))(site)
+        }
         Route::Forwarded => link::enter_poll(site),
         Route::Skipped => Guard::INERT,
     }
@@ -286,8 +300,13 @@ pub fn exit(guard: Guard) {
 
 #[inline(always)]
 pub fn exit_as<const SERVES: bool>(guard: Guard) {
-    if let Some(token) = guard.token() {
-        close_timed::<SERVES, COUNTER>(token);
+    match guard.token() {
+        Some(token) if SERVES => close_timed::<SERVES, COUNTER>(token),
+        Some(token) => {
+            cold_path();
+            opaque_function(&(close_timed::<SERVES, COUNTER> as CloseTimed))(token);
+        }
+        None => {}
     }
 }
 
@@ -371,7 +390,11 @@ pub fn enter_sampled_as<const SERVES: bool>(site: &'static CallSite, one_in: u32
         let is_ready = shared.hot_key().id == { key_without_flags(site).id }
             && shared.calls.load(Relaxed) < frame.untimed_until.get()
             && shared.open.load(Relaxed) == 0;
-        if is_ready { Some(shared) } else { unlikely(None) }
+        if !is_ready {
+            cold_path();
+            return None;
+        }
+        Some(shared)
     };
     match stack.push_again(if_ready) {
         Some((shared, guard)) => {

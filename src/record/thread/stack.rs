@@ -11,7 +11,7 @@ use super::node::{ThreadNode, no_node};
 use super::shared_frames::{FrameNode, FrameStart};
 use super::tree::Tree;
 use crate::record::{IS_BUILT_IN, MAX_OPEN_CALLS, link};
-use crate::sys::opaque::opaque;
+use crate::sys::hints::{cold_path, opaque};
 
 const FIRST_SIZE: usize = 32;
 
@@ -186,17 +186,6 @@ impl Frame {
     }
 }
 
-/// Tells the compiler to keep a branch out of the straight line of the hot path.
-#[inline(always)]
-pub fn unlikely<T>(value: T) -> T {
-    // The compiler would inline an empty Rust function before it takes note of `#[cold]`.
-    #[cold]
-    #[inline]
-    extern "C" fn cold() {}
-    cold();
-    value
-}
-
 struct NoFrames([Frame; 2]);
 
 // SAFETY: nothing writes to these frames. A stack on them has no room, their tokens are 0, and only a
@@ -291,7 +280,8 @@ impl Stack {
         let frame = unsafe { &*next };
         // Serial numbers rise, so a frame that is newer than the top one was pushed by its call.
         if frame.token.get() <= self.top().token.get() {
-            return unlikely(None);
+            cold_path();
+            return None;
         }
         let token = frame.token()?;
         // The frame has a token, so it was pushed before, and is not past `last`.
@@ -373,7 +363,8 @@ impl Stack {
         let copy = caller.map(opaque);
         if frame.token.get() != token.0.get() || caller.is_some_and(|caller| caller != below.addr())
         {
-            return unlikely(None);
+            cold_path();
+            return None;
         }
         self.top.set(copy.map_or(below, std::ptr::with_exposed_provenance));
         // SAFETY: a token is never 0, which that of the first frame always is. So there is one below.

@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use super::super::counters::bump;
 use super::super::local::local;
-use super::super::stack::unlikely;
 use super::add_usage;
 use crate::record::link;
 
@@ -38,7 +37,7 @@ pub fn count_allocation(bytes: usize) {
     }
     match local.stack.top().node.get().cache.get().filter(|cache| cache.usage.get().is_some()) {
         Some(cache) => cache.allocations.add(bytes),
-        None if unlikely(local.tree().is_some()) => count_first(bytes),
+        None if local.tree().is_some() => count_first(bytes),
         None => link::count_allocation(bytes),
     }
 }
