@@ -10,8 +10,8 @@ use crate::item::Item;
 use crate::tokens::{count, regroup};
 use crate::{async_fn, call_site};
 
-/// A body of at most this many tokens is small enough to be inlined into other crates.
-const SMALL_BODY: usize = 64;
+/// A body of at most this many tokens, about 25 lines, may be small enough to be inlined.
+const SMALL_BODY: usize = 256;
 
 /// `is_read_later` says that a macro on a block around the function has yet to expand.
 pub fn time(function: &mut Item, args: &Args, is_read_later: bool) {
@@ -55,8 +55,8 @@ fn timed_future(future: &ReturnedFuture, args: &Args) -> TokenStream {
     quote!(#private::timed_future(#site, #keywords #block))
 }
 
-/// The compiler inlines a small function into other crates by itself, but not once it calls our
-/// timer. The hint restores that, which keeps a muted accessor nearly free.
+/// The compiler inlines a small function by itself, but far less often once the function and its
+/// callees hold our timers. The hint makes up for that, which keeps a muted accessor nearly free.
 fn wants_inline_hint(function: &Item) -> bool {
     function.attributes.iter().all(Attribute::is_harmless)
         && !has_inner_attribute(&function.body)
