@@ -15,6 +15,7 @@ pub mod history;
 pub mod incidents;
 pub mod metadata;
 pub mod metrics;
+mod name_pool;
 mod node;
 pub mod node_limit;
 mod order;

@@ -5,12 +5,13 @@
 
 use rustc_hash::FxHashMap;
 
+use super::name_pool::NamePool;
 use super::node_limit::{NewNode, NodeLimit};
 use super::stats::GroupKind;
 use super::{MAX_LEVELS, NodeId, OVERFLOW, Profile, ROOT, mix_text};
 
 pub struct PathTable {
-    names: String,
+    names: NamePool,
     paths: Vec<Path>,
     /// By a hash of parent, name and kind. A collision moves on to the next hash.
     index: FxHashMap<u64, NodeId>,
@@ -62,7 +63,7 @@ impl PathTable {
             children: 0,
             members: 0,
         };
-        let (names, index) = (String::new(), FxHashMap::default());
+        let (names, index) = (NamePool::default(), FxHashMap::default());
         Self { names, paths: vec![root], index, limit: NodeLimit::new(limit) }
     }
 
@@ -94,8 +95,7 @@ impl PathTable {
 
     #[inline]
     pub(super) fn name(&self, id: NodeId) -> &str {
-        let range = &self.path(id).name;
-        &self.names[range.start as usize..range.end as usize]
+        self.names.get(&self.path(id).name)
     }
 
     #[inline]
@@ -143,19 +143,17 @@ impl PathTable {
             node.level = usize::from(above.depth - top.depth) + 1;
             node.group_size = top.members as usize;
         }
-        let fits = usize::from(above.depth) + 2 < MAX_LEVELS
-            && self.names.len() + name.len() < i32::MAX as usize;
+        let fits = usize::from(above.depth) + 2 < MAX_LEVELS && self.names.has_room_for(name);
         name == OVERFLOW || fits && self.limit.admit(&node)
     }
 
     fn push(&mut self, hash: u64, parent: NodeId, name: &str, group: Option<GroupKind>) -> NodeId {
-        let (id, start) = (self.next_id(), self.names.len() as u32);
-        self.names.push_str(name);
+        let id = self.next_id();
         let above = &mut self.paths[parent as usize];
         above.children = above.children.saturating_add(1);
         let path = Path {
             parent,
-            name: start..self.names.len() as u32,
+            name: self.names.add(name),
             depth: above.depth + 1,
             group,
             within: group.or(above.within),
