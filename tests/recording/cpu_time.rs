@@ -120,6 +120,49 @@ fn calls_too_frequent_for_a_reading_each_are_estimated_and_marked() {
 }
 
 #[test]
+fn an_estimate_is_left_out_until_the_run_is_long_enough_for_it() {
+    on_fake_scheduler(|clock| {
+        clock.set_read_cost(200);
+        let names: Vec<&str> = (0..100).map(|index| &*format!("scope {index}").leak()).collect();
+        let (mut rng, mut truth) = (fastrand::Rng::with_seed(1), [0; 100]);
+        // Every fourth scope mostly sleeps. Returns how many scopes have a CPU time.
+        let mut run = |rounds: usize| {
+            for index in (0..100).cycle().take(100 * rounds) {
+                let (_scope, length) = (scope(names[index]), rng.u64(50 * US..90 * US));
+                let work = if index % 4 == 0 { length * rng.u64(28..38) / 100 } else { length };
+                clock.advance(work);
+                if work < length {
+                    clock.sleep(length - work);
+                }
+                truth[index] += work;
+            }
+            let profile = snapshot();
+            let known =
+                names.iter().zip(truth).filter(|(name, _)| cpu(&profile, &[name]).is_some());
+            let known = known.map(|(name, truth)| assert_close(cpu(&profile, &[name]), truth));
+            (known.count(), profile)
+        };
+        let (known, early) = run(10);
+        assert!(known < 90, "{early}");
+        assert!(early.to_string().contains("A CPU time is left out"), "{early}");
+        assert!(cpu(&early, &[]).is_some(), "the sum is exact all the same");
+
+        // A file keeps the estimate apart, since sums need it.
+        let name = names.iter().find(|name| cpu(&early, &[name]).is_none()).unwrap();
+        assert_eq!(stored(&early, &[name], "cpu"), 0);
+        assert!(stored(&early, &[name], "partial_cpu") > 0);
+        let folder = tempfile::tempdir().unwrap();
+        early.save(folder.path().join("early.json")).unwrap();
+        let loaded = Profile::load(folder.path().join("early.json")).unwrap();
+        assert_eq!(json(&loaded), json(&early));
+
+        let (known, late) = run(2000);
+        assert_eq!(known, 100, "{late}");
+        assert!(!late.to_string().contains("left out"), "{late}");
+    });
+}
+
+#[test]
 fn a_long_sleep_and_a_long_computation_that_share_a_reading_are_told_apart() {
     on_fake_scheduler(|clock| {
         clock.set_read_cost(1000);

@@ -29,10 +29,22 @@ pub(crate) fn is_whole(measured: u64, total: u64) -> bool {
     measured > 0 && measured.abs_diff(total) <= total / 50
 }
 
+/// The error that a CPU time may have: 5%, or for a scope that hardly computes a thousandth of its time.
+pub(crate) fn allowed_error(cpu: u64, total: u64) -> u64 {
+    (cpu / 20).max(total / 1000)
+}
+
+/// Whether a CPU time with this [variance](Metric::CpuVariance) is good enough to be shown.
+pub(crate) fn is_reliable(cpu: u64, variance: u64, total: u64) -> bool {
+    const STANDARD_DEVIATIONS: f64 = 2.5;
+    STANDARD_DEVIATIONS * (variance as f64).sqrt() * 1e3 <= allowed_error(cpu, total) as f64
+}
+
 impl Node<'_> {
     /// The part of the total that was spent on a CPU. Like the total, it includes the children.
     ///
-    /// It is measured on Linux, for scopes whose calls take 50 µs or more. Otherwise it is `None`.
+    /// It is measured on Linux, for scopes whose calls take 50 µs or more. Otherwise it is `None`,
+    /// as it is while so few of the calls were measured that it may well be over 5% off.
     ///
     /// ```
     /// # use timertree_profile as timertree;
@@ -44,7 +56,9 @@ impl Node<'_> {
     /// # Ok::<(), timertree::Error>(())
     /// ```
     pub fn cpu_time(&self) -> Option<Duration> {
-        self.reported_metric(Metric::Cpu).map(Duration::from_nanos)
+        let (variance, total) = (self.metric(Metric::CpuVariance), self.stats().total);
+        let cpu = self.reported_metric(Metric::Cpu);
+        cpu.filter(|&cpu| is_reliable(cpu, variance, total)).map(Duration::from_nanos)
     }
 
     /// The allocations in this node and its children; `None` unless `timertree::Allocator` counted them.

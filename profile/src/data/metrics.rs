@@ -25,6 +25,8 @@ pub enum Metric {
     CpuMeasured,
     /// The most by which `Cpu` is wrong because one reading was divided among several scopes.
     CpuUncertain,
+    /// The square of the likely error of `Cpu`, in square microseconds. Unlike errors, these add up.
+    CpuVariance,
 }
 
 /// What a metric's values count.
@@ -74,6 +76,7 @@ impl Metric {
         row(Self::AllocatedBytes, "allocated_bytes", "bytes", Unit::Bytes),
         row(Self::CpuMeasured, "cpu_measured", "", Unit::Nanoseconds),
         row(Self::CpuUncertain, "cpu_uncertain", "", Unit::Nanoseconds),
+        row(Self::CpuVariance, "cpu_variance", "", Unit::Count),
     ];
 
     pub const COUNT: usize = Self::TABLE.len();

@@ -129,9 +129,11 @@ impl<'a> Node<'a> {
         let is_known = match metric {
             Metric::Elapsed => value > 0 || self.stats().is_future,
             Metric::Allocations | Metric::AllocatedBytes => value > 0 || self.has_allocations(),
-            Metric::Cpu | Metric::Ready | Metric::CpuMeasured | Metric::CpuUncertain => {
-                self.has_cpu_time()
-            }
+            Metric::Cpu
+            | Metric::Ready
+            | Metric::CpuMeasured
+            | Metric::CpuUncertain
+            | Metric::CpuVariance => self.has_cpu_time(),
         };
         is_known.then_some(value)
     }

@@ -54,7 +54,7 @@ fn numbers(
 ) -> io::Result<()> {
     let workers = node.workers();
     let seconds = |time: Duration| Exact(time.as_nanos() as u64, unit);
-    let metric = |metric: Metric| Some(Exact(row.metrics[metric as usize]?, metric.info().unit));
+    let metric = |metric: Metric| Some(Exact(row.shown(metric)?, metric.info().unit));
     write!(out, ",{},{}", Exact(row.total, unit), Exact(row.self_time, unit))?;
     cell(out, has_calls.then_some(row.count))?;
     cell(out, row.mean().filter(|_| has_calls).map(Seconds))?;

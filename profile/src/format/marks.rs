@@ -31,7 +31,7 @@ pub(super) fn tags(row: &RowFigures<'_>) -> Vec<String> {
 /// A row's value of `metric`, marked if it is an estimate.
 pub(super) fn metric_text(row: &RowFigures<'_>, metric: Metric) -> Option<String> {
     let mark = if metric == Metric::Cpu && row.is_cpu_estimate() { "~" } else { "" };
-    Some(format!("{mark}{}", quantity(row.metrics[metric as usize]?, metric.info().unit)))
+    Some(format!("{mark}{}", quantity(row.shown(metric)?, metric.info().unit)))
 }
 
 /// Which marks have appeared in a view, and so need explaining.
@@ -40,6 +40,7 @@ pub(super) struct Legend {
     childrens_total: bool,
     sampled: bool,
     cpu_estimate: bool,
+    cpu_left_out: bool,
     ready: bool,
     async_wait: bool,
     muted: bool,
@@ -52,7 +53,8 @@ impl Legend {
     pub fn notice(&mut self, row: &RowFigures<'_>, name: &str) {
         self.childrens_total |= row.has_childrens_total;
         self.sampled |= row.is_sampled;
-        self.cpu_estimate |= row.is_cpu_estimate();
+        self.cpu_estimate |= row.is_cpu_estimate() && !row.is_cpu_unreliable();
+        self.cpu_left_out |= row.is_cpu_unreliable();
         self.ready |= row.is_often_ready();
         self.async_wait |= row.is_wait && row.is_future;
         self.muted |= row.is_muted;
@@ -73,6 +75,10 @@ impl Legend {
             ),
             (self.sampled, "~ marks an estimate from sampled calls."),
             (self.cpu_estimate, "~ marks a CPU time that was estimated from some of the calls."),
+            (
+                self.cpu_left_out,
+                "A CPU time is left out if too few calls were measured for it to be within 5%.",
+            ),
             (self.ready, "Ready is the time for which a thread could have run, but had no core."),
             (
                 self.async_wait,

@@ -79,6 +79,7 @@ fn add(totals: &mut Totals, to: Target, usage: &Usage) {
         (Metric::Ready, usage.ready),
         (Metric::CpuMeasured, usage.measured),
         (Metric::CpuUncertain, usage.uncertain),
+        (Metric::CpuVariance, usage.variance),
         (Metric::Allocations, usage.allocations),
         (Metric::AllocatedBytes, usage.bytes),
     ] {

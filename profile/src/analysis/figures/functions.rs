@@ -45,7 +45,9 @@ impl Figures<'_> {
             row.is_mostly_overhead = overhead.is_most_of(row.self_time);
             // A function's CPU time is unknown if that of some of its paths is.
             if !cpu::is_whole(row.metric(Metric::CpuMeasured), row.busy) {
-                for metric in [Metric::Cpu, Metric::Ready, Metric::CpuUncertain] {
+                for metric in
+                    [Metric::Cpu, Metric::Ready, Metric::CpuUncertain, Metric::CpuVariance]
+                {
                     row.metrics[metric as usize] = None;
                 }
             }

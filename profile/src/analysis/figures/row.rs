@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::Figures;
 use crate::data::Node;
+use crate::data::cpu;
 use crate::data::histogram::{Histogram, bounds};
 use crate::data::metrics::Metric;
 
@@ -57,11 +58,19 @@ impl RowFigures<'_> {
         time.checked_div(calls.into()).map(|mean| mean.try_into().unwrap_or(u64::MAX))
     }
 
-    /// Whether the CPU time may be wrong by more than 5%. For a scope that hardly computes, an error
-    /// below a thousandth of its time does not count.
+    /// Whether the readings alone would let the CPU time be wrong by more than is allowed.
     pub fn is_cpu_estimate(&self) -> bool {
-        let uncertain = self.metric(Metric::CpuUncertain);
-        uncertain > (self.metric(Metric::Cpu) / 20).max(self.busy / 1000)
+        self.metric(Metric::CpuUncertain) > cpu::allowed_error(self.metric(Metric::Cpu), self.busy)
+    }
+
+    /// Whether that is likely too, so that views leave the CPU time out.
+    pub fn is_cpu_unreliable(&self) -> bool {
+        !cpu::is_reliable(self.metric(Metric::Cpu), self.metric(Metric::CpuVariance), self.busy)
+    }
+
+    /// The value of `metric`, if it is known well enough to be shown.
+    pub fn shown(&self, metric: Metric) -> Option<u64> {
+        self.metrics[metric as usize].filter(|_| metric != Metric::Cpu || !self.is_cpu_unreliable())
     }
 
     /// Whether waiting for a core took 5% of the time, and more than the odd time slice.

@@ -33,7 +33,7 @@ const OUR_VERSION: (&str, &str) = ("timertree_format", "1");
 /// The metadata key and value that give the version of ML-Agents' format that ours extends.
 const BASE_VERSION: (&str, &str) = ("timer_format_version", "0.1.0");
 
-/// The key of a node's CPU time if that accounts for only a part of its total.
+/// The key of a node's CPU time if that accounts for only a part of its total, or is unreliable.
 const PARTIAL_CPU: &str = "partial_cpu";
 
 fn is_version_key(key: &str) -> bool {

@@ -34,6 +34,8 @@ pub struct Habit {
     off_cpu: u16,
     error: u16,
     readings: u8,
+    /// The sum of the likely errors of the forecasts since the last reading, in nanoseconds.
+    unchecked: u32,
 }
 
 /// Nanoseconds.
@@ -66,7 +68,7 @@ impl Habit {
     pub fn or_guess(self, is_wait: bool, is_lengthy: bool) -> Self {
         let off_cpu = if is_wait { WHOLE * 9 / 10 } else { 0 } as u16;
         let error = if is_wait || is_lengthy { WHOLE / 2 } else { WHOLE / 5 } as u16;
-        if self.error == 0 { Self { off_cpu, error, readings: 0 } } else { self }
+        if self.error == 0 { Self { off_cpu, error, ..self } } else { self }
     }
 
     #[inline]
@@ -85,6 +87,16 @@ impl Habit {
         let (error, new_error) = (f32::from(self.error), miss.abs() * (stretches as f32).sqrt());
         let error = error + (new_error - error) / f32::from((readings + 1).min(MEMORY));
         let error = (error as u32).clamp(LEAST_ERROR, WHOLE) as u16;
-        Self { off_cpu: ((off_cpu + 0.5) as u32).min(WHOLE) as u16, error, readings }
+        Self { off_cpu: ((off_cpu + 0.5) as u32).min(WHOLE) as u16, error, readings, unchecked: 0 }
+    }
+
+    /// Takes in that some stretches were charged with a likely `error` of so many nanoseconds. Returns
+    /// what that adds to the variance of their node's time, in square microseconds.
+    ///
+    /// Forecasts that rest on the same readings err alike, so their errors add up before they are squared.
+    pub fn add_error(&mut self, error: u64) -> u64 {
+        let before = u64::from(self.unchecked);
+        self.unchecked = before.saturating_add(error).try_into().unwrap_or(u32::MAX);
+        (error as f64 * (error as f64 + 2.0 * before as f64) / 1e6) as u64
     }
 }

@@ -43,6 +43,8 @@ struct SharedUsage {
     ready: AtomicU64,
     /// How far `off_cpu` may be wrong. It is negative where the errors below the node cancel out.
     uncertain: AtomicU64,
+    /// The square of the likely error of `off_cpu`, in square microseconds. It can be negative likewise.
+    variance: AtomicU64,
     /// The node's index in the tree.
     node: u32,
     older: Option<&'static SharedUsage>,
@@ -85,9 +87,9 @@ fn usage_of(tree: &Tree, node: &ThreadNode) -> Option<&'static NodeUsage> {
 fn add_usage(tree: &Tree, node: &ThreadNode) -> Option<&'static NodeUsage> {
     let (index, list) = (tree.shared.nodes.index_of(node)?, &tree.shared.usage.newest);
     let cache = tree.cache(node)?;
-    let (off_cpu, ready, uncertain) = Default::default();
+    let (off_cpu, ready, uncertain, variance) = Default::default();
     let (allocations, node, older) = (&cache.allocations, index as u32, list.get());
-    let shared = SharedUsage { allocations, off_cpu, ready, uncertain, node, older };
+    let shared = SharedUsage { allocations, off_cpu, ready, uncertain, variance, node, older };
     let usage = tree.arena.store(NodeUsage {
         shared,
         habits: Default::default(),

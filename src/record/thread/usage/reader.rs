@@ -22,11 +22,13 @@ const WORTH_THE_QUEUE: u64 = 20_000_000;
 pub struct Usage {
     pub allocations: u64,
     pub bytes: u64,
-    /// The part of the node's total whose CPU time is known. If it is 0, so are the next three.
+    /// The part of the node's total whose CPU time is known. If it is 0, so are the next four.
     pub measured: u64,
     pub cpu: u64,
     pub ready: u64,
     pub uncertain: u64,
+    /// In square microseconds.
+    pub variance: u64,
 }
 
 impl Usage {
@@ -46,6 +48,7 @@ struct Sums {
     off_cpu: u64,
     ready: u64,
     uncertain: u64,
+    variance: u64,
 }
 
 impl Sums {
@@ -55,11 +58,12 @@ impl Sums {
             off_cpu,
             ready,
             uncertain,
+            variance,
             ..
         } = usage;
-        let [allocations, bytes, off_cpu, ready, uncertain] =
-            [count, bytes, off_cpu, ready, uncertain].map(|sum| sum.load(Acquire));
-        Self { allocations, bytes, off_cpu, ready, uncertain }
+        let [allocations, bytes, off_cpu, ready, uncertain, variance] =
+            [count, bytes, off_cpu, ready, uncertain, variance].map(|sum| sum.load(Acquire));
+        Self { allocations, bytes, off_cpu, ready, uncertain, variance }
     }
 
     fn add(&mut self, other: &Self) {
@@ -68,6 +72,7 @@ impl Sums {
         self.off_cpu = self.off_cpu.wrapping_add(other.off_cpu);
         self.ready = self.ready.wrapping_add(other.ready);
         self.uncertain = self.uncertain.wrapping_add(other.uncertain);
+        self.variance = self.variance.wrapping_add(other.variance);
     }
 }
 
@@ -234,11 +239,12 @@ impl Entry {
         let off_cpu = advance(&mut reported.off_cpu, sums.off_cpu, total);
         let ready = advance(&mut reported.ready, sums.ready, off_cpu);
         let uncertain = advance(&mut reported.uncertain, sums.uncertain, total);
+        let variance = advance(&mut reported.variance, sums.variance, u64::MAX);
         let usage = Usage { allocations, bytes, ..Usage::default() };
         if !self.has_cpu_time() {
             return usage;
         }
-        Usage { measured: total, cpu: total - off_cpu, ready, uncertain, ..usage }
+        Usage { measured: total, cpu: total - off_cpu, ready, uncertain, variance, ..usage }
     }
 
     /// A short call that blocks goes unseen, so most of the time must lie in long calls. That holds

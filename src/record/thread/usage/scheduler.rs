@@ -79,6 +79,8 @@ pub struct Interval {
     pub off_cpu: u64,
     pub has_slept: bool,
     pub was_preempted: bool,
+    /// The thread left the CPU only once.
+    pub has_one_absence: bool,
 }
 
 pub struct Scheduler {
@@ -133,8 +135,10 @@ impl Scheduler {
         }
         let now = self.clock.switches()?;
         let before = std::mem::replace(&mut self.switches, now);
-        let [has_slept, was_preempted] = [0, 1].map(|at| now[at] != before[at]);
-        Some(Interval { wall, off_cpu, has_slept, was_preempted })
+        let switches = [0, 1].map(|at| now[at].wrapping_sub(before[at]));
+        let [has_slept, was_preempted] = switches.map(|count| count > 0);
+        let has_one_absence = matches!(switches, [1, 0] | [0, 1]);
+        Some(Interval { wall, off_cpu, has_slept, was_preempted, has_one_absence })
     }
 
     /// The part of an interval for which the thread was ready, given the time that seems `preempted`.

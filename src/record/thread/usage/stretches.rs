@@ -17,6 +17,9 @@ pub const LENGTHY: u64 = 250_000;
 /// A lengthy stretch is a surprise if its forecast is likely to be off by this many nanoseconds.
 const SURPRISING_ERROR: u64 = 40_000;
 
+/// One reading scales the likely errors of its forecasts by a factor within these bounds.
+const ERROR_SCALES: [f64; 2] = [0.2, 3.0];
+
 const MAX_ENTRIES: usize = 24;
 
 /// A reading is needed when so many entries are in use. The last ones are kept for surprises.
@@ -114,6 +117,14 @@ impl Stretches {
             let weight = (entry.error.max(1) as f64).powi(2) / f64::from(entry.count);
             *claim = Claim { limit, given: entry.expected, weight };
         }
+        // A single absence does not lie in stretches that are far too short for it. A hypervisor takes
+        // time without a switch, so a node that is known to sleep keeps its claim.
+        let has_room = |claim: &Claim| claim.limit >= interval.off_cpu / 2;
+        if interval.has_one_absence && off_cpu.iter().any(has_room) {
+            for (claim, entry) in off_cpu.iter_mut().zip(self.entries()) {
+                claim.limit = if entry.may_sleep || has_room(claim) { claim.limit } else { 0 };
+            }
+        }
         apportion(interval.off_cpu, off_cpu);
 
         // Where the thread both slept and was preempted, the nodes that never sleep were preempted.
@@ -126,27 +137,44 @@ impl Stretches {
         }
         apportion(ready_time(ready.iter().map(|claim| claim.given).sum()), ready);
 
+        for ((entry, claim), ready) in self.entries().zip(&*off_cpu).zip(&*ready) {
+            bump(&entry.usage.shared.off_cpu, claim.given.wrapping_sub(entry.expected));
+            bump(&entry.usage.shared.ready, ready.given);
+        }
+        if interval.has_slept != interval.was_preempted {
+            self.learn_who_sleeps(interval, off_cpu);
+        }
+        self.note_errors_and_learn(tree, interval, off_cpu);
+    }
+
+    /// Records how far the division may be wrong, at most and likely, and updates the habits.
+    fn note_errors_and_learn(&self, tree: &Tree, interval: &Interval, off_cpu: &[Claim]) {
         let length = off_cpu.iter().map(|claim| claim.limit).fold(0, u64::saturating_add);
         let in_doubt = interval.off_cpu.min(length.saturating_sub(interval.off_cpu));
         let all_weight: f64 = off_cpu.iter().map(|claim| claim.weight).sum();
-        let mut all_uncertain = 0u64;
-        for ((entry, claim), ready) in self.entries().zip(&*off_cpu).zip(&*ready) {
-            let (shared, others) = (&entry.usage.shared, length - claim.limit);
-            let uncertain = in_doubt.min(claim.limit).min(others);
-            bump(&shared.off_cpu, claim.given.wrapping_sub(entry.expected));
-            bump(&shared.ready, ready.given);
-            bump(&shared.uncertain, uncertain);
+        // If the forecasts together came closer to the reading than was expected, each likely did so.
+        let expected = self.entries().map(|entry| entry.expected).fold(0, u64::saturating_add);
+        let miss = interval.off_cpu.abs_diff(expected) as f64 / all_weight.sqrt();
+        let error_scale = miss.clamp(ERROR_SCALES[0], ERROR_SCALES[1]);
+
+        let (mut all_uncertain, mut all_variance) = (0u64, 0u64);
+        for (entry, claim) in self.entries().zip(off_cpu) {
+            let uncertain = in_doubt.min(claim.limit).min(length - claim.limit);
+            // Since the sum is known, an entry errs no more than the others do together.
+            let error = (all_weight - claim.weight).sqrt().min(entry.error as f64) * error_scale;
+            let mut habit = entry.habit.get();
+            let variance = habit.add_error(uncertain.min(error as u64));
+            bump(&entry.usage.shared.uncertain, uncertain);
+            bump(&entry.usage.shared.variance, variance);
             all_uncertain = all_uncertain.wrapping_add(uncertain);
+            all_variance = all_variance.wrapping_add(variance);
             // A reading tells of the entry that was most in doubt, and of any that it leaves no doubt about.
             if claim.limit > 0
                 && (2.0 * claim.weight >= all_weight || uncertain <= claim.limit / 32)
             {
-                let share = claim.given as f32 / claim.limit as f32;
-                entry.habit.set(entry.habit.get().learn(share, entry.count));
+                habit = habit.learn(claim.given as f32 / claim.limit as f32, entry.count);
             }
-        }
-        if interval.has_slept != interval.was_preempted {
-            self.learn_who_sleeps(interval, off_cpu);
+            entry.habit.set(habit);
         }
         // However the time was divided, it all lies within the node that holds every stretch.
         if all_uncertain > 0 {
@@ -154,6 +182,7 @@ impl Stretches {
             let above = nodes.reduce(|a, b| common_ancestor(tree, a, b));
             if let Some(usage) = above.and_then(|at| usage_of(tree, tree.node(at as usize)?)) {
                 bump(&usage.shared.uncertain, all_uncertain.wrapping_neg());
+                bump(&usage.shared.variance, all_variance.wrapping_neg());
             }
         }
     }
