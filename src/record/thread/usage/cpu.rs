@@ -6,7 +6,7 @@
 //!
 //! A reading after a single stretch is exact. Where readings would cost more than the budget, they
 //! come in bursts, and after each stretch that is a surprise. The time between them is apportioned by
-//! what they have shown of each node, and the most by which that can be wrong is recorded too.
+//! what they have shown of each node, and how far that can be wrong, at most and likely, is recorded too.
 
 use std::sync::atomic::Ordering::{Relaxed, Release};
 

@@ -90,6 +90,12 @@ impl Habit {
         Self { off_cpu: ((off_cpu + 0.5) as u32).min(WHOLE) as u16, error, readings, unchecked: 0 }
     }
 
+    /// Takes in that a forecast, together with others, missed by `scale` times its likely error.
+    pub fn scale_error(self, scale: f64) -> Self {
+        let error = f64::from(self.error) * (1.0 + (scale - 1.0) / f64::from(MEMORY));
+        Self { error: (error as u32).clamp(LEAST_ERROR, WHOLE) as u16, ..self }
+    }
+
     /// Takes in that some stretches were charged with a likely `error` of so many nanoseconds. Returns
     /// what that adds to the variance of their node's time, in square microseconds.
     ///

@@ -173,6 +173,8 @@ impl Stretches {
                 && (2.0 * claim.weight >= all_weight || uncertain <= claim.limit / 32)
             {
                 habit = habit.learn(claim.given as f32 / claim.limit as f32, entry.count);
+            } else if claim.limit > 0 {
+                habit = habit.scale_error(error_scale);
             }
             entry.habit.set(habit);
         }
