@@ -26,6 +26,8 @@ mod shapes;
 mod timeline;
 mod timers;
 mod tools;
+#[cfg(feature = "peers")]
+mod tracy;
 mod trees;
 mod usage;
 mod walks;

@@ -4,11 +4,9 @@ use std::collections::HashMap;
 use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
-use crate::shapes;
 use crate::timers::{Finish, Timer};
-use crate::usage::cpu_seconds;
+use crate::{shapes, tracy};
 
 /// Defines a macro for `shapes!` from the statement that opens a peer's scope.
 macro_rules! timed_by {
@@ -48,8 +46,14 @@ const fn of_single_calls(timer: Timer, frame: fn(&dyn Fn())) -> Timer {
     Timer { frame, most_calls: MOST_SINGLE_CALLS, ..timer }
 }
 
-const TRACY: Timer =
-    of_single_calls(Timer::new("tracy-client", shapes!(tracy_fn), tracy), |work| work());
+const TRACY: Timer = of_single_calls(
+    Timer::new("tracy-client, no viewer", shapes!(tracy_fn), tracy::alone),
+    |work| work(),
+);
+
+/// The peers that run only in large trees, where adding up is much of the work.
+pub const TREE_PEERS: [Timer; 1] =
+    [Timer::new("tracy-client, summed by path", shapes!(tracy_fn), tracy::with_viewer)];
 
 pub const PEERS: [Timer; 7] = [
     Timer::new("profi", shapes!(profi_fn), profi),
@@ -115,19 +119,6 @@ fn coarse_prof() -> Finish {
         let rate = |cells: &[&str]| cells.last()?.strip_suffix("Hz")?.parse().ok();
         Some((sum_rows(&table, rate) * seconds) as u64)
     })
-}
-
-/// Tracy aggregates in its viewer. None is connected, which only favours the peer.
-fn tracy() -> Finish {
-    let _client = tracy_client::Client::start();
-    // A thread of Tracy's first reads the symbol tables, which is no cost of a call.
-    let is_busy = || {
-        let before = cpu_seconds();
-        std::thread::sleep(Duration::from_millis(100));
-        cpu_seconds() - before > 0.003
-    };
-    let _ = (0..50).find(|_| !is_busy());
-    Box::new(|| None)
 }
 
 fn puffin() -> Finish {

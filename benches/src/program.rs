@@ -14,11 +14,14 @@ use crate::tools::{cargo, checkout, here};
 /// need no lock, and their speed does not depend on what else lies in the heap.
 const LARGE_MALLOC_CACHE: &str = "glibc.malloc.tcache_count=4096";
 
-pub fn build_rl_env(name: &str, features: &str) -> PathBuf {
+/// The default features but for those that keep a history, CPU time and steps.
+const WITHOUT_WHY: [&str; 2] = ["--no-default-features", "--features=ipc,flamegraph,diff"];
+
+/// `features` are arguments of cargo's.
+pub fn build_rl_env(name: &str, features: &[&str]) -> PathBuf {
     let target = here().join("target/rl_env");
-    let build =
-        ["build", "--release", "--example", "rl_env", "--features", features, "--target-dir"];
-    cargo(checkout(), &[&build[..], &[&target.to_string_lossy()]].concat());
+    let build = ["build", "--release", "--example", "rl_env", "--target-dir"];
+    cargo(checkout(), &[&build[..], &[&target.to_string_lossy()], features].concat());
     std::fs::copy(target.join("release/examples/rl_env"), target.join(name)).expect("it was built");
     target.join(name)
 }
@@ -37,7 +40,7 @@ fn cpu_of_children() -> f64 {
 /// Runs one after the other differ by far more than 1% on a shared machine. So both builds run at
 /// the same time on one core, where they meet the same noise, and their CPU times are compared.
 pub fn report() {
-    let programs = [build_rl_env("on", ""), build_rl_env("off", "off")];
+    let programs = [build_rl_env("on", &[]), build_rl_env("off", &["--features=off"])];
     let outputs = ["on", "off"].map(|threads| {
         let [more, with_cache] =
             ["", LARGE_MALLOC_CACHE].map(|tunables| compare(&programs, threads, tunables));
@@ -46,6 +49,10 @@ pub fn report() {
         counts(&Profile::load(here().join("target/out/timers.json")).expect("it was saved"))
     });
     assert_eq!(outputs[0], outputs[1], "both modes must count the same calls");
+
+    let more =
+        compare(&[build_rl_env("without_why", &WITHOUT_WHY), programs[1].clone()], "off", "");
+    println!("rl_env without threads and without the feature why: {more}% more");
 }
 
 fn counts(profile: &Profile) -> BTreeSet<(usize, String, u64)> {

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker};
 use timertree::{TimedFuture, timed};
 
 #[cfg(feature = "peers")]
-pub use crate::peers::PEERS;
+pub use crate::peers::{PEERS, TREE_PEERS};
 use crate::profiles::timed_calls;
 use crate::rounds::Spread;
 use crate::shapes;
@@ -35,6 +35,8 @@ impl Timer {
 
 #[cfg(not(feature = "peers"))]
 pub const PEERS: [Timer; 0] = [];
+#[cfg(not(feature = "peers"))]
+pub const TREE_PEERS: [Timer; 0] = [];
 
 /// The share of the true `calls` that a timer reported; NaN if the timer gives no count.
 pub fn share_reported(reported: Option<u64>, calls: u64) -> f64 {

@@ -76,7 +76,7 @@ pub fn report() {
 /// Half as many substeps make `step` nearly twice as fast. The question is asked for the factor
 /// that its CPU time really changed by.
 fn report_rl_env(folder: &Path) {
-    let program = build_rl_env("on", "");
+    let program = build_rl_env("on", &[]);
     for workers in ["1", "2"] {
         let train = |substeps: &str| {
             let mut command = Command::new(&program);

@@ -46,4 +46,10 @@ pub const CRATES: &[RealCrate] = &[
         input: MARKDOWN,
         sizes: [30, 1],
     },
+    RealCrate {
+        package: Package("regex-lite", "0.1.9"),
+        features: &["std", "string"],
+        input: MARKDOWN,
+        sizes: [10, 1],
+    },
 ];

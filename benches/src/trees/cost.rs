@@ -6,7 +6,7 @@
 use super::{SIZES, checked_nodes};
 use crate::rounds::{Spread, in_child};
 use crate::settings;
-use crate::timers::{self, CLOCK, PEERS, SCOPE_TIMERS, Timer, UNTIMED};
+use crate::timers::{self, CLOCK, PEERS, SCOPE_TIMERS, TREE_PEERS, Timer, UNTIMED};
 use crate::usage::{cpu_seconds, thread_seconds_of};
 use crate::walks::{Walk, walks};
 
@@ -19,7 +19,7 @@ const WALKS_A_TURN: usize = 16 * WALKS_A_FRAME;
 const FLOOR: Timer = Timer::new("two raw reads in each call", CLOCK, || Box::new(|| None));
 
 fn all_timers() -> impl Iterator<Item = Timer> {
-    SCOPE_TIMERS.into_iter().chain([FLOOR]).chain(PEERS)
+    SCOPE_TIMERS.into_iter().chain([FLOOR]).chain(TREE_PEERS).chain(PEERS)
 }
 
 fn is_ours(timer: &Timer) -> bool {
@@ -105,7 +105,7 @@ pub fn report() {
         }
     }
 
-    let (ours, peers) = (&rows[..SCOPE_TIMERS.len()], &rows[rows.len() - PEERS.len()..]);
+    let (ours, peers) = (&rows[..SCOPE_TIMERS.len()], &rows[SCOPE_TIMERS.len() + 1..]);
     let clock: Spread = ours[0].1.iter().flatten().map(|cost| cost.two_reads).collect();
     println!("The CPU time that a call adds, over two raw clock reads, which take {clock:.1} ns.");
     println!("Median (lowest–highest) of {} processes, with aggregation.\n", settings::rounds());
