@@ -81,7 +81,7 @@ impl Node {
         self.node().elapsed().map(seconds)
     }
 
-    /// The time on a CPU, with the children's, where that was measured.
+    /// The time on a CPU, with the children's, where that is known well enough.
     #[getter]
     fn cpu_time(&self) -> Option<f64> {
         self.node().cpu_time().map(seconds)
