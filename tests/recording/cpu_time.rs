@@ -163,6 +163,23 @@ fn an_estimate_is_left_out_until_the_run_is_long_enough_for_it() {
 }
 
 #[test]
+fn a_reading_after_a_take_brings_back_no_scope_from_before_it() {
+    on_fake_scheduler(|clock| {
+        clock.set_read_cost(2000);
+        for round in 0..20 {
+            let names = [format!("first {round}"), format!("second {round}")];
+            for name in names.iter().cycle().take(200) {
+                let _scope = scope(name.clone());
+                clock.advance(30 * US);
+                clock.sleep(30 * US);
+            }
+            let profile = take();
+            assert!(profile.root().children().map(|node| node.name()).eq(&names), "{profile}");
+        }
+    });
+}
+
+#[test]
 fn a_long_sleep_and_a_long_computation_that_share_a_reading_are_told_apart() {
     on_fake_scheduler(|clock| {
         clock.set_read_cost(1000);
