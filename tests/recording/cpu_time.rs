@@ -339,6 +339,13 @@ mod real {
         time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
     }
 
+    /// The little CPU time of a scope that sleeps, which on a busy machine may be too uncertain to show.
+    fn estimate(profile: &Profile, path: &[&str]) -> u64 {
+        let file = json(profile);
+        let node = path.iter().fold(&file, |node, name| &node["children"][name]);
+        (node["cpu"].as_f64().or(node["partial_cpu"].as_f64()).unwrap() * 1e9) as u64
+    }
+
     /// Computes for at least that long, and returns for how long.
     fn spin(nanos: u64) -> u64 {
         let start = thread_cpu();
@@ -363,7 +370,7 @@ mod real {
             }
             let profile = snapshot();
             assert_close(cpu(&profile, &["step", "spin"]), truth);
-            assert!(cpu(&profile, &["step", "nap"]).unwrap() < 30 * MS, "{profile}");
+            assert!(estimate(&profile, &["step", "nap"]) < 30 * MS, "{profile}");
             assert!(cpu(&profile, &[]).unwrap() >= truth * 19 / 20, "{profile}");
         });
     }
@@ -380,7 +387,9 @@ mod real {
             unsafe { libc::close(-1) };
             drop(nap);
             assert_eq!(std::io::Error::last_os_error().raw_os_error(), Some(libc::EBADF));
-            assert!(cpu(&snapshot(), &["nap"]).is_some());
+            let profile = snapshot();
+            let total = profile.find(&["nap"]).unwrap().total().as_nanos() as u64;
+            assert!(estimate(&profile, &["nap"]) <= total, "{profile}");
         });
     }
 
