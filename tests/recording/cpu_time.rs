@@ -378,9 +378,12 @@ mod real {
     #[test]
     fn the_end_of_a_long_call_keeps_errno() {
         alone::alone(|| {
-            let limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-            // SAFETY: the call only reads `limit`. With it, no file can be opened.
-            unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &limit) };
+            let allow_files = |files| {
+                let limit = libc::rlimit { rlim_cur: files, rlim_max: 64 };
+                // SAFETY: the call only reads `limit`.
+                assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &limit) }, 0);
+            };
+            allow_files(0);
             let nap = scope("nap");
             std::thread::sleep(Duration::from_millis(2));
             // SAFETY: no file has this descriptor.
@@ -388,6 +391,7 @@ mod real {
             drop(nap);
             assert_eq!(std::io::Error::last_os_error().raw_os_error(), Some(libc::EBADF));
             let profile = snapshot();
+            allow_files(64);
             let total = profile.find(&["nap"]).unwrap().total().as_nanos() as u64;
             assert!(estimate(&profile, &["nap"]) <= total, "{profile}");
         });
