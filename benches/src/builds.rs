@@ -2,10 +2,9 @@
 
 use std::hint::black_box;
 use std::path::PathBuf;
-use std::process::Command;
 
 use crate::rounds::Spread;
-use crate::tools::{cargo, here, run};
+use crate::tools::{cargo, here, inspect_program};
 
 const CLEAN_BUILDS: usize = 3;
 
@@ -65,10 +64,9 @@ fn size_of_timed(x: u64) -> u64 {
 
 fn code_size() {
     black_box([size_of_plain, size_of_timed]);
-    let program = std::env::current_exe().expect("this program's path");
-    let (symbols, _) = run(Command::new("nm").arg("--print-size").arg(program));
+    let symbols = inspect_program("nm", &["--print-size"]);
     let size = |name: &str| {
-        let line = symbols.lines().find(|line| line.ends_with(name)).expect("the symbol is there");
+        let line = symbols.iter().find(|line| line.ends_with(name)).expect("the symbol is there");
         u64::from_str_radix(line.split(' ').nth(1).expect("a size"), 16).expect("a hex number")
     };
     println!(

@@ -17,7 +17,7 @@ const LOADS: [&str; 5] = ["computing", "sleeping", "many", "erratic", "crowded"]
 const MANY_SCOPES: usize = 100;
 /// The milliseconds of a short and a long run.
 const RUNS: [&str; 2] = ["200", "2000"];
-/// The cost is measured after one such time, for two more.
+/// The cost is measured after this time, for twice as long.
 const WARM_UP: Duration = Duration::from_millis(200);
 const MOST_ROUNDS: usize = 5;
 

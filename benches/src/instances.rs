@@ -5,9 +5,8 @@
 
 use std::collections::BTreeSet;
 use std::hint::black_box;
-use std::process::Command;
 
-use crate::tools::run;
+use crate::tools::inspect_program;
 
 #[timertree::timed]
 #[inline(never)]
@@ -15,12 +14,6 @@ use crate::tools::run;
 fn uses_the_hot_path() {
     let _scope = timertree::scope("literal");
     black_box(timertree::snapshot());
-}
-
-/// The lines that a tool prints about this program.
-fn lines_of(tool: &str, arguments: &[&str]) -> Vec<String> {
-    let program = std::env::current_exe().expect("this program's path");
-    run(Command::new(tool).args(arguments).arg(program)).0.lines().map(String::from).collect()
 }
 
 /// The hexadecimal numbers in a line.
@@ -31,9 +24,10 @@ fn addresses(line: &str) -> impl Iterator<Item = u64> {
 
 /// The addresses that [`uses_the_hot_path`] calls, directly or through a pointer.
 fn called() -> BTreeSet<u64> {
-    let code = lines_of("objdump", &["--no-show-raw-insn", "--disassemble=uses_the_hot_path"]);
+    let code =
+        inspect_program("objdump", &["--no-show-raw-insn", "--disassemble=uses_the_hot_path"]);
     let mut called: BTreeSet<u64> = code.iter().flat_map(|line| addresses(line)).collect();
-    for relocation in lines_of("objdump", &["--dynamic-reloc"]) {
+    for relocation in inspect_program("objdump", &["--dynamic-reloc"]) {
         if let [pointer, target] = addresses(&relocation).collect::<Vec<_>>()[..]
             && called.contains(&pointer)
         {
@@ -48,7 +42,7 @@ pub fn check() {
         return;
     }
     black_box(uses_the_hot_path as fn());
-    let (called, symbols) = (called(), lines_of("nm", &["--demangle"]));
+    let (called, symbols) = (called(), inspect_program("nm", &["--demangle"]));
     let is_own = |name: &str| {
         let is_called = |line: &&String| addresses(line).take(1).any(|at| called.contains(&at));
         let symbol = symbols.iter().filter(|line| line.ends_with(name)).find(is_called);

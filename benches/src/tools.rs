@@ -21,6 +21,12 @@ pub fn run(command: &mut Command) -> (String, f64) {
     (String::from_utf8_lossy(&output.stdout).into(), start.elapsed().as_secs_f64())
 }
 
+/// The lines that a tool prints about this program.
+pub fn inspect_program(tool: &str, arguments: &[&str]) -> Vec<String> {
+    let program = std::env::current_exe().expect("this program's path");
+    run(Command::new(tool).args(arguments).arg(program)).0.lines().map(String::from).collect()
+}
+
 pub fn cargo(folder: &Path, arguments: &[&str]) -> f64 {
     // A dependency from git or a registry is not built incrementally, though one from a path is.
     let mut cargo = Command::new(env!("CARGO"));

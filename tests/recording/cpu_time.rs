@@ -25,11 +25,16 @@ fn cpu(profile: &Profile, path: &[&str]) -> Option<u64> {
     node.cpu_time().map(|time| time.as_nanos() as u64)
 }
 
-/// A time of a node in the JSON file, in nanoseconds; 0 if it is absent.
-fn stored(profile: &Profile, path: &[&str], key: &str) -> u64 {
+/// A time of a node in the JSON file, in nanoseconds.
+fn find_stored(profile: &Profile, path: &[&str], key: &str) -> Option<u64> {
     let file = json(profile);
     let node = path.iter().fold(&file, |node, name| &node["children"][name]);
-    (node[key].as_f64().unwrap_or(0.0) * 1e9).round() as u64
+    Some((node[key].as_f64()? * 1e9).round() as u64)
+}
+
+/// Like [`find_stored`], but 0 if the time is absent.
+fn stored(profile: &Profile, path: &[&str], key: &str) -> u64 {
+    find_stored(profile, path, key).unwrap_or(0)
 }
 
 #[track_caller]
@@ -341,9 +346,7 @@ mod real {
 
     /// The little CPU time of a scope that sleeps, which on a busy machine may be too uncertain to show.
     fn estimate(profile: &Profile, path: &[&str]) -> u64 {
-        let file = json(profile);
-        let node = path.iter().fold(&file, |node, name| &node["children"][name]);
-        (node["cpu"].as_f64().or(node["partial_cpu"].as_f64()).unwrap() * 1e9) as u64
+        ["cpu", "partial_cpu"].iter().find_map(|key| find_stored(profile, path, key)).unwrap()
     }
 
     /// Computes for at least that long, and returns for how long.

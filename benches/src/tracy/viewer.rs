@@ -20,7 +20,8 @@ const DESCRIPTION_BYTES: usize = 1170;
 const FRAME_BYTES: usize = 256 << 10;
 const DICTIONARY_BYTES: usize = 64 << 10;
 
-/// The kinds of event. The next two after each of these hold a time of 4 and of 2 bytes, in place of 8.
+/// The kinds of event. A zone, which is Tracy's word for a call, begins and ends with one of three kinds
+/// in a row, whose times take 8, 4 and 2 bytes.
 const ZONE_BEGIN: u8 = 19;
 const ZONE_END: u8 = 25;
 const KEEP_ALIVE: u8 = 74;

@@ -8,12 +8,13 @@
 //! The functions that they call have four marks:
 //! - They are generic, so they are compiled in the user's crate, where a thread-local is cheapest.
 //!   The compiler would reuse an instance that the library has compiled for itself, so what the library
-//!   compiles, to serve its other copies, sets `SERVES`. That changes nothing but the instance.
+//!   compiles, to serve its other copies, sets `SERVES`. Those instances behave the same.
 //! - They are `extern "C"` because they never unwind, which spares callers their cleanup code.
 //! - Two are called on a cold path, so that a function is laid out for being muted or switched off.
 //!   When it records, the two jumps that this costs hide behind the reads of the clock.
 //! - Those two are called through a pointer. The compiler charges far less for such a call when it
 //!   decides what to inline, so more small functions are inlined as they would be without the timer.
+//!   With `SERVES` the caller is never inlined into a user's function, so it calls them directly.
 
 use std::sync::atomic::Ordering::{Relaxed, Release};
 

@@ -58,12 +58,12 @@ impl RowFigures<'_> {
         time.checked_div(calls.into()).map(|mean| mean.try_into().unwrap_or(u64::MAX))
     }
 
-    /// Whether the readings alone would let the CPU time be wrong by more than is allowed.
+    /// Whether the CPU time could, at worst, be off by more than the allowed error.
     pub fn is_cpu_estimate(&self) -> bool {
         self.metric(Metric::CpuUncertain) > cpu::allowed_error(self.metric(Metric::Cpu), self.busy)
     }
 
-    /// Whether that is likely too, so that views leave the CPU time out.
+    /// Whether the CPU time may well be off by more than the allowed error. Views then leave it out.
     pub fn is_cpu_unreliable(&self) -> bool {
         !cpu::is_reliable(self.metric(Metric::Cpu), self.metric(Metric::CpuVariance), self.busy)
     }

@@ -112,16 +112,15 @@ fn numbers(node: Node<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Re
 }
 
 fn metrics(node: Node<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let has_cpu_time = node.cpu_time().is_some();
+    let shows_cpu = node.cpu_time().is_some();
     for metric in Metric::all() {
         let (value, is_known) = (node.metric(metric), node.reported_metric(metric).is_some());
         let is_given = match metric {
-            Metric::CpuMeasured => value > 0 && (value != node.stats().total || !has_cpu_time),
+            Metric::CpuMeasured => value > 0 && (value != node.stats().total || !shows_cpu),
             Metric::Ready | Metric::CpuUncertain | Metric::CpuVariance => value > 0,
             _ => value > 0 || is_known,
         };
-        let key =
-            if metric == Metric::Cpu && !has_cpu_time { PARTIAL_CPU } else { metric.info().key };
+        let key = if metric == Metric::Cpu && !shows_cpu { PARTIAL_CPU } else { metric.info().key };
         if is_given {
             write!(out, r#", "{key}": {}"#, Exact(value, metric.info().unit))?;
         }

@@ -35,7 +35,7 @@ pub struct Habit {
     error: u16,
     readings: u8,
     /// The sum of the likely errors of the forecasts since the last reading, in nanoseconds.
-    unchecked: u32,
+    error_since_reading: u32,
 }
 
 /// Nanoseconds.
@@ -87,7 +87,12 @@ impl Habit {
         let (error, new_error) = (f32::from(self.error), miss.abs() * (stretches as f32).sqrt());
         let error = error + (new_error - error) / f32::from((readings + 1).min(MEMORY));
         let error = (error as u32).clamp(LEAST_ERROR, WHOLE) as u16;
-        Self { off_cpu: ((off_cpu + 0.5) as u32).min(WHOLE) as u16, error, readings, unchecked: 0 }
+        Self {
+            off_cpu: ((off_cpu + 0.5) as u32).min(WHOLE) as u16,
+            error,
+            readings,
+            error_since_reading: 0,
+        }
     }
 
     /// Takes in that a forecast, together with others, missed by `scale` times its likely error.
@@ -101,8 +106,8 @@ impl Habit {
     ///
     /// Forecasts that rest on the same readings err alike, so their errors add up before they are squared.
     pub fn add_error(&mut self, error: u64) -> u64 {
-        let before = u64::from(self.unchecked);
-        self.unchecked = before.saturating_add(error).try_into().unwrap_or(u32::MAX);
+        let before = u64::from(self.error_since_reading);
+        self.error_since_reading = before.saturating_add(error).try_into().unwrap_or(u32::MAX);
         (error as f64 * (error as f64 + 2.0 * before as f64) / 1e6) as u64
     }
 }

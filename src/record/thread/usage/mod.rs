@@ -43,7 +43,7 @@ struct SharedUsage {
     ready: AtomicU64,
     /// How far `off_cpu` may be wrong. It is negative where the errors below the node cancel out.
     uncertain: AtomicU64,
-    /// The square of the likely error of `off_cpu`, in square microseconds. It can be negative likewise.
+    /// The square of the likely error of `off_cpu`, in square microseconds. Like `uncertain`, it can be negative.
     variance: AtomicU64,
     /// The node's index in the tree.
     node: u32,

@@ -239,7 +239,7 @@ impl Entry {
         let off_cpu = advance(&mut reported.off_cpu, sums.off_cpu, total);
         let ready = advance(&mut reported.ready, sums.ready, off_cpu);
         let uncertain = advance(&mut reported.uncertain, sums.uncertain, total);
-        // A variance has no bound, but waits likewise, so that it brings no idle node into a profile.
+        // The variance waits for a round in which the node ran. Otherwise it would bring an idle node into a profile.
         let most = if total > 0 { u64::MAX } else { 0 };
         let variance = advance(&mut reported.variance, sums.variance, most);
         let usage = Usage { allocations, bytes, ..Usage::default() };

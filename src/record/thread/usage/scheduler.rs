@@ -79,8 +79,8 @@ pub struct Interval {
     pub off_cpu: u64,
     pub has_slept: bool,
     pub was_preempted: bool,
-    /// The thread left the CPU only once.
-    pub has_one_absence: bool,
+    /// There was exactly one context switch.
+    pub has_one_switch: bool,
 }
 
 pub struct Scheduler {
@@ -137,8 +137,8 @@ impl Scheduler {
         let before = std::mem::replace(&mut self.switches, now);
         let switches = [0, 1].map(|at| now[at].wrapping_sub(before[at]));
         let [has_slept, was_preempted] = switches.map(|count| count > 0);
-        let has_one_absence = matches!(switches, [1, 0] | [0, 1]);
-        Some(Interval { wall, off_cpu, has_slept, was_preempted, has_one_absence })
+        let has_one_switch = matches!(switches, [1, 0] | [0, 1]);
+        Some(Interval { wall, off_cpu, has_slept, was_preempted, has_one_switch })
     }
 
     /// The part of an interval for which the thread was ready, given the time that seems `preempted`.

@@ -117,10 +117,10 @@ impl Stretches {
             let weight = (entry.error.max(1) as f64).powi(2) / f64::from(entry.count);
             *claim = Claim { limit, given: entry.expected, weight };
         }
-        // A single absence does not lie in stretches that are far too short for it. A hypervisor takes
-        // time without a switch, so a node that is known to sleep keeps its claim.
+        // After a single context switch, the time off the CPU is one piece, which cannot lie in far shorter
+        // stretches. A hypervisor takes time without a switch, so a node that may sleep keeps its claim.
         let has_room = |claim: &Claim| claim.limit >= interval.off_cpu / 2;
-        if interval.has_one_absence && off_cpu.iter().any(has_room) {
+        if interval.has_one_switch && off_cpu.iter().any(has_room) {
             for (claim, entry) in off_cpu.iter_mut().zip(self.entries()) {
                 claim.limit = if entry.may_sleep || has_room(claim) { claim.limit } else { 0 };
             }
