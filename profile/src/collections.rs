@@ -33,6 +33,16 @@ pub(crate) fn natural_order(a: &str, b: &str) -> Ordering {
     a.len().cmp(&b.len()).then_with(|| a.cmp(b))
 }
 
+/// The positions of the bits that are set, from the lowest on.
+#[inline]
+pub fn ones(mut bitmap: u64) -> impl Iterator<Item = usize> + Clone {
+    std::iter::from_fn(move || {
+        let lowest = (bitmap != 0).then(|| bitmap.trailing_zeros() as usize)?;
+        bitmap &= bitmap - 1;
+        Some(lowest)
+    })
+}
+
 /// For each position in the sorted list, the position that its item has now.
 fn sorted_positions(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
     if len < 2 {

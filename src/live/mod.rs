@@ -12,6 +12,9 @@ mod ticker;
 #[cfg(all(feature = "ipc", any(unix, windows)))]
 pub mod viewer;
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
+
 use crate::driver::{Driver, Guest, NextStep, Task};
 use crate::mutex::Mutex;
 use crate::sys::fork::PerProcess;
@@ -30,6 +33,9 @@ enum State {
 }
 
 static STATE: PerProcess<Mutex<State>> = PerProcess::new();
+
+/// Spares each `merge` the system call that reaching the state takes. It changes under the state's lock.
+static MAY_BE_WAITING: AtomicBool = AtomicBool::new(false);
 
 struct Live {
     ticker: Ticker,
@@ -68,15 +74,20 @@ fn start(guest: Option<Guest>) -> State {
 pub(crate) fn open(has_outputs: bool, guest: Option<Guest>) -> bool {
     let (mut state, has_guest) = (STATE.get().lock(), guest.is_some());
     *state = if has_outputs { start(guest) } else { State::Waiting };
+    MAY_BE_WAITING.store(!has_outputs, Release);
     has_guest && matches!(*state, State::Running { .. })
 }
 
 /// Says that a worker is about to start, or that its profile was merged by hand.
 pub(crate) fn note_worker() {
+    if !MAY_BE_WAITING.load(Acquire) {
+        return;
+    }
     let mut state = STATE.get().lock();
     if matches!(*state, State::Waiting) {
         *state = start(None);
     }
+    MAY_BE_WAITING.store(false, Release);
 }
 
 pub(crate) fn close() {

@@ -56,6 +56,18 @@ fn entries_of(bucket: u16, count: u64) -> impl ExactSizeIterator<Item = u16> {
     (0..(count | 1).ilog2() / DIGIT_BITS + 1).map(move |at| bucket << DIGIT_BITS | digit(at))
 }
 
+/// How many of the rising `entries` are below `least`. Most calls are among their node's shorter ones,
+/// so counting in the first block, which the processor does at once, mostly spares a search.
+#[inline]
+fn count_below(entries: &[u16], least: u16) -> usize {
+    match entries.first_chunk::<16>() {
+        Some(block) if block[15] >= least => {
+            block.iter().map(|&entry| u16::from(entry < least)).sum::<u16>().into()
+        }
+        _ => entries.partition_point(|&entry| entry < least),
+    }
+}
+
 impl BucketCounts {
     #[inline]
     fn entries(&self) -> &[u16] {
@@ -129,9 +141,7 @@ impl BucketCounts {
     fn add_to_some(&mut self, bucket: u16, count: u64) {
         let entries = self.entries();
         let start = match entries.last() {
-            Some(&last) if bucket_of(last) >= bucket => {
-                entries.partition_point(|&entry| entry < bucket << DIGIT_BITS)
-            }
+            Some(&last) if bucket_of(last) >= bucket => count_below(entries, bucket << DIGIT_BITS),
             _ => entries.len(),
         };
         // Most additions change only the lowest digit.
@@ -179,13 +189,18 @@ impl BucketCounts {
         counts
     }
 
+    /// The bucket and its count, if there is only one entry.
+    #[inline(always)]
+    pub fn single(&self) -> Option<(u16, u64)> {
+        let Self::Inline { len: 1, entries } = self else { return None };
+        Some((bucket_of(entries[0]), count_of(&entries[..1])))
+    }
+
     #[inline(always)]
     pub fn add_all(&mut self, other: &Self) {
-        match other {
-            Self::Inline { len: 1, entries } => {
-                self.add(bucket_of(entries[0]), count_of(&entries[..1]))
-            }
-            _ => self.add_many(other),
+        match other.single() {
+            Some((bucket, count)) => self.add(bucket, count),
+            None => self.add_many(other),
         }
     }
 

@@ -39,21 +39,22 @@ pub struct Histogram {
 }
 
 impl Histogram {
-    /// Made of durations in rising order, each with its number of calls, and their exact extremes.
+    /// Fills an empty histogram with durations in rising order, each with its number of calls, and
+    /// their exact extremes.
     #[inline]
-    pub fn of_sorted(
+    pub fn fill(
+        &mut self,
         durations: impl ExactSizeIterator<Item = (u64, u64)>,
         (min, max): (u64, u64),
-    ) -> Self {
-        let (is_small, mut histogram) = (durations.len() <= 4, Self::default());
+    ) {
+        let is_small = durations.len() <= 4;
         let buckets = durations.map(|(nanos, count)| (log_linear(nanos, STEP_BITS) as u16, count));
         if is_small {
-            buckets.for_each(|(bucket, count)| histogram.add_to_bucket(bucket, count));
+            buckets.for_each(|(bucket, count)| self.add_to_bucket(bucket, count));
         } else {
-            histogram.counts = BucketCounts::of_sorted(buckets);
+            self.counts = BucketCounts::of_sorted(buckets);
         }
-        histogram.set_range(min, max);
-        histogram
+        self.set_range(min, max);
     }
 
     /// Adds `count` calls of `nanos` each.
@@ -106,6 +107,12 @@ impl Histogram {
     #[inline]
     pub fn buckets(&self) -> impl Iterator<Item = (u16, u64)> + '_ {
         self.counts.iter()
+    }
+
+    /// The one bucket of a histogram with only a few calls, all alike. It is quicker than [`Self::buckets`].
+    #[inline]
+    pub fn only_bucket(&self) -> Option<(u16, u64)> {
+        self.counts.single()
     }
 
     /// The number of calls measured.

@@ -1,5 +1,11 @@
-//! Text values by key, packed so that a profile copies and decodes them in two allocations.
+//! Text values by key. They are kept in their binary form, which profiles share, so that a report
+//! neither copies nor encodes them anew.
 
+use std::fmt;
+use std::sync::Arc;
+
+use super::codec::encode::push_varint;
+use super::codec::reader::ByteReader;
 use super::metrics::Unit;
 use crate::collections::sort_by;
 
@@ -70,41 +76,47 @@ impl RunState {
     }
 }
 
-/// Keys are unique and in rising order.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Metadata {
-    pub(super) text: String,
-    /// Where each key ends in `text`, and where its value does.
-    pub(super) ends: Vec<(usize, usize)>,
-}
+/// Keys are unique and in rising order. The bytes are a valid section of the binary form, or empty.
+#[derive(Clone, Default)]
+pub struct Metadata(pub(super) Arc<[u8]>);
 
 impl Metadata {
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
-        let mut start = 0;
-        self.ends.iter().map(move |&(key, value)| {
-            let pair = (&self.text[start..key], &self.text[key..value]);
-            start = value;
-            pair
-        })
+        self.bytes().map(|[key, value]| (text(key), text(value)))
+    }
+
+    /// Each key with its value.
+    fn bytes(&self) -> impl ExactSizeIterator<Item = [&[u8]; 2]> {
+        let mut lengths = ByteReader(&self.0);
+        let mut texts = lengths.bytes().unwrap_or_default();
+        let len = lengths.len(2).unwrap_or(0);
+        let mut next = move || texts.split_off(..lengths.number()? as usize);
+        (0..len).map(move |_| [next().unwrap_or_default(), next().unwrap_or_default()])
     }
 
     /// Of two values for one key, the later stands.
     pub(crate) fn packed(mut pairs: Vec<(&str, &str)>) -> Self {
         sort_by(&mut pairs, &|a, b| a.0.cmp(b.0));
-        let mut packed = Self::default();
+        let (mut texts, mut lengths, mut len) = (Vec::new(), Vec::new(), 0);
         for (at, (key, value)) in pairs.iter().enumerate() {
             if pairs.get(at + 1).is_none_or(|next| next.0 != *key) {
-                packed.text.push_str(key);
-                let key_end = packed.text.len();
-                packed.text.push_str(value);
-                packed.ends.push((key_end, packed.text.len()));
+                for text in [key, value] {
+                    texts.extend_from_slice(text.as_bytes());
+                    push_varint(&mut lengths, text.len() as u64);
+                }
+                len += 1;
             }
         }
-        packed
+        let mut bytes = Vec::new();
+        push_varint(&mut bytes, texts.len() as u64);
+        bytes.append(&mut texts);
+        push_varint(&mut bytes, len);
+        bytes.append(&mut lengths);
+        Self(bytes.into())
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.iter().find(|pair| pair.0 == key).map(|pair| pair.1)
+        self.bytes().find(|pair| pair[0] == key.as_bytes()).map(|pair| text(pair[1]))
     }
 
     /// `None` for a profile that does not say: a snapshot, an older file, or another tool's.
@@ -142,4 +154,21 @@ impl<K: AsRef<str>, V: AsRef<str>> FromIterator<(K, V)> for Metadata {
         }
         Self::packed(texts)
     }
+}
+
+impl PartialEq for Metadata {
+    fn eq(&self, other: &Self) -> bool {
+        self.bytes().eq(other.bytes())
+    }
+}
+
+impl fmt::Debug for Metadata {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.iter()).finish()
+    }
+}
+
+/// Every key and value was checked when the metadata was made.
+fn text(bytes: &[u8]) -> &str {
+    str::from_utf8(bytes).unwrap_or_default()
 }

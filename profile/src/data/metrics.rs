@@ -9,6 +9,7 @@ mod resource;
 pub use resource::Resource;
 
 use super::NodeId;
+use crate::collections::ones;
 
 /// An optional number of a node. Values add up when nodes merge, and 0 stands for no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,8 +91,8 @@ impl Metric {
         Self::all().filter(|metric| !metric.info().title.is_empty())
     }
 
-    pub fn with_key(key: &str) -> Option<Self> {
-        Self::all().find(|metric| metric.info().key == key)
+    pub fn with_key(key: &[u8]) -> Option<Self> {
+        Self::all().find(|metric| metric.info().key.as_bytes() == key)
     }
 
     pub fn info(self) -> &'static MetricInfo {
@@ -101,7 +102,11 @@ impl Metric {
 
 /// The values of every metric by node id. A column ends at its last node that has a value.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct MetricColumns([Vec<u64>; Metric::COUNT]);
+pub(crate) struct MetricColumns {
+    columns: [Vec<u64>; Metric::COUNT],
+    /// A bit for each column that is not empty.
+    present: u64,
+}
 
 impl MetricColumns {
     #[inline]
@@ -114,18 +119,25 @@ impl MetricColumns {
         if value == 0 {
             return;
         }
-        let (column, index) = (&mut self.0[metric as usize], id as usize);
+        let (column, index) = (&mut self.columns[metric as usize], id as usize);
         if column.len() <= index {
             column.resize(index + 1, 0);
+            self.present |= 1 << metric as usize;
         }
         column[index] = column[index].saturating_add(value);
     }
 
     /// The value stops at 0.
     pub fn subtract(&mut self, metric: Metric, id: NodeId, value: u64) {
-        if let Some(own) = self.0[metric as usize].get_mut(id as usize) {
+        if let Some(own) = self.columns[metric as usize].get_mut(id as usize) {
             *own = own.saturating_sub(value);
         }
+    }
+
+    /// Removes every value, but keeps the room.
+    pub fn clear(&mut self) {
+        self.columns.iter_mut().for_each(Vec::clear);
+        self.present = 0;
     }
 
     /// Whether at least one node has the metric.
@@ -135,8 +147,8 @@ impl MetricColumns {
     }
 
     /// The metrics that at least one node has.
-    pub fn present(&self) -> impl Iterator<Item = Metric> + Clone + '_ {
-        Metric::all().filter(|&metric| self.has(metric))
+    pub fn present(&self) -> impl Iterator<Item = Metric> + Clone + use<> {
+        ones(self.present).map(|index| Metric::TABLE[index].metric)
     }
 
     /// The nodes that have a value of `metric`, in rising order, each with its value.
@@ -146,6 +158,6 @@ impl MetricColumns {
 
     #[inline]
     fn column(&self, metric: Metric) -> &[u64] {
-        &self.0[metric as usize]
+        &self.columns[metric as usize]
     }
 }

@@ -13,6 +13,7 @@ pub mod histogram;
 #[cfg_attr(not(feature = "why"), path = "history/absent.rs")]
 pub mod history;
 pub mod incidents;
+mod lazy_map;
 pub mod metadata;
 pub mod metrics;
 mod name_pool;
@@ -37,7 +38,6 @@ pub mod work;
 mod worker_table;
 mod workers;
 
-use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 pub use gauge::Gauge;
@@ -47,6 +47,7 @@ pub use workers::Workers;
 use cpu::WorkerCpu;
 use history::History;
 use incidents::Incidents;
+use lazy_map::LazyMap;
 use metadata::Metadata;
 use metrics::{Metric, MetricColumns};
 use order::Order;
@@ -86,11 +87,11 @@ pub struct Profile {
     order: OnceLock<Order>,
     /// Every worker that a node's share refers to.
     #[doc(hidden)]
-    pub workers: BTreeMap<WorkerId, Worker>,
+    pub workers: LazyMap<WorkerId, Worker>,
     /// Of those workers, the ones whose CPU time is known.
-    pub(crate) worker_cpu: BTreeMap<WorkerId, WorkerCpu>,
-    pub(crate) gauges: BTreeMap<String, Gauge>,
-    pub(crate) counters: BTreeMap<String, u64>,
+    pub(crate) worker_cpu: LazyMap<WorkerId, WorkerCpu>,
+    pub(crate) gauges: LazyMap<String, Gauge>,
+    pub(crate) counters: LazyMap<String, u64>,
     #[doc(hidden)]
     pub metadata: Metadata,
     pub(crate) incidents: Incidents,
@@ -108,7 +109,9 @@ pub struct Profile {
     pub history: History,
 }
 
-#[derive(Clone, Debug)]
+/// Where speed counts, empty entries are made first and then filled in. That is much quicker than
+/// pushing full ones, because a processor stalls when it copies what it has just written in pieces.
+#[derive(Clone, Debug, Default)]
 struct NodeEntry {
     parent: NodeId,
     name: std::ops::Range<u32>,
@@ -131,33 +134,31 @@ pub struct Origin {
 
 impl Profile {
     /// A profile of a root alone, with room for `nodes` more.
+    #[inline]
     pub(crate) fn with_capacity(nodes: usize) -> Self {
-        let mut profile = Self::without_root();
-        let stats = Stats { count: 1, ..Stats::default() };
-        profile.nodes.reserve_exact(nodes + 1);
-        profile.nodes.push(NodeEntry {
-            parent: ROOT,
-            name: 0..4,
-            group: None,
-            within: None,
-            stats,
-        });
-        profile.names.reserve_exact(4 + nodes * 16);
-        profile.names.push_str("root");
+        let mut profile = Self {
+            names: String::with_capacity(4 + nodes * 16),
+            nodes: Vec::with_capacity(nodes + 1),
+            ..Self::without_root()
+        };
+        profile.nodes.resize_with(1, NodeEntry::default);
+        profile.place(ROOT, ROOT, "root", None);
+        profile.stats_mut(ROOT).count = 1;
         profile
     }
 
     /// The result is no valid profile until the caller has added the root.
+    #[inline]
     fn without_root() -> Self {
         Self {
             names: String::new(),
             nodes: Vec::new(),
             metrics: MetricColumns::default(),
             order: OnceLock::new(),
-            workers: BTreeMap::new(),
-            worker_cpu: BTreeMap::new(),
-            gauges: BTreeMap::new(),
-            counters: BTreeMap::new(),
+            workers: LazyMap::default(),
+            worker_cpu: LazyMap::default(),
+            gauges: LazyMap::default(),
+            counters: LazyMap::default(),
             metadata: Metadata::default(),
             incidents: Incidents::default(),
             steps: Vec::new(),
@@ -169,7 +170,6 @@ impl Profile {
     }
 
     /// Adds a child. Siblings must differ in their name, or in whether they are a group.
-    #[inline]
     pub(crate) fn push(
         &mut self,
         parent: NodeId,
@@ -178,12 +178,21 @@ impl Profile {
         stats: Stats,
     ) -> NodeId {
         self.order.take();
+        let id = self.nodes.len() as NodeId;
+        self.nodes.push(NodeEntry { stats, ..NodeEntry::default() });
+        self.place(id, parent, name, group);
+        id
+    }
+
+    /// Gives a node that has only numbers so far its place in the tree. Nodes come in order of id.
+    #[inline]
+    fn place(&mut self, id: NodeId, parent: NodeId, name: &str, group: Option<GroupKind>) {
         let start = self.names.len() as u32;
         self.names.push_str(name);
         let within = group.or(self.nodes[parent as usize].within);
-        let name = start..self.names.len() as u32;
-        self.nodes.push(NodeEntry { parent, name, group, within, stats });
-        self.nodes.len() as NodeId - 1
+        let node = &mut self.nodes[id as usize];
+        (node.parent, node.name) = (parent, start..self.names.len() as u32);
+        (node.group, node.within) = (group, within);
     }
 
     #[doc(hidden)]

@@ -96,7 +96,7 @@ impl<'a> Node<'a> {
     }
 
     #[inline]
-    fn entry(&self) -> &'a NodeEntry {
+    pub(super) fn entry(&self) -> &'a NodeEntry {
         &self.profile.nodes[self.id as usize]
     }
 

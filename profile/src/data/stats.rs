@@ -25,14 +25,15 @@ impl GroupKind {
 }
 
 /// The numbers that every node has. Times are nanoseconds. Optional numbers are in `metrics`.
+///
+/// The order of the fields puts the eight flags into one word, so that they are added at once.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[repr(C)]
 pub struct Stats {
     pub total: u64,
     pub count: u64,
     /// The calls in `count` whose time lies within another's: recursion, or folded by a limit.
     pub nested: u64,
-    /// The calls that are still open.
-    pub running: u32,
     pub is_wait: bool,
     pub is_future: bool,
     /// Only some calls were timed, so the times are estimates. The count is exact.
@@ -50,6 +51,8 @@ pub struct Stats {
     pub works_for_parent: bool,
     /// A file from C# gave a negative count or time, so these numbers are lower bounds.
     pub was_negative: bool,
+    /// The calls that are still open.
+    pub running: u32,
     /// The outermost calls. For a future they are its busy times, or its elapsed times if it waits.
     pub durations: Histogram,
     /// The workers of the nearest group. `None` outside groups, and where they are unknown.

@@ -107,7 +107,7 @@ impl Store {
         self.threads.iter_mut().for_each(|thread| thread.scan(&self.rate));
         let lap = self.rate.lap();
         #[cfg(feature = "why")]
-        self.history.begin_round(self.rate.lap_start());
+        self.history.begin_round(&self.rate);
         self.retain_threads(lap, ThreadSource::add_changes);
 
         self.muted.mark(&mut self.totals);
@@ -127,7 +127,7 @@ impl Store {
     fn collect_released(&mut self) {
         self.update_threads();
         #[cfg(feature = "why")]
-        self.history.look_at_clock(clock::ticks());
+        self.history.look_at_clock(clock::ticks(), &self.rate);
         self.retain_threads(0, |thread, to, rate, calls| {
             !thread.is_released() || {
                 thread.scan(rate);

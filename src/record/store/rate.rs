@@ -72,7 +72,7 @@ impl Rate {
     /// Begins a round of conversions. Returns whether the counter has stepped since the last one.
     pub fn update(&mut self) -> bool {
         let since = self.nanos(clock::ticks().wrapping_sub(self.compared.ticks));
-        if !self.has_just_stepped && since < COMPARE_EVERY.min(self.measured.nanos / 8) {
+        if !self.has_just_stepped && since < self.trusted_for() {
             return false;
         }
         let now = clock::read();
@@ -102,6 +102,11 @@ impl Rate {
         true
     }
 
+    /// For how long after a comparison the counter alone tells the time.
+    fn trusted_for(&self) -> u64 {
+        COMPARE_EVERY.min(self.measured.nanos / 8)
+    }
+
     /// Whether the counter moved as the OS clock did, within what the rate so far can tell.
     fn agrees(&self, from: Reading, to: Reading) -> bool {
         let by_counter = self.nanos(to.ticks.wrapping_sub(from.ticks));
@@ -112,7 +117,7 @@ impl Rate {
 
     #[inline]
     pub fn nanos(&self, ticks: u64) -> u64 {
-        self.nanos_of_sum(ticks.into())
+        u64::try_from(u128::from(ticks) * u128::from(self.scale) / ONE).unwrap_or(u64::MAX)
     }
 
     #[inline]
@@ -146,7 +151,8 @@ impl Rate {
 
     #[inline]
     pub fn call(&self, ticks: u64) -> u64 {
-        self.calls(ticks.into(), 1)
+        let nanos = self.nanos(ticks);
+        if nanos <= self.age.get() { nanos } else { self.within_age(nanos, 1) }
     }
 
     pub fn mark(&self) -> Mark {
@@ -161,6 +167,13 @@ impl Rate {
     /// The time since `mark` by the OS clock, in ticks.
     pub fn ticks_since(&self, mark: Mark) -> u64 {
         self.ticks(clock::read().nanos.saturating_sub(mark.nanos))
+    }
+
+    /// What the OS clock says when the counter reads `ticks`, which it did just now. Soon after a
+    /// comparison of the clocks, this needs no reading.
+    pub fn os_nanos_at(&self, ticks: u64) -> u64 {
+        let since = self.nanos(ticks.wrapping_sub(self.compared.ticks));
+        if since < self.trusted_for() { self.compared.nanos + since } else { clock::os_nanos() }
     }
 
     /// The ticks at which the last lap ended.

@@ -8,7 +8,6 @@ use super::rate::{Mark, Rate};
 use super::routes::{Position, Routes};
 use crate::record::process;
 use crate::record::thread::{Calls, Identity, Label, NodeChange, Reader};
-use timertree_profile::data::histogram::Histogram;
 use timertree_profile::data::metrics::Metric;
 use timertree_profile::data::shares::{State, Worker, WorkerId};
 use timertree_profile::data::stats::Stats;
@@ -142,7 +141,9 @@ impl ThreadSource {
                 }
             };
             jumps.repair_calls(index, calls, rate);
-            let (stats, elapsed) = (to_stats(calls, rate), rate.calls(calls.elapsed, calls.count));
+            let mut stats = Stats::default();
+            convert(calls, rate, &mut stats);
+            let elapsed = rate.calls(calls.elapsed, calls.count);
             let elapsed = to.open.new_elapsed(route.target.id, elapsed);
             #[cfg(feature = "why")]
             self.usage.note_calls(tree, index, calls, stats.total);
@@ -199,21 +200,17 @@ impl ThreadSource {
     }
 }
 
+/// Fills empty `stats`. Returning them would make a copy, which takes as long as all the rest.
 #[inline]
-fn to_stats(calls: &Calls, rate: &Rate) -> Stats {
-    let mut stats = Stats {
-        total: rate.call(calls.total),
-        count: calls.count,
-        nested: calls.nested,
-        is_wait: calls.is_wait(),
-        is_future: calls.is_future(),
-        is_sampled: calls.is_sampled(),
-        is_muted: calls.is_muted,
-        ..Stats::default()
-    };
+fn convert(calls: &Calls, rate: &Rate, stats: &mut Stats) {
+    (stats.total, stats.count, stats.nested) = (rate.call(calls.total), calls.count, calls.nested);
+    // Few nodes have flags, and reading them at once stalls if they have just been written one by one.
+    if calls.is_wait() || calls.is_future() || calls.is_sampled() || calls.is_muted {
+        (stats.is_wait, stats.is_future) = (calls.is_wait(), calls.is_future());
+        (stats.is_sampled, stats.is_muted) = (calls.is_sampled(), calls.is_muted);
+    }
     let (min, max) = (rate.call(calls.durations.min), rate.call(calls.durations.max));
     let samples =
         calls.durations.samples.iter().map(|&(ticks, count)| (rate.nanos(ticks).min(max), count));
-    stats.durations = Histogram::of_sorted(samples, (min, max));
-    stats
+    stats.durations.fill(samples, (min, max));
 }

@@ -7,8 +7,8 @@ use super::counters::ReportedEarly;
 use super::durations::{
     FIRST_SHORT, PAGE_BUCKETS, Page, Pages, SHORT_BUCKETS, ShortDurations, bounds,
 };
-use super::sparse_bytes::{SparseBytes, bitmap_of, ones};
-use timertree_profile::collections::sort_by;
+use super::sparse_bytes::{SparseBytes, bitmap_of};
+use timertree_profile::collections::{ones, sort_by};
 
 /// The durations of some calls, in ticks.
 #[derive(Default)]

@@ -1,5 +1,7 @@
 //! An array of bytes that are mostly 0, in little memory.
 
+use timertree_profile::collections::ones;
+
 /// The number of words in the bitmap, the bitmap of the bytes that are not 0, and then those bytes.
 #[derive(Default)]
 pub struct SparseBytes(Box<[u8]>);
@@ -16,16 +18,6 @@ pub fn bitmap_of(words: impl Iterator<Item = u64>) -> u64 {
         let top_bits = (((word & LOW_BITS) + LOW_BITS) | word) & !LOW_BITS;
         // The product has the top bits of all eight bytes side by side in its own top byte.
         bitmap | top_bits.wrapping_mul(0x0002_0408_1020_4081) >> 56 << (8 * index)
-    })
-}
-
-/// The positions of the bits that are set, from the lowest on.
-#[inline]
-pub fn ones(mut bitmap: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (bitmap != 0).then(|| bitmap.trailing_zeros() as usize)?;
-        bitmap &= bitmap - 1;
-        Some(lowest)
     })
 }
 

@@ -69,7 +69,8 @@ pub(super) fn folded(recorded: &Profile) -> Profile {
             folder.folded.stats_mut(id).total = 0;
         }
     }
-    folder.folded.history = recorded.history.clone().renumbered(&|id| outermost[id as usize]);
+    folder.folded.history = recorded.history.clone();
+    folder.folded.history.renumber(&|id| outermost[id as usize]);
     folder.folded
 }
 

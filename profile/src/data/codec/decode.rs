@@ -35,9 +35,9 @@ fn read_section(id: u64, body: &mut ByteReader<'_>, profile: &mut Profile) -> Op
         section::ORIGIN => profile.origin = body.origin()?,
         section::INCIDENTS => incidents(body, profile)?,
         section::METADATA => profile.metadata = body.metadata()?,
-        section::GAUGES => profile.gauges = body.map(ByteReader::gauge)?,
-        section::COUNTERS => profile.counters = body.map(ByteReader::counter)?,
-        section::WORKERS => profile.workers = body.map(ByteReader::worker)?,
+        section::GAUGES => profile.gauges = body.map(ByteReader::gauge)?.into(),
+        section::COUNTERS => profile.counters = body.map(ByteReader::counter)?.into(),
+        section::WORKERS => profile.workers = body.map(ByteReader::worker)?.into(),
         section::NODES => nodes(body, profile)?,
         section::METRICS => metrics(body, profile)?,
         section::STEPS => profile.steps = body.bytes()?.into(),
@@ -71,7 +71,11 @@ fn worker_cpu(body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
 }
 
 fn nodes(body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
-    body.nodes(profile, |body, flags, stats, _| {
+    let group_of = |flags: u64| {
+        let kind = (flags >> flag::GROUP_SHIFT & flag::GROUP_MASK).checked_sub(1);
+        Some(kind.map(|kind| *GroupKind::ALL.get(kind as usize).unwrap_or(&GroupKind::Unknown)))
+    };
+    body.nodes(profile, group_of, |body, flags, (_, stats), _| {
         if flags & flag::EXTRAS != 0 {
             stats.nested = body.number()?;
             stats.running = body.number()?.try_into().ok()?;
@@ -81,15 +85,14 @@ fn nodes(body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
         stats.works_for_parent = flags & flag::WORKS_FOR_PARENT != 0;
         stats.was_negative = flags & flag::WAS_NEGATIVE != 0;
         stats.holds_recording = flags & flag::HOLDS_RECORDING != 0;
-        let kind = (flags >> flag::GROUP_SHIFT & flag::GROUP_MASK).checked_sub(1);
-        Some(kind.map(|kind| *GroupKind::ALL.get(kind as usize).unwrap_or(&GroupKind::Unknown)))
+        Some(())
     })
 }
 
 /// Each metric is its key and a list of values, each after the number of nodes that it passes over.
 fn metrics(body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
     for _ in 0..body.len(2)? {
-        let (metric, mut next) = (Metric::with_key(body.text()?), 0);
+        let (metric, mut next) = (Metric::with_key(body.bytes()?), 0);
         for _ in 0..body.len(2)? {
             let [gap, value] = body.numbers()?;
             let id = gap.checked_add(next).filter(|&id| id < profile.nodes.len() as u64)?;

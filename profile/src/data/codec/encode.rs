@@ -1,34 +1,73 @@
 //! Writes the binary form, in its newest version.
 
 use super::{MARKER, VERSION, flag, section};
+use crate::data::histogram::Histogram;
 use crate::data::incidents::Incident;
 use crate::data::shares::WorkerShares;
 use crate::data::{Gauge, Node, Profile, ROOT};
 
-/// Appends `number` seven bits at a time, lowest first, as protobuf does.
-#[inline]
-pub(crate) fn push_varint(out: &mut Vec<u8>, mut number: u64) {
+/// Gives out `number` seven bits at a time, lowest first, as protobuf does.
+#[inline(always)]
+fn varint(mut number: u64, mut put: impl FnMut(u8)) {
     while number >= 0x80 {
-        out.push(number as u8 | 0x80);
+        put(number as u8 | 0x80);
         number >>= 7;
     }
-    out.push(number as u8);
+    put(number as u8);
 }
+
+#[inline]
+pub(crate) fn push_varint(out: &mut Vec<u8>, number: u64) {
+    varint(number, |byte| out.push(byte));
+}
+
+const MAX_VARINT_BYTES: usize = 10;
 
 /// A section's length is padded to this many bytes, so that it can be filled in after the body.
 const LENGTH_BYTES: usize = 5;
 
-pub(super) struct ByteWriter(Vec<u8>);
+/// Room is made for at least this many bytes at a time.
+const ROOM: usize = 512;
+
+/// It makes room ahead, which is about twice as quick as pushing each byte.
+pub(super) struct ByteWriter {
+    bytes: Vec<u8>,
+    written: usize,
+}
 
 impl ByteWriter {
-    #[inline]
-    pub fn number(&mut self, number: u64) {
-        push_varint(&mut self.0, number);
+    /// The next `len` bytes, which do not count as written yet.
+    #[inline(always)]
+    fn room(&mut self, len: usize) -> &mut [u8] {
+        if self.bytes.len() < self.written + len {
+            self.grow(len);
+        }
+        &mut self.bytes[self.written..][..len]
+    }
+
+    #[inline(never)]
+    fn grow(&mut self, len: usize) {
+        self.bytes.resize(self.written + len.max(ROOM), 0);
     }
 
     #[inline]
+    fn put(&mut self, bytes: &[u8]) {
+        self.room(bytes.len()).copy_from_slice(bytes);
+        self.written += bytes.len();
+    }
+
+    #[inline(always)]
+    pub fn number(&mut self, number: u64) {
+        self.numbers([number]);
+    }
+
+    #[inline(always)]
     pub fn numbers<const N: usize>(&mut self, numbers: [u64; N]) {
-        numbers.into_iter().for_each(|number| self.number(number));
+        let (room, mut len) = (self.room(N * MAX_VARINT_BYTES), 0);
+        for number in numbers {
+            varint(number, |byte| (room[len], len) = (byte, len + 1));
+        }
+        self.written += len;
     }
 
     pub fn text(&mut self, text: &str) {
@@ -37,7 +76,7 @@ impl ByteWriter {
 
     pub fn bytes(&mut self, bytes: &[u8]) {
         self.number(bytes.len() as u64);
-        self.0.extend_from_slice(bytes);
+        self.put(bytes);
     }
 
     pub fn gauge(&mut self, gauge: &Gauge) {
@@ -47,11 +86,11 @@ impl ByteWriter {
 
     fn section(&mut self, id: u64, write_body: impl FnOnce(&mut Self)) {
         self.number(id);
-        let start = self.0.len();
-        self.0.extend_from_slice(&[0; LENGTH_BYTES]);
+        let start = self.written;
+        self.put(&[0; LENGTH_BYTES]);
         write_body(self);
-        let len = (self.0.len() - start - LENGTH_BYTES) as u64;
-        for (at, byte) in self.0[start..start + LENGTH_BYTES].iter_mut().enumerate() {
+        let len = (self.written - start - LENGTH_BYTES) as u64;
+        for (at, byte) in self.bytes[start..][..LENGTH_BYTES].iter_mut().enumerate() {
             let more = if at + 1 < LENGTH_BYTES { 0x80 } else { 0 };
             *byte = (len >> (7 * at)) as u8 & 0x7f | more;
         }
@@ -93,20 +132,27 @@ impl ByteWriter {
             | bit(flag::EXTRAS, extras != [0; 2])
             | node.group().map_or(0, |group| (group as u64 + 1) << flag::GROUP_SHIFT);
         let up = node.id() - node.parent().map_or(ROOT, |parent| parent.id());
-        self.numbers([flags, up.into(), node.name().len() as u64, stats.total, stats.count]);
+        self.numbers([flags, up.into(), node.entry().name.len() as u64, stats.total, stats.count]);
         if flags & flag::EXTRAS != 0 {
             self.numbers(extras);
         }
-        if let Some((min, max)) = stats.durations.range() {
-            self.numbers([min, max - min, stats.durations.buckets().count() as u64]);
-            let mut next = 0;
-            for (bucket, count) in stats.durations.buckets() {
-                self.numbers([(bucket - next).into(), count]);
-                next = bucket + 1;
-            }
-        }
+        self.durations(&stats.durations);
         if let Some(shares) = &stats.shares {
             self.shares(shares);
+        }
+    }
+
+    #[inline]
+    fn durations(&mut self, durations: &Histogram) {
+        let Some((min, max)) = durations.range() else { return };
+        if let Some((bucket, count)) = durations.only_bucket() {
+            return self.numbers([min, max - min, 1, bucket.into(), count]);
+        }
+        self.numbers([min, max - min, durations.buckets().count() as u64]);
+        let mut next = 0;
+        for (bucket, count) in durations.buckets() {
+            self.numbers([(bucket - next).into(), count]);
+            next = bucket + 1;
         }
     }
 
@@ -125,9 +171,9 @@ impl Profile {
     /// The binary form.
     #[doc(hidden)]
     pub fn to_bytes(&self) -> Vec<u8> {
-        let size = 128 + self.names.len() + self.metadata.text.len() + 24 * self.nodes.len();
-        let mut out = ByteWriter(Vec::with_capacity(size));
-        out.0.extend_from_slice(&MARKER);
+        let size = ROOM + self.names.len() + self.metadata.0.len() + 24 * self.nodes.len();
+        let mut out = ByteWriter { bytes: Vec::with_capacity(size), written: 0 };
+        out.put(&MARKER);
         out.number(VERSION.into());
         out.section(section::ORIGIN, |out| {
             out.numbers([self.origin.process, self.origin.serial, self.origin.reports_to]);
@@ -136,14 +182,8 @@ impl Profile {
         out.list_section(section::INCIDENTS, incidents, |out, kind| {
             out.numbers([kind as u64, self.incidents.get(kind)]);
         });
-        if !self.metadata.ends.is_empty() {
-            out.section(section::METADATA, |out| {
-                out.text(&self.metadata.text);
-                out.number(self.metadata.ends.len() as u64);
-                for (key, value) in self.metadata.iter() {
-                    out.numbers([key.len() as u64, value.len() as u64]);
-                }
-            });
+        if self.metadata.iter().len() > 0 {
+            out.section(section::METADATA, |out| out.put(&self.metadata.0));
         }
         out.list_section(section::GAUGES, self.gauges.iter(), |out, (name, gauge)| {
             out.text(name);
@@ -186,6 +226,7 @@ impl Profile {
             out.section(section::TIMELINE, |out| super::timeline::write(out, timeline));
         }
         out.number(section::END);
-        out.0
+        out.bytes.truncate(out.written);
+        out.bytes
     }
 }

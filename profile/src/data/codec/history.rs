@@ -1,11 +1,11 @@
 //! The history's section of the binary form.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::encode::ByteWriter;
 use super::reader::ByteReader;
 use crate::data::history::{Call, Column, Grid, History, PathWindows, Series, Span, Value};
+use crate::data::lazy_map::LazyMap;
 use crate::data::{Gauge, NodeId};
 
 pub(super) fn write(out: &mut ByteWriter, history: &History, span: Span) {
@@ -36,7 +36,11 @@ pub(super) fn write(out: &mut ByteWriter, history: &History, span: Span) {
 }
 
 /// The number of calls, and then each with its node.
-fn write_calls(out: &mut ByteWriter, by_node: &BTreeMap<NodeId, impl AsRef<[Call]>>, span: Span) {
+fn write_calls(
+    out: &mut ByteWriter,
+    by_node: &LazyMap<NodeId, impl AsRef<[Call]> + 'static>,
+    span: Span,
+) {
     out.number(by_node.values().map(|calls| calls.as_ref().len() as u64).sum());
     for (&id, calls) in by_node {
         calls.as_ref().iter().for_each(|call| write_call(out, id, call, span));
@@ -103,12 +107,12 @@ fn read_gauge(body: &mut ByteReader<'_>) -> Option<Option<Gauge>> {
     if body.number()? == 0 { Some(None) } else { body.gauge_numbers().map(Some) }
 }
 
-fn read_named<'a, T: Value>(
+fn read_named<'a, T: Value + 'static>(
     body: &mut ByteReader<'a>,
     grid: Grid,
     read_value: fn(&mut ByteReader<'a>) -> Option<T>,
-) -> Option<BTreeMap<String, Series<T>>> {
-    let mut named = BTreeMap::new();
+) -> Option<LazyMap<String, Series<T>>> {
+    let mut named = LazyMap::default();
     for _ in 0..body.len(2)? {
         named.insert(body.text()?.into(), read_series(body, grid, read_value)?);
     }

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use super::flag;
 use crate::data::histogram::{BUCKETS, Histogram};
 use crate::data::metadata::Metadata;
-use crate::data::shares::{Rest, Share, State, Worker, WorkerShares};
+use crate::data::metrics::MetricColumns;
+use crate::data::shares::{Rest, Share, State, Worker, WorkerId, WorkerShares};
 use crate::data::stats::{GroupKind, Stats};
-use crate::data::{Gauge, NodeEntry, Origin, Profile};
+use crate::data::{Gauge, NodeEntry, NodeId, Origin, Profile};
 
 /// The bytes that are still to be read.
 pub(crate) struct ByteReader<'a>(pub &'a [u8]);
@@ -47,11 +48,13 @@ impl<'a> ByteReader<'a> {
         usize::try_from(self.number()?).ok().filter(|&len| len <= self.0.len() / item)
     }
 
+    #[inline(always)]
     pub fn bytes(&mut self) -> Option<&'a [u8]> {
         let len = self.len(1)?;
         self.0.split_off(..len)
     }
 
+    #[inline]
     pub fn text(&mut self) -> Option<&'a str> {
         std::str::from_utf8(self.bytes()?).ok()
     }
@@ -84,18 +87,17 @@ impl<'a> ByteReader<'a> {
         text.is_char_boundary(*end).then_some(*end)
     }
 
+    /// All keys and values as one text, and then a list of the lengths of each key and its value.
     pub fn metadata(&mut self) -> Option<Metadata> {
-        let text = self.text()?;
-        let len = self.len(2)?;
-        let mut ends = Vec::with_capacity(len);
+        let (whole, text) = (self.0, self.text()?);
         let (mut end, mut last_key) = (0, None);
-        for _ in 0..len {
-            let (start, key_end) = (end, self.next_end(text, &mut end)?);
-            let key = Some(&text[start..key_end]);
-            (std::mem::replace(&mut last_key, key) < key).then_some(())?;
-            ends.push((key_end, self.next_end(text, &mut end)?));
+        for _ in 0..self.len(2)? {
+            let key = &text.as_bytes()[end..self.next_end(text, &mut end)?];
+            // Keys mostly differ in their first bytes, so a loop is quicker than the call of a `<`.
+            last_key.replace(key).is_none_or(|last: &[u8]| last.iter().lt(key)).then_some(())?;
+            self.next_end(text, &mut end)?;
         }
-        (end == text.len()).then(|| Metadata { text: text.into(), ends })
+        (end == text.len()).then(|| Metadata(whole[..whole.len() - self.0.len()].into()))
     }
 
     pub fn gauge(&mut self) -> Option<(String, Gauge)> {
@@ -129,7 +131,7 @@ impl<'a> ByteReader<'a> {
         Some(())
     }
 
-    fn shares(&mut self, profile: &Profile) -> Option<Box<WorkerShares>> {
+    fn shares(&mut self, known: &BTreeMap<WorkerId, Worker>) -> Option<Box<WorkerShares>> {
         let [workers, lost, total, min, max, approximate, expected, reported] = self.numbers()?;
         let mut by_worker = Vec::new();
         for _ in 0..self.len(3)? {
@@ -137,7 +139,7 @@ impl<'a> ByteReader<'a> {
             by_worker.push(Share { worker, total, count });
         }
         let is_valid = by_worker.is_sorted_by(|a, b| a.worker < b.worker)
-            && by_worker.iter().all(|share| profile.workers.contains_key(&share.worker));
+            && by_worker.iter().all(|share| known.contains_key(&share.worker));
         let (rest, is_approximate) = (Rest { workers, lost, total, min, max }, approximate != 0);
         is_valid
             .then(|| Box::new(WorkerShares { by_worker, rest, is_approximate, expected, reported }))
@@ -145,41 +147,41 @@ impl<'a> ByteReader<'a> {
 
     /// Reads the names and the nodes into a `profile` that has its workers.
     ///
-    /// The versions differ in a node's higher flags and in what follows its count. `versioned` gets
-    /// the flags, reads that part, and returns the node's kind of group.
+    /// The versions differ in a node's higher flags and in what follows its count. `group_of`
+    /// finds the kind of group in the flags, and `versioned` takes the other flags and reads that part.
     #[inline(always)]
     pub fn nodes(
         &mut self,
         profile: &mut Profile,
-        versioned: impl Fn(&mut Self, u64, &mut Stats, &mut Profile) -> Option<Option<GroupKind>>,
+        group_of: impl Fn(u64) -> Option<Option<GroupKind>>,
+        versioned: impl Fn(&mut Self, u64, (NodeId, &mut Stats), &mut MetricColumns) -> Option<()>,
     ) -> Option<()> {
         profile.names = self.text()?.into();
         let len = self.len(5)?;
         u32::try_from(len.max(profile.names.len())).ok()?;
         profile.nodes.reserve_exact(len);
+        profile.nodes.resize_with(len, NodeEntry::default);
         let mut end = 0;
         for id in 0..len as u64 {
             let [flags, up] = self.numbers()?;
             let name = end as u32..self.next_end(&profile.names, &mut end)? as u32;
             let parent = id.checked_sub(up).filter(|&parent| parent < id || id == 0)? as u32;
-            let [total, count] = self.numbers()?;
-            let mut stats = Stats {
-                total,
-                count,
-                is_wait: flags & flag::WAIT != 0,
-                is_future: flags & flag::FUTURE != 0,
-                is_sampled: flags & flag::SAMPLED != 0,
-                ..Stats::default()
-            };
-            let group = versioned(self, flags, &mut stats, profile)?.filter(|_| id > 0);
-            let within = group.or(profile.nodes.get(parent as usize).and_then(|node| node.within));
+            let group = group_of(flags)?.filter(|_| id > 0);
+            let within = group.or(profile.nodes[parent as usize].within);
+            let node = &mut profile.nodes[id as usize];
+            (node.parent, node.name, node.group, node.within) = (parent, name, group, within);
+            let stats = &mut node.stats;
+            [stats.total, stats.count] = self.numbers()?;
+            stats.is_wait = flags & flag::WAIT != 0;
+            stats.is_future = flags & flag::FUTURE != 0;
+            stats.is_sampled = flags & flag::SAMPLED != 0;
+            versioned(self, flags, (id as NodeId, stats), &mut profile.metrics)?;
             if flags & flag::DURATIONS != 0 {
                 self.durations(&mut stats.durations)?;
             }
             if flags & flag::SHARES != 0 {
-                stats.shares = Some(within.and(self.shares(profile))?);
+                stats.shares = Some(within.and(self.shares(&profile.workers))?);
             }
-            profile.nodes.push(NodeEntry { parent, name, group, within, stats });
         }
         (len > 0 && end == profile.names.len()).then_some(())
     }

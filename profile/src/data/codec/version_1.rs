@@ -27,19 +27,20 @@ pub(super) fn decode(bytes: &[u8]) -> Option<Profile> {
         profile.incidents.note(kind, bytes.number()?);
     }
     profile.metadata = bytes.metadata()?;
-    profile.gauges = bytes.map(ByteReader::gauge)?;
-    profile.counters = bytes.map(ByteReader::counter)?;
-    profile.workers = bytes.map(ByteReader::worker)?;
-    bytes.nodes(&mut profile, |bytes, flags, stats, profile| {
+    profile.gauges = bytes.map(ByteReader::gauge)?.into();
+    profile.counters = bytes.map(ByteReader::counter)?.into();
+    profile.workers = bytes.map(ByteReader::worker)?.into();
+    let group_of = |flags: u64| match (flags >> GROUP_SHIFT).checked_sub(1) {
+        Some(kind) => GroupKind::ALL.get(usize::try_from(kind).ok()?).copied().map(Some),
+        None => Some(None),
+    };
+    bytes.nodes(&mut profile, group_of, |bytes, flags, (id, stats), metrics| {
         if flags & flag::EXTRAS != 0 {
             let [nested, elapsed, running] = bytes.numbers()?;
             (stats.nested, stats.running) = (nested, running.try_into().ok()?);
-            profile.metrics.add(Metric::Elapsed, profile.nodes.len() as u32, elapsed);
+            metrics.add(Metric::Elapsed, id, elapsed);
         }
-        match (flags >> GROUP_SHIFT).checked_sub(1) {
-            Some(kind) => GroupKind::ALL.get(usize::try_from(kind).ok()?).copied().map(Some),
-            None => Some(None),
-        }
+        Some(())
     })?;
     bytes.0.is_empty().then_some(profile)
 }

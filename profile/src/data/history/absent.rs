@@ -10,8 +10,8 @@ pub struct History {
 }
 
 impl History {
-    pub(crate) fn renumbered(self, _: &dyn Fn(NodeId) -> Option<NodeId>) -> Self {
-        Self::default()
+    pub(crate) fn renumber(&mut self, _: &dyn Fn(NodeId) -> Option<NodeId>) {
+        self.unread.clear();
     }
 
     pub(crate) fn forget_open_calls(&mut self) {}

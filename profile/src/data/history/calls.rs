@@ -95,6 +95,6 @@ impl History {
 
     /// Open calls do not add up over time, so they are forgotten once a profile has shown them.
     pub(crate) fn forget_open_calls(&mut self) {
-        self.open_calls.clear();
+        self.open_calls = Default::default();
     }
 }

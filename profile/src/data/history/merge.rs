@@ -61,7 +61,10 @@ impl History {
     }
 
     /// Moves each node's part to its new id, or drops it. Nodes that get the same id are added up.
-    pub(crate) fn renumbered(mut self, new_id: &dyn Fn(NodeId) -> Option<NodeId>) -> Self {
+    pub(crate) fn renumber(&mut self, new_id: &dyn Fn(NodeId) -> Option<NodeId>) {
+        if self.paths.is_empty() && self.long_calls.is_empty() && self.open_calls.is_empty() {
+            return;
+        }
         for (id, windows) in std::mem::take(&mut self.paths) {
             let Some(id) = new_id(id) else { continue };
             let Some(own) = self.paths.get_mut(&id) else {
@@ -84,7 +87,6 @@ impl History {
                 self.add_open_call(id, call);
             }
         }
-        self
     }
 }
 
@@ -110,17 +112,15 @@ impl Totals {
         is_owner: bool,
     ) {
         let target = |id: NodeId| Some(targets[id as usize]).filter(|to| !to.is_inside);
-        let mut history = std::mem::take(&mut self.history);
-        history.add_windows(&profile.history, 0, |id| {
-            target(id).map(|to| (to.id, self.at(to.id).total))
-        });
+        let (history, total_of) = self.history_and_totals();
+        history
+            .add_windows(&profile.history, 0, |id| target(id).map(|to| (to.id, total_of(to.id))));
         for (&id, calls) in &profile.history.long_calls {
             let Some(to) = target(id) else { continue };
             for call in calls.iter() {
                 history.add_long_call(to.id, call.under(worker, is_owner));
             }
         }
-        self.history = history;
     }
 
     /// Notes in the windows that numbers which were just added at `to` came about during `span`.

@@ -11,13 +11,13 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use calls::{Call, MAX_LONG_CALLS, NOTABLE};
 pub use series::{Grid, MAX_WINDOWS, Span};
 pub(crate) use series::{Series, Value};
 
+use super::lazy_map::LazyMap;
 use super::{Gauge, NodeId};
 use crate::collections::sort_by_key;
 
@@ -76,16 +76,16 @@ pub struct History {
     pub(crate) resolution: u64,
     /// Only in a worker's report: its moments less its host's monotonic clock, wrapping. 0 if unknown.
     pub clock_offset: u64,
-    pub(crate) paths: BTreeMap<NodeId, PathWindows>,
+    pub(crate) paths: LazyMap<NodeId, PathWindows>,
     /// Once room has run out, a path must have a larger total than this to get windows.
     least_total: Option<u64>,
-    pub(crate) gauges: BTreeMap<String, Series<Option<Gauge>>>,
-    pub(crate) counters: BTreeMap<String, Series<u64>>,
+    pub(crate) gauges: LazyMap<String, Series<Option<Gauge>>>,
+    pub(crate) counters: LazyMap<String, Series<u64>>,
     /// Longest first. See [`Self::add_long_call`] for which calls these are. Every node of a large
     /// tree may have some, so a copy of the history shares each list until that changes.
-    pub(crate) long_calls: BTreeMap<NodeId, Arc<[Call]>>,
+    pub(crate) long_calls: LazyMap<NodeId, Arc<[Call]>>,
     /// Oldest first.
-    pub(crate) open_calls: BTreeMap<NodeId, Vec<Call>>,
+    pub(crate) open_calls: LazyMap<NodeId, Vec<Call>>,
 }
 
 impl History {
@@ -105,8 +105,8 @@ impl History {
     pub fn cover(&mut self, span: Span) {
         let before = self.grid();
         self.span = Some(self.span.map_or(span, |own| own.join(span)));
-        let factor = self.grid().window / before.window;
-        if factor > 1 {
+        if self.grid().window > before.window {
+            let factor = self.grid().window / before.window;
             let columns = self.paths.values_mut().flat_map(|path| &mut path.columns);
             columns.chain(self.counters.values_mut()).for_each(|series| series.coarsen(factor));
             self.gauges.values_mut().for_each(|series| series.coarsen(factor));
@@ -178,7 +178,10 @@ impl History {
 }
 
 /// The series of that name, unless the name is new and there is no room for it.
-fn named<'a, T>(all: &'a mut BTreeMap<String, Series<T>>, name: &str) -> Option<&'a mut Series<T>> {
+fn named<'a, T: 'static>(
+    all: &'a mut LazyMap<String, Series<T>>,
+    name: &str,
+) -> Option<&'a mut Series<T>> {
     if all.len() < MAX_VALUES && !all.contains_key(name) {
         all.insert(name.into(), Series::default());
     }

@@ -51,13 +51,15 @@ pub struct Grid {
 
 impl Grid {
     /// The shortest windows of which the span touches at most [`MAX_WINDOWS`].
+    #[inline]
     pub(super) fn of(span: Span) -> Self {
-        let fewest_steps = (span.len() / SHORTEST_WINDOW / MAX_WINDOWS).next_power_of_two();
-        let mut grid = Self { span, window: SHORTEST_WINDOW * fewest_steps };
-        while grid.index(span.end) - grid.first() >= MAX_WINDOWS {
-            grid.window *= 2;
+        // Dividing by a constant and shifting are far quicker than dividing by each length that is tried.
+        let (first, last) = (span.start / SHORTEST_WINDOW, span.end / SHORTEST_WINDOW);
+        let mut doublings = 0;
+        while (last >> doublings) - (first >> doublings) >= MAX_WINDOWS {
+            doublings += 1;
         }
-        grid
+        Self { span, window: SHORTEST_WINDOW << doublings }
     }
 
     pub(crate) fn index(self, moment: u64) -> u64 {

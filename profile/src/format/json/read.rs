@@ -124,7 +124,8 @@ impl<'a> TreeReader<'a> {
         let (json, Some(open)) = (&mut self.json, self.open.last_mut()) else { return Ok(()) };
         let is_root = open.id == ROOT as usize;
         let DraftNode { name, group, is_parallel, stats, .. } = &mut self.drafts[open.id];
-        if let Some(metric) = Metric::with_key(key).or((key == PARTIAL_CPU).then_some(Metric::Cpu))
+        if let Some(metric) =
+            Metric::with_key(key.as_bytes()).or((key == PARTIAL_CPU).then_some(Metric::Cpu))
         {
             open.has_cpu |= key == Metric::Cpu.info().key;
             let is_time = metric.info().unit == Unit::Nanoseconds;

@@ -84,7 +84,7 @@ impl<'a> Sections<'a> {
             self.metadata.append(&mut self.shadowed);
         }
         profile.metadata = self.metadata.into_iter().collect();
-        (profile.gauges, profile.counters) = (self.gauges, self.counters);
+        (profile.gauges, profile.counters) = (self.gauges.into(), self.counters.into());
         (profile.incidents, profile.origin) = (self.incidents, self.origin);
         profile.steps = self.steps;
         is_ours

@@ -95,7 +95,11 @@ impl HistorySource {
     }
 
     fn now(&self) -> u64 {
-        clock::os_nanos().wrapping_add(self.offset).max(self.round.end)
+        self.moment_of(clock::os_nanos())
+    }
+
+    fn moment_of(&self, os_nanos: u64) -> u64 {
+        os_nanos.wrapping_add(self.offset).max(self.round.end)
     }
 
     fn keeps_windows(&self) -> bool {
@@ -104,13 +108,13 @@ impl HistorySource {
 
     /// Extends the round to the present, when the counter reads `ticks`. This comes before anything
     /// is added from a thread.
-    pub fn look_at_clock(&mut self, ticks: u64) {
-        (self.round.end, self.round_end_ticks) = (self.now(), ticks);
+    pub fn look_at_clock(&mut self, ticks: u64, rate: &Rate) {
+        (self.round.end, self.round_end_ticks) = (self.moment_of(rate.os_nanos_at(ticks)), ticks);
     }
 
     /// Begins to add what all threads have done since the last round.
-    pub fn begin_round(&mut self, ticks: u64) {
-        self.look_at_clock(ticks);
+    pub fn begin_round(&mut self, rate: &Rate) {
+        self.look_at_clock(rate.lap_start(), rate);
         self.changes = 0;
         self.open.begin_round();
     }

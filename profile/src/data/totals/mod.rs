@@ -1,10 +1,11 @@
 //! Numbers that add up over the paths of a [`PathTable`]. Every merge goes through here.
 
-use std::collections::BTreeMap;
+mod to_profile;
 
 use super::cpu::WorkerCpu;
 use super::history::History;
 use super::incidents::{Incident, Incidents};
+use super::lazy_map::LazyMap;
 use super::metrics::{Metric, MetricColumns};
 use super::path_table::{PathTable, Target};
 use super::pending_shares::PendingShares;
@@ -29,8 +30,8 @@ pub struct Totals {
     workers: WorkerTable,
     /// These must be added before any node's shares are read.
     pending: PendingShares,
-    gauges: BTreeMap<String, Gauge>,
-    counters: BTreeMap<String, u64>,
+    gauges: LazyMap<String, Gauge>,
+    counters: LazyMap<String, u64>,
     pub incidents: Incidents,
     #[cfg(feature = "why")]
     steps: Option<Box<Steps>>,
@@ -41,10 +42,15 @@ impl Totals {
     /// The node's numbers. From now on, profiles hold this node and all nodes above it.
     #[inline]
     pub fn at(&mut self, id: NodeId) -> &mut Stats {
+        self.make_room_for(id);
+        self.stats[id as usize].get_or_insert_default()
+    }
+
+    #[inline]
+    fn make_room_for(&mut self, id: NodeId) {
         if self.stats.len() <= id as usize {
             self.stats.resize_with(id as usize + 1, || None);
         }
-        self.stats[id as usize].get_or_insert_default()
     }
 
     pub fn shares_at(&mut self, id: NodeId) -> &mut WorkerShares {
@@ -71,7 +77,7 @@ impl Totals {
     }
 
     /// Adds one node's numbers, but not its workers' shares. With a `worker`, they are that worker's share.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, to: Target, stats: &Stats, worker: Option<WorkerId>) {
         let own = self.at(to.id);
         if to.is_inside {
@@ -205,6 +211,14 @@ impl Totals {
         self.steps.get_or_insert_default()
     }
 
+    /// The history, and a way to look up the total of a node meanwhile.
+    #[cfg(feature = "why")]
+    pub(super) fn history_and_totals(&mut self) -> (&mut History, impl Fn(NodeId) -> u64) {
+        let stats = &self.stats;
+        let stats_of = move |id: NodeId| stats.get(id as usize).and_then(Option::as_ref);
+        (&mut self.history, move |id| stats_of(id).map_or(0, |stats| stats.total))
+    }
+
     fn add_pending_shares(&mut self) {
         std::mem::take(&mut self.pending).for_each(|id, share| self.add_share(id, share, false));
     }
@@ -285,118 +299,13 @@ impl Totals {
                 *self.at(id) = stats;
             }
         }
-        self.history =
-            std::mem::take(&mut self.history).renumbered(&|id| Some(new_ids[id as usize]));
+        self.history.renumber(&|id| Some(new_ids[id as usize]));
         let old = std::mem::take(&mut self.metrics);
         for metric in old.present() {
             for (id, value) in old.values(metric) {
                 self.metrics.add(metric, new_ids[id as usize], value);
             }
         }
-    }
-
-    /// A copy of all that was added, with `open` calls marked on their nodes.
-    pub fn profile(&mut self, paths: &PathTable, open: &[(NodeId, u32)]) -> Profile {
-        let history = self.history.clone();
-        self.history.forget_open_calls();
-        let mut profile = self.tree(paths, ROOT, (open, history), |stats| stats.clone());
-        profile.gauges = self.gauges.clone();
-        profile.counters = self.counters.clone();
-        profile.incidents = self.incidents;
-        profile
-    }
-
-    /// Moves out what was added at and below `top`, which becomes the root. Nothing stays.
-    pub fn drain(&mut self, paths: &PathTable, top: NodeId, open: &[(NodeId, u32)]) -> Profile {
-        let history = std::mem::take(&mut self.history);
-        let mut profile = self.tree(paths, top, (open, history), Option::take);
-        let mut stats = std::mem::take(&mut self.stats);
-        stats.clear();
-        let old = std::mem::replace(self, Self { stats, ..Self::default() });
-        (profile.gauges, profile.counters) = (old.gauges, old.counters);
-        profile.incidents = old.incidents;
-        profile
-    }
-
-    fn tree(
-        &mut self,
-        paths: &PathTable,
-        top: NodeId,
-        (open, history): (&[(NodeId, u32)], History),
-        get: impl Fn(&mut Option<Stats>) -> Option<Stats>,
-    ) -> Profile {
-        const ABSENT: NodeId = NodeId::MAX;
-        self.add_pending_shares();
-        if self.workers.may_need_trim() {
-            self.trim(paths);
-        }
-        let open_ids = open.iter().map(|&(id, _)| id);
-        let len = open_ids.clone().fold(top, NodeId::max) as usize + 1;
-        self.stats.resize_with(self.stats.len().max(len), || None);
-
-        // `ids` first marks the nodes to keep, and then holds the id of each in the profile.
-        let mut ids = vec![ABSENT; self.stats.len()];
-        open_ids.for_each(|id| ids[id as usize] = ROOT);
-        let mut kept = 0;
-        for id in (top as usize + 1..ids.len()).rev() {
-            if ids[id] != ABSENT || self.stats[id].is_some() {
-                (ids[id], ids[paths.path(id as NodeId).parent as usize]) = (ROOT, ROOT);
-                kept += 1;
-            }
-        }
-        ids[..top as usize].fill(ABSENT);
-        ids[top as usize] = ROOT;
-
-        let mut profile = Profile::with_capacity(kept);
-        #[cfg(feature = "why")]
-        if let Some(steps) = &self.steps {
-            profile.steps = steps.to_bytes();
-        }
-        if let Some(stats) = get(&mut self.stats[top as usize]) {
-            let root = profile.stats_mut(ROOT);
-            (root.total, root.count) = (stats.total, stats.count.max(1));
-        }
-        for id in top as usize + 1..ids.len() {
-            let path = paths.path(id as NodeId);
-            let parent = ids[path.parent as usize];
-            if ids[id] == ABSENT || parent == ABSENT {
-                ids[id] = ABSENT;
-                continue;
-            }
-            let mut stats = get(&mut self.stats[id]).unwrap_or_default();
-            // Below a `top` that lies in a group, there are shares but no group for them.
-            if path.group.is_none() && !profile.node(parent).is_parallel() {
-                stats.shares = None;
-            }
-            let lacks_workers = profile.workers.len() < self.workers.len();
-            for share in
-                stats.shares.iter().filter(|_| lacks_workers).flat_map(|all| &all.by_worker)
-            {
-                if let Some(worker) = self.workers.get(share.worker) {
-                    profile.workers.entry(share.worker).or_insert_with(|| worker.clone());
-                }
-            }
-            ids[id] = profile.push(parent, paths.name(id as NodeId), path.group, stats);
-        }
-        for &worker in profile.workers.keys() {
-            if let Some(cpu) = self.workers.cpu(worker) {
-                profile.worker_cpu.insert(worker, cpu);
-            }
-        }
-        for metric in self.metrics.present() {
-            for (id, value) in self.metrics.values(metric) {
-                if ids[id as usize] != ABSENT {
-                    profile.metrics.add(metric, ids[id as usize], value);
-                }
-            }
-        }
-        for &(id, calls) in open.iter().filter(|&&(id, _)| ids[id as usize] != ABSENT) {
-            let running = &mut profile.stats_mut(ids[id as usize]).running;
-            *running = running.saturating_add(calls);
-        }
-        profile.history =
-            history.renumbered(&|id| ids.get(id as usize).copied().filter(|&id| id != ABSENT));
-        profile
     }
 }
 

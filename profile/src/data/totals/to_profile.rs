@@ -1,0 +1,151 @@
+//! Makes a profile of the totals, as a copy or by moving them out.
+
+use std::mem;
+
+use super::Totals;
+use crate::data::path_table::PathTable;
+use crate::data::stats::Stats;
+use crate::data::{NodeEntry, NodeId, Profile, ROOT};
+
+/// Stands for the id in a profile of a node that the profile leaves out.
+const ABSENT: NodeId = NodeId::MAX;
+
+impl Totals {
+    /// A copy of all that was added, with `open` calls marked on their nodes.
+    pub fn profile(&mut self, paths: &PathTable, open: &[(NodeId, u32)]) -> Profile {
+        let (ids, nodes) = self.choose_nodes(paths, ROOT, open);
+        let mut profile = Profile::with_capacity(nodes);
+        profile.history = self.history.clone();
+        self.history.forget_open_calls();
+        profile.gauges = self.gauges.clone();
+        profile.counters = self.counters.clone();
+        profile.incidents = self.incidents;
+        self.fill(&mut profile, (paths, ROOT, ids), open, |own, new| new.clone_from(own));
+        profile
+    }
+
+    /// Moves out what was added at and below `top`, which becomes the root. Only empty room stays.
+    #[inline]
+    pub fn drain(&mut self, paths: &PathTable, top: NodeId, open: &[(NodeId, u32)]) -> Profile {
+        let (ids, nodes) = self.choose_nodes(paths, top, open);
+        let mut profile = Profile::with_capacity(nodes);
+        self.move_into(&mut profile, (paths, top, ids), open);
+        profile
+    }
+
+    fn move_into(&mut self, profile: &mut Profile, tree: Tree<'_>, open: &[(NodeId, u32)]) {
+        mem::swap(&mut profile.history, &mut self.history);
+        mem::swap(&mut profile.gauges, &mut self.gauges);
+        mem::swap(&mut profile.counters, &mut self.counters);
+        profile.incidents = mem::take(&mut self.incidents);
+        self.fill(profile, tree, open, mem::swap);
+        // Keeping the length spares growing the list again, node by node.
+        self.stats.iter_mut().for_each(|stats| *stats = None);
+        self.metrics.clear();
+        self.workers = Default::default();
+        #[cfg(feature = "why")]
+        self.steps.take();
+    }
+
+    /// Returns a mark for each node, which is [`ABSENT`] unless the node or one below it has numbers
+    /// or is open. The second value is at least the number of such nodes below `top`.
+    fn choose_nodes(
+        &mut self,
+        paths: &PathTable,
+        top: NodeId,
+        open: &[(NodeId, u32)],
+    ) -> (Vec<NodeId>, usize) {
+        self.add_pending_shares();
+        if self.workers.may_need_trim() {
+            self.trim(paths);
+        }
+        let open_ids = open.iter().map(|&(id, _)| id);
+        self.make_room_for(open_ids.clone().fold(top, NodeId::max));
+        let (mut marks, mut kept) = (vec![ABSENT; self.stats.len()], 0);
+        open_ids.for_each(|id| marks[id as usize] = ROOT);
+        for id in (top as usize + 1..marks.len()).rev() {
+            if marks[id] != ABSENT || self.stats[id].is_some() {
+                (marks[id], marks[paths.path(id as NodeId).parent as usize]) = (ROOT, ROOT);
+                kept += 1;
+            }
+        }
+        marks[..top as usize].fill(ABSENT);
+        marks[top as usize] = ROOT;
+        (marks, kept)
+    }
+
+    /// Adds the nodes to a profile that has only a root and the history. `transfer` gets the numbers
+    /// of a node here, and its empty ones in the profile.
+    #[inline]
+    fn fill(
+        &mut self,
+        profile: &mut Profile,
+        (paths, top, mut ids): Tree<'_>,
+        open: &[(NodeId, u32)],
+        transfer: impl Fn(&mut Stats, &mut Stats),
+    ) {
+        #[cfg(feature = "why")]
+        if let Some(steps) = &self.steps {
+            profile.steps = steps.to_bytes();
+        }
+        if let Some(stats) = &self.stats[top as usize] {
+            let root = profile.stats_mut(ROOT);
+            (root.total, root.count) = (stats.total, stats.count.max(1));
+        }
+        // Each node's mark becomes its id in the profile.
+        let mut len = 1;
+        profile.nodes.resize_with(profile.nodes.capacity(), NodeEntry::default);
+        for id in top as usize + 1..ids.len() {
+            let path = paths.path(id as NodeId);
+            let parent = ids[path.parent as usize];
+            if ids[id] == ABSENT || parent == ABSENT {
+                ids[id] = ABSENT;
+                continue;
+            }
+            (ids[id], len) = (len, len + 1);
+            profile.place(ids[id], parent, paths.name(id as NodeId), path.group);
+            let NodeEntry { stats, within, .. } = &mut profile.nodes[ids[id] as usize];
+            if let Some(own) = &mut self.stats[id] {
+                transfer(own, stats);
+            }
+            // Below a `top` that lies in a group, there are shares but no group for them.
+            stats.shares.take_if(|_| within.is_none());
+            let lacks_workers = profile.workers.len() < self.workers.len();
+            let Some(shares) = stats.shares.as_ref().filter(|_| lacks_workers) else { continue };
+            for share in &shares.by_worker {
+                if let Some(worker) = self.workers.get(share.worker) {
+                    profile.workers.entry(share.worker).or_insert_with(|| worker.clone());
+                }
+            }
+        }
+        profile.nodes.truncate(len as usize);
+        self.add_extras(profile, &ids, open);
+    }
+
+    /// Adds what only some workers and nodes have. `ids` are the nodes' ids in the profile.
+    fn add_extras(&self, profile: &mut Profile, ids: &[NodeId], open: &[(NodeId, u32)]) {
+        let new_id = |id: NodeId| ids.get(id as usize).copied().filter(|&id| id != ABSENT);
+        for &worker in profile.workers.keys() {
+            if let Some(cpu) = self.workers.cpu(worker) {
+                profile.worker_cpu.insert(worker, cpu);
+            }
+        }
+        for metric in self.metrics.present() {
+            for (id, value) in self.metrics.values(metric) {
+                if let Some(id) = new_id(id) {
+                    profile.metrics.add(metric, id, value);
+                }
+            }
+        }
+        for &(id, calls) in open {
+            if let Some(id) = new_id(id) {
+                let running = &mut profile.stats_mut(id).running;
+                *running = running.saturating_add(calls);
+            }
+        }
+        profile.history.renumber(&new_id);
+    }
+}
+
+/// The paths, the node that becomes the root, and the marks of [`Totals::choose_nodes`].
+type Tree<'a> = (&'a PathTable, NodeId, Vec<NodeId>);
