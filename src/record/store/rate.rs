@@ -171,6 +171,7 @@ impl Rate {
 
     /// What the OS clock says when the counter reads `ticks`, which it did just now. Soon after a
     /// comparison of the clocks, this needs no reading.
+    #[cfg(feature = "why")]
     pub fn os_nanos_at(&self, ticks: u64) -> u64 {
         let since = self.nanos(ticks.wrapping_sub(self.compared.ticks));
         if since < self.trusted_for() { self.compared.nanos + since } else { clock::os_nanos() }
