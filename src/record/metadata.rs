@@ -13,13 +13,23 @@ use timertree_profile::data::metadata::{Metadata, key};
 const MAX_ENTRIES: usize = 1000;
 const MAX_BYTES: usize = 1 << 20;
 
+const SECOND: u64 = 1_000_000_000;
+
 #[derive(Default)]
 pub(super) struct Entries {
     user: BTreeMap<String, String>,
     user_bytes: usize,
     own: Vec<(&'static str, String)>,
-    /// All entries, and the start and end second for which they were packed.
-    packed: Option<([u64; 2], Metadata)>,
+    packed: Option<Packed>,
+}
+
+/// All entries, as they are until the wall clock's next second.
+struct Packed {
+    metadata: Metadata,
+    since: u64,
+    /// The ticks at which the entries were packed, and the nanoseconds that were left of that second.
+    ticks: u64,
+    valid_for: u64,
 }
 
 impl Entries {
@@ -34,12 +44,17 @@ impl Entries {
         fits
     }
 
-    /// The metadata of a profile that covers the time from `start` on the wall clock until now.
-    pub fn pack(&mut self, start: u64, to_nanos: impl Fn(u64) -> u64) -> Metadata {
-        let seconds = [start, clock::wall_nanos()].map(|nanos| nanos / 1_000_000_000);
-        if let Some((_, packed)) = self.packed.as_ref().filter(|packed| packed.0 == seconds) {
-            return packed.clone();
+    /// The metadata of a profile that covers the time `since` a reading of the wall clock until now,
+    /// when the counter reads `ticks`.
+    pub fn pack(&mut self, since: u64, ticks: u64, to_nanos: impl Fn(u64) -> u64) -> Metadata {
+        if let Some(packed) = &self.packed
+            && packed.since == since
+            && to_nanos(ticks.wrapping_sub(packed.ticks)) < packed.valid_for
+        {
+            return packed.metadata.clone();
         }
+        let now = clock::wall_nanos();
+        let seconds = [since, now].map(|nanos| nanos / SECOND);
         if self.own.is_empty() {
             self.own = own_entries();
         }
@@ -53,7 +68,14 @@ impl Entries {
         #[cfg(feature = "why")]
         let own = own.chain(quota.iter().flatten().map(|(key, value)| (*key, value)));
         let user = self.user.iter().map(|(key, value)| (key.as_str(), value));
-        self.packed.insert((seconds, own.chain(changing).chain(user).collect())).1.clone()
+        let metadata: Metadata = own.chain(changing).chain(user).collect();
+        self.packed = Some(Packed {
+            metadata: metadata.clone(),
+            since,
+            ticks,
+            valid_for: SECOND - now % SECOND,
+        });
+        metadata
     }
 }
 

@@ -56,16 +56,12 @@ fn entries_of(bucket: u16, count: u64) -> impl ExactSizeIterator<Item = u16> {
     (0..(count | 1).ilog2() / DIGIT_BITS + 1).map(move |at| bucket << DIGIT_BITS | digit(at))
 }
 
-/// How many of the rising `entries` are below `least`. Most calls are among their node's shorter ones,
-/// so counting in the first block, which the processor does at once, mostly spares a search.
+/// How many of the rising `entries` are below `least`. Most calls are among their node's shortest
+/// ones, and a look at the first few entries is quicker than a binary search.
 #[inline]
 fn count_below(entries: &[u16], least: u16) -> usize {
-    match entries.first_chunk::<16>() {
-        Some(block) if block[15] >= least => {
-            block.iter().map(|&entry| u16::from(entry < least)).sum::<u16>().into()
-        }
-        _ => entries.partition_point(|&entry| entry < least),
-    }
+    let among_first = entries.iter().take(INLINE).position(|&entry| entry >= least);
+    among_first.unwrap_or_else(|| entries.partition_point(|&entry| entry < least))
 }
 
 impl BucketCounts {
@@ -110,14 +106,17 @@ impl BucketCounts {
             self.reallocate(new_len + new_len / 4);
         }
         match self {
-            Self::Inline { len, entries } => {
-                *len = new_len as u8;
-                &mut entries[..new_len]
-            }
-            Self::Shared { len, entries } => {
-                *len = new_len as u32;
-                &mut Arc::make_mut(entries)[..new_len]
-            }
+            Self::Inline { len, .. } => *len = new_len as u8,
+            Self::Shared { len, .. } => *len = new_len as u32,
+        }
+        self.entries_mut()
+    }
+
+    #[inline(always)]
+    fn entries_mut(&mut self) -> &mut [u16] {
+        match self {
+            Self::Inline { len, entries } => &mut entries[..usize::from(*len)],
+            Self::Shared { len, entries } => &mut Arc::make_mut(entries)[..*len as usize],
         }
     }
 
@@ -139,20 +138,26 @@ impl BucketCounts {
     }
 
     fn add_to_some(&mut self, bucket: u16, count: u64) {
-        let entries = self.entries();
+        let entries = self.entries_mut();
         let start = match entries.last() {
             Some(&last) if bucket_of(last) >= bucket => count_below(entries, bucket << DIGIT_BITS),
             _ => entries.len(),
         };
         // Most additions change only the lowest digit.
-        let sum = entries.get(start).map(|&lowest| count.saturating_add(lowest.into()));
-        let is_same_bucket = entries.get(start).is_some_and(|&lowest| bucket_of(lowest) == bucket);
-        if let Some(sum) =
-            sum.filter(|sum| is_same_bucket && sum >> DIGIT_BITS == u64::from(bucket))
-        {
-            self.grow(0)[start] = sum as u16;
-            return;
+        match entries.get_mut(start) {
+            Some(lowest)
+                if bucket_of(*lowest) == bucket && count <= (!*lowest & DIGIT_MASK).into() =>
+            {
+                *lowest += count as u16;
+            }
+            _ => self.rewrite(start, bucket, count),
         }
+    }
+
+    /// Adds to the bucket whose entries begin at `start`, or would if it had any.
+    #[inline(never)]
+    fn rewrite(&mut self, start: usize, bucket: u16, count: u64) {
+        let entries = self.entries();
         let old = entries[start..].iter().take_while(|&&entry| bucket_of(entry) == bucket).count();
         let new = entries_of(bucket, count_of(&entries[start..start + old]).saturating_add(count));
         let (rest, more) = (start + old..entries.len(), new.len() - old);
@@ -200,6 +205,7 @@ impl BucketCounts {
     pub fn add_all(&mut self, other: &Self) {
         match other.single() {
             Some((bucket, count)) => self.add(bucket, count),
+            None if other.is_empty() => {}
             None => self.add_many(other),
         }
     }

@@ -30,12 +30,19 @@ pub fn bounds(bucket: u16) -> (u64, u64) {
     log_linear_bounds(bucket.into(), STEP_BITS)
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Histogram {
-    /// The exact extremes; 0 while there are no calls.
+    /// The exact extremes; `u64::MAX` and 0 while there are no calls.
     min: u64,
     max: u64,
     counts: BucketCounts,
+}
+
+impl Default for Histogram {
+    #[inline]
+    fn default() -> Self {
+        Self { min: u64::MAX, max: 0, counts: BucketCounts::default() }
+    }
 }
 
 impl Histogram {
@@ -80,16 +87,13 @@ impl Histogram {
 
     #[inline]
     fn widen(&mut self, min: u64, max: u64) {
-        self.min = if self.is_empty() { min } else { self.min.min(min) };
-        self.max = self.max.max(max);
+        (self.min, self.max) = (self.min.min(min), self.max.max(max));
     }
 
     #[inline(always)]
     pub fn add(&mut self, other: &Self) {
-        if let Some((min, max)) = other.range() {
-            self.widen(min, max);
-            self.counts.add_all(&other.counts);
-        }
+        self.widen(other.min, other.max);
+        self.counts.add_all(&other.counts);
     }
 
     #[inline]

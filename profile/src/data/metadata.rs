@@ -107,6 +107,9 @@ impl Metadata {
                 len += 1;
             }
         }
+        if len == 0 {
+            return Self::default();
+        }
         let mut bytes = Vec::new();
         push_varint(&mut bytes, texts.len() as u64);
         bytes.append(&mut texts);

@@ -4,12 +4,11 @@
 //! `Totals::add_metric`. Merging, the binary form, JSON, the table, CSV and the page all read the
 //! table. A profile in which no node has a metric stores nothing for that metric.
 
+mod columns;
 mod resource;
 
+pub(crate) use columns::MetricColumns;
 pub use resource::Resource;
-
-use super::NodeId;
-use crate::collections::ones;
 
 /// An optional number of a node. Values add up when nodes merge, and 0 stands for no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,67 +96,5 @@ impl Metric {
 
     pub fn info(self) -> &'static MetricInfo {
         &Self::TABLE[self as usize]
-    }
-}
-
-/// The values of every metric by node id. A column ends at its last node that has a value.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct MetricColumns {
-    columns: [Vec<u64>; Metric::COUNT],
-    /// A bit for each column that is not empty.
-    present: u64,
-}
-
-impl MetricColumns {
-    #[inline]
-    pub fn get(&self, metric: Metric, id: NodeId) -> u64 {
-        self.column(metric).get(id as usize).copied().unwrap_or(0)
-    }
-
-    #[inline]
-    pub fn add(&mut self, metric: Metric, id: NodeId, value: u64) {
-        if value == 0 {
-            return;
-        }
-        let (column, index) = (&mut self.columns[metric as usize], id as usize);
-        if column.len() <= index {
-            column.resize(index + 1, 0);
-            self.present |= 1 << metric as usize;
-        }
-        column[index] = column[index].saturating_add(value);
-    }
-
-    /// The value stops at 0.
-    pub fn subtract(&mut self, metric: Metric, id: NodeId, value: u64) {
-        if let Some(own) = self.columns[metric as usize].get_mut(id as usize) {
-            *own = own.saturating_sub(value);
-        }
-    }
-
-    /// Removes every value, but keeps the room.
-    pub fn clear(&mut self) {
-        self.columns.iter_mut().for_each(Vec::clear);
-        self.present = 0;
-    }
-
-    /// Whether at least one node has the metric.
-    #[inline]
-    pub fn has(&self, metric: Metric) -> bool {
-        !self.column(metric).is_empty()
-    }
-
-    /// The metrics that at least one node has.
-    pub fn present(&self) -> impl Iterator<Item = Metric> + Clone + use<> {
-        ones(self.present).map(|index| Metric::TABLE[index].metric)
-    }
-
-    /// The nodes that have a value of `metric`, in rising order, each with its value.
-    pub fn values(&self, metric: Metric) -> impl Iterator<Item = (NodeId, u64)> + '_ {
-        (0..).zip(self.column(metric).iter().copied()).filter(|&(_, value)| value > 0)
-    }
-
-    #[inline]
-    fn column(&self, metric: Metric) -> &[u64] {
-        &self.columns[metric as usize]
     }
 }

@@ -84,7 +84,7 @@ pub struct Profile {
     names: String,
     nodes: Vec<NodeEntry>,
     pub(crate) metrics: MetricColumns,
-    order: OnceLock<Order>,
+    order: OnceLock<Box<Order>>,
     /// Every worker that a node's share refers to.
     #[doc(hidden)]
     pub workers: LazyMap<WorkerId, Worker>,

@@ -45,6 +45,12 @@ impl NamePool {
         start..self.text.len() as u32
     }
 
+    /// The same as [`Self::get`], but quicker.
+    #[inline]
+    pub fn bytes(&self, range: &Range<u32>) -> &[u8] {
+        &self.text.as_bytes()[range.start as usize..range.end as usize]
+    }
+
     #[inline]
     pub fn get(&self, range: &Range<u32>) -> &str {
         &self.text[range.start as usize..range.end as usize]

@@ -77,7 +77,7 @@ impl<'a> Node<'a> {
         &self,
     ) -> impl DoubleEndedIterator<Item = Node<'a>> + ExactSizeIterator + use<'a> {
         let profile = self.profile;
-        let order = profile.order.get_or_init(|| Order::of(profile));
+        let order = profile.order.get_or_init(|| Box::new(Order::of(profile)));
         order.children(self.id).iter().map(move |&id| profile.node(id))
     }
 
@@ -96,7 +96,7 @@ impl<'a> Node<'a> {
     }
 
     #[inline]
-    pub(super) fn entry(&self) -> &'a NodeEntry {
+    fn entry(&self) -> &'a NodeEntry {
         &self.profile.nodes[self.id as usize]
     }
 

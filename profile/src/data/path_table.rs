@@ -99,11 +99,11 @@ impl PathTable {
     }
 
     #[inline]
-    fn is(&self, id: NodeId, parent: NodeId, name: &str, group: Option<GroupKind>) -> bool {
+    fn is(&self, id: NodeId, parent: NodeId, name: &[u8], group: Option<GroupKind>) -> bool {
         self.paths.get(id as usize).is_some_and(|path| {
             path.parent == parent
                 && path.group.is_some() == group.is_some()
-                && self.name(id) == name
+                && self.names.bytes(&path.name) == name
         })
     }
 
@@ -127,7 +127,7 @@ impl PathTable {
         let mut hash = mix_text(u64::from(parent) << 1 | u64::from(group.is_some()), name);
         loop {
             let id = *self.index.get(&hash).ok_or(hash)?;
-            if self.is(id, parent, name, group) {
+            if self.is(id, parent, name.as_bytes(), group) {
                 return Ok(id);
             }
             hash = hash.wrapping_add(1);
@@ -196,13 +196,19 @@ impl PathTable {
         let mut targets = Vec::with_capacity(profile.nodes().len());
         targets.push(top);
         let mut last = top;
-        for node in profile.nodes().skip(1) {
-            let parent = targets[node.parent().map_or(ROOT, |parent| parent.id()) as usize];
+        for node in &profile.nodes[1..] {
+            let parent = targets[node.parent as usize];
+            let name = node.name.start as usize..node.name.end as usize;
             // Reports tend to list their nodes in the order in which they were first added.
-            last = if self.is(last.id + 1, parent.id, node.name(), node.group()) {
+            last = if self.is(
+                last.id + 1,
+                parent.id,
+                &profile.names.as_bytes()[name.clone()],
+                node.group,
+            ) {
                 Target { id: last.id + 1, is_inside: false }
             } else {
-                self.child(parent, node.name(), node.group())
+                self.child(parent, &profile.names[name], node.group)
             };
             targets.push(last);
         }

@@ -26,7 +26,7 @@ impl GroupKind {
 
 /// The numbers that every node has. Times are nanoseconds. Optional numbers are in `metrics`.
 ///
-/// The order of the fields puts the eight flags into one word, so that they are added at once.
+/// The order of the fields puts the eight flags into one word, so that they are tested at once.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[repr(C)]
 pub struct Stats {
@@ -61,7 +61,7 @@ pub struct Stats {
 
 impl Stats {
     /// Adds everything of `other` but its workers' shares and its open calls, which do not add up over time.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, other: &Self) {
         self.total = self.total.saturating_add(other.total);
         self.count = self.count.saturating_add(other.count);
@@ -73,6 +73,9 @@ impl Stats {
     /// A node has a flag if any of its parts has that flag.
     #[inline]
     pub(crate) fn add_flags(&mut self, other: &Self) {
+        if !other.has_flags() {
+            return;
+        }
         self.is_wait |= other.is_wait;
         self.is_future |= other.is_future;
         self.is_sampled |= other.is_sampled;
@@ -81,6 +84,22 @@ impl Stats {
         self.polls_workers |= other.polls_workers;
         self.works_for_parent |= other.works_for_parent;
         self.was_negative |= other.was_negative;
+    }
+
+    /// Few nodes have any, so testing this first is quicker than going through them.
+    #[inline(always)]
+    pub(crate) fn has_flags(&self) -> bool {
+        let flags = [
+            self.is_wait,
+            self.is_future,
+            self.is_sampled,
+            self.is_muted,
+            self.holds_recording,
+            self.polls_workers,
+            self.works_for_parent,
+            self.was_negative,
+        ];
+        u64::from_ne_bytes(flags.map(u8::from)) != 0
     }
 
     pub(crate) fn is_async_wait(&self) -> bool {

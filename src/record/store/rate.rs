@@ -132,7 +132,8 @@ impl Rate {
     /// Whether one call can have taken this long: no longer than the process has lived.
     #[inline]
     pub fn is_possible(&self, ticks: u64) -> bool {
-        self.call(ticks) == self.nanos(ticks)
+        let nanos = self.nanos(ticks);
+        nanos <= self.age.get() || self.within_age(nanos, 1) == nanos
     }
 
     /// The sum of the durations of so many calls, none of which is older than the process.
@@ -178,7 +179,6 @@ impl Rate {
     }
 
     /// The ticks at which the last lap ended.
-    #[cfg(feature = "why")]
     pub fn lap_start(&self) -> u64 {
         self.lap_start
     }

@@ -143,8 +143,10 @@ impl ThreadSource {
             jumps.repair_calls(index, calls, rate);
             let mut stats = Stats::default();
             convert(calls, rate, &mut stats);
-            let elapsed = rate.calls(calls.elapsed, calls.count);
-            let elapsed = to.open.new_elapsed(route.target.id, elapsed);
+            let elapsed = match calls.elapsed {
+                0 => 0,
+                ticks => to.open.new_elapsed(route.target.id, rate.calls(ticks, calls.count)),
+            };
             #[cfg(feature = "why")]
             self.usage.note_calls(tree, index, calls, stats.total);
             let must_register = route.is_parallel && (!is_registered || route.capture.is_some());
@@ -209,7 +211,13 @@ fn convert(calls: &Calls, rate: &Rate, stats: &mut Stats) {
         (stats.is_wait, stats.is_future) = (calls.is_wait(), calls.is_future());
         (stats.is_sampled, stats.is_muted) = (calls.is_sampled(), calls.is_muted);
     }
-    let (min, max) = (rate.call(calls.durations.min), rate.call(calls.durations.max));
+    let (min, max) = (calls.durations.min, calls.durations.max);
+    if let [(_, count)] = calls.durations.samples[..]
+        && min == max
+    {
+        return stats.durations.record(rate.call(max), count);
+    }
+    let (min, max) = (rate.call(min), rate.call(max));
     let samples =
         calls.durations.samples.iter().map(|&(ticks, count)| (rate.nanos(ticks).min(max), count));
     stats.durations.fill(samples, (min, max));

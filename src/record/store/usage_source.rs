@@ -74,15 +74,11 @@ fn add_to_capture(totals: &mut ProcessTotals, slot: usize, top: Target, usage: &
 }
 
 fn add(totals: &mut Totals, to: Target, usage: &Usage) {
-    for (metric, value) in [
-        (Metric::Cpu, usage.cpu),
-        (Metric::Ready, usage.ready),
-        (Metric::CpuMeasured, usage.measured),
-        (Metric::CpuUncertain, usage.uncertain),
-        (Metric::CpuVariance, usage.variance),
-        (Metric::Allocations, usage.allocations),
-        (Metric::AllocatedBytes, usage.bytes),
-    ] {
-        totals.add_metric(to, metric, value);
-    }
+    totals.add_metric(to, Metric::Cpu, usage.cpu);
+    totals.add_metric(to, Metric::Ready, usage.ready);
+    totals.add_metric(to, Metric::CpuMeasured, usage.measured);
+    totals.add_metric(to, Metric::CpuUncertain, usage.uncertain);
+    totals.add_metric(to, Metric::CpuVariance, usage.variance);
+    totals.add_metric(to, Metric::Allocations, usage.allocations);
+    totals.add_metric(to, Metric::AllocatedBytes, usage.bytes);
 }

@@ -150,10 +150,18 @@ impl ShortDurations {
         Some(self.latest.load(Acquire)).filter(|&index| usize::from(index) < SHORT_BUCKETS)
     }
 
-    /// Like [`take_extremes`].
+    /// Like [`take_extremes`]. A reader that `is_writer` too races with nobody, and spares two swaps.
     #[inline]
-    pub fn take_extremes(&self) -> (u64, u64) {
-        let (min, max) = (self.min.swap(u16::MAX, Relaxed), self.max.swap(0, Relaxed));
+    pub fn take_extremes(&self, is_writer: bool) -> (u64, u64) {
+        let take = |extreme: &AtomicU16, none| {
+            if !is_writer {
+                return extreme.swap(none, Relaxed);
+            }
+            let value = extreme.load(Relaxed);
+            extreme.store(none, Relaxed);
+            value
+        };
+        let (min, max) = (take(&self.min, u16::MAX), take(&self.max, 0));
         (if min == u16::MAX { u64::MAX } else { min.into() }, max.into())
     }
 }

@@ -3,6 +3,7 @@
 //! A node records its self time. The reader works out totals by adding each node's to its parent's.
 
 use std::borrow::Cow;
+use std::ptr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use rustc_hash::FxHashMap;
@@ -10,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::Identity;
 use super::durations::take_extremes;
 use super::key::{NodeKind, flags};
+use super::local::local;
 use super::node::{Extra, Name, SharedNode, Value};
 use super::seen_durations::{NewDurations, SeenDurations};
 use super::tree::SharedTree;
@@ -156,7 +158,7 @@ impl<'a> TreeView<'a> {
     {
         match self.0.nodes.shared(index) {
             Some(node @ &SharedNode { name: Name::Site(site), parent, .. }) => {
-                let name = names.0.entry(std::ptr::from_ref(site).addr());
+                let name = names.0.entry(ptr::from_ref(site).addr());
                 let name: &str = name.or_insert_with(|| node.label());
                 (parent as usize, Label::Scope(name.into()))
             }
@@ -285,6 +287,8 @@ impl Reader {
     ) {
         let tree = TreeView(self.tree.shared());
         let nodes = &tree.0.nodes;
+        calls.durations.is_own_thread =
+            local().tree().is_some_and(|own| ptr::eq(&own.shared, tree.0));
         for (index, (pass, seen)) in self.scanned.iter().zip(&mut self.seen).enumerate().skip(1) {
             let is_active = pass.has_changed || pass.is_open || pass.ticks != 0;
             let Some(node) = is_active.then(|| nodes.shared(index)).flatten() else { continue };

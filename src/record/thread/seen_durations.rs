@@ -17,6 +17,8 @@ pub struct NewDurations {
     pub samples: Vec<(u64, u64)>,
     pub min: u64,
     pub max: u64,
+    /// Whether the thread that reads is the one that makes the calls.
+    pub(super) is_own_thread: bool,
     /// Buffers that are kept from read to read.
     pages: Vec<(usize, &'static Page)>,
     seen: Vec<u8>,
@@ -61,8 +63,12 @@ impl SeenDurations {
         }
         if let Some(index) = self.early.take_latest(|| short.latest()) {
             let bucket = u64::from(FIRST_SHORT + u16::from(index));
-            new.samples
-                .insert(new.samples.partition_point(|sample| sample.0 < bucket), (bucket, 1));
+            if new.samples.is_empty() {
+                new.samples.push((bucket, 1));
+            } else {
+                new.samples
+                    .insert(new.samples.partition_point(|sample| sample.0 < bucket), (bucket, 1));
+            }
         }
         let (Some(lowest), Some(highest)) = (new.samples.first(), new.samples.last()) else {
             return;
@@ -72,14 +78,20 @@ impl SeenDurations {
             (bounds(lowest.0 as u16), bounds(highest.0 as u16));
         // The node's lowest bucket also takes the calls that the clock could not resolve.
         let at_least = if highest.0 == u64::from(FIRST_SHORT) { 0 } else { at_least };
-        let (own, paged) =
-            (short.take_extremes(), pages.map_or((u64::MAX, 0), Pages::take_extremes));
+        let (own, paged) = (
+            short.take_extremes(new.is_own_thread),
+            pages.map_or((u64::MAX, 0), Pages::take_extremes),
+        );
         let (min, max) = (own.0.min(paged.0), own.1.max(paged.1));
         new.min = if min <= at_most { min } else { low.midpoint(at_most) };
         new.max = if max >= at_least { max } else { at_least.midpoint(high) }.max(new.min);
         for (bucket, calls) in &mut new.samples {
-            let (low, high) = bounds(*bucket as u16);
-            *bucket = low.midpoint(high).clamp(new.min, new.max);
+            *bucket = if new.min == new.max {
+                new.min
+            } else {
+                let (low, high) = bounds(*bucket as u16);
+                low.midpoint(high).clamp(new.min, new.max)
+            };
             self.calls += *calls;
         }
     }

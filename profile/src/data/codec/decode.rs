@@ -25,21 +25,22 @@ impl Profile {
             if id <= section::METRICS {
                 (std::mem::replace(&mut last_known, id) < id).then_some(())?;
             }
-            read_section(id, &mut ByteReader(bytes.bytes()?), &mut profile)?;
+            read_section(id, bytes.bytes()?, &mut profile)?;
         }
     }
 }
 
-fn read_section(id: u64, body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
+fn read_section(id: u64, bytes: &[u8], profile: &mut Profile) -> Option<()> {
+    let body = &mut ByteReader(bytes);
     match id {
         section::ORIGIN => profile.origin = body.origin()?,
         section::INCIDENTS => incidents(body, profile)?,
-        section::METADATA => profile.metadata = body.metadata()?,
+        section::METADATA => profile.metadata = ByteReader(bytes).metadata()?,
         section::GAUGES => profile.gauges = body.map(ByteReader::gauge)?.into(),
         section::COUNTERS => profile.counters = body.map(ByteReader::counter)?.into(),
         section::WORKERS => profile.workers = body.map(ByteReader::worker)?.into(),
-        section::NODES => nodes(body, profile)?,
-        section::METRICS => metrics(body, profile)?,
+        section::NODES => nodes(bytes, profile)?,
+        section::METRICS => metrics(bytes, profile)?,
         section::STEPS => profile.steps = body.bytes()?.into(),
         section::WORKER_CPU => worker_cpu(body, profile)?,
         #[cfg(feature = "why")]
@@ -70,12 +71,12 @@ fn worker_cpu(body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
     Some(())
 }
 
-fn nodes(body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
+fn nodes(bytes: &[u8], profile: &mut Profile) -> Option<()> {
     let group_of = |flags: u64| {
         let kind = (flags >> flag::GROUP_SHIFT & flag::GROUP_MASK).checked_sub(1);
         Some(kind.map(|kind| *GroupKind::ALL.get(kind as usize).unwrap_or(&GroupKind::Unknown)))
     };
-    body.nodes(profile, group_of, |body, flags, (_, stats), _| {
+    ByteReader(bytes).nodes(profile, group_of, |body, flags, (_, stats), _| {
         if flags & flag::EXTRAS != 0 {
             stats.nested = body.number()?;
             stats.running = body.number()?.try_into().ok()?;
@@ -90,7 +91,8 @@ fn nodes(body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
 }
 
 /// Each metric is its key and a list of values, each after the number of nodes that it passes over.
-fn metrics(body: &mut ByteReader<'_>, profile: &mut Profile) -> Option<()> {
+fn metrics(bytes: &[u8], profile: &mut Profile) -> Option<()> {
+    let mut body = ByteReader(bytes);
     for _ in 0..body.len(2)? {
         let (metric, mut next) = (Metric::with_key(body.bytes()?), 0);
         for _ in 0..body.len(2)? {

@@ -4,7 +4,8 @@ use super::{MARKER, VERSION, flag, section};
 use crate::data::histogram::Histogram;
 use crate::data::incidents::Incident;
 use crate::data::shares::WorkerShares;
-use crate::data::{Gauge, Node, Profile, ROOT};
+use crate::data::stats::Stats;
+use crate::data::{Gauge, NodeEntry, NodeId, Profile};
 
 /// Gives out `number` seven bits at a time, lowest first, as protobuf does.
 #[inline(always)]
@@ -51,7 +52,7 @@ impl ByteWriter {
     }
 
     #[inline]
-    fn put(&mut self, bytes: &[u8]) {
+    pub fn put(&mut self, bytes: &[u8]) {
         self.room(bytes.len()).copy_from_slice(bytes);
         self.written += bytes.len();
     }
@@ -85,9 +86,10 @@ impl ByteWriter {
     }
 
     fn section(&mut self, id: u64, write_body: impl FnOnce(&mut Self)) {
-        self.number(id);
-        let start = self.written;
-        self.put(&[0; LENGTH_BYTES]);
+        // Every id takes one byte.
+        self.room(1 + LENGTH_BYTES)[0] = id as u8;
+        let start = self.written + 1;
+        self.written = start + LENGTH_BYTES;
         write_body(self);
         let len = (self.written - start - LENGTH_BYTES) as u64;
         for (at, byte) in self.bytes[start..][..LENGTH_BYTES].iter_mut().enumerate() {
@@ -115,24 +117,16 @@ impl ByteWriter {
     }
 
     #[inline]
-    fn node(&mut self, node: Node<'_>) {
-        let stats = node.stats();
+    fn node(&mut self, id: NodeId, node: &NodeEntry) {
+        let stats = &node.stats;
         let extras = [stats.nested, stats.running.into()];
-        let bit = |bit: u64, is_set: bool| if is_set { bit } else { 0 };
-        let flags = bit(flag::DURATIONS, !stats.durations.is_empty())
+        let flags = if stats.has_flags() { flags_of(stats) } else { 0 }
+            | bit(flag::DURATIONS, !stats.durations.is_empty())
             | bit(flag::SHARES, stats.shares.is_some())
-            | bit(flag::WAIT, stats.is_wait)
-            | bit(flag::FUTURE, stats.is_future)
-            | bit(flag::SAMPLED, stats.is_sampled)
-            | bit(flag::MUTED, stats.is_muted)
-            | bit(flag::POLLS_WORKERS, stats.polls_workers)
-            | bit(flag::WORKS_FOR_PARENT, stats.works_for_parent)
-            | bit(flag::WAS_NEGATIVE, stats.was_negative)
-            | bit(flag::HOLDS_RECORDING, stats.holds_recording)
             | bit(flag::EXTRAS, extras != [0; 2])
-            | node.group().map_or(0, |group| (group as u64 + 1) << flag::GROUP_SHIFT);
-        let up = node.id() - node.parent().map_or(ROOT, |parent| parent.id());
-        self.numbers([flags, up.into(), node.entry().name.len() as u64, stats.total, stats.count]);
+            | node.group.map_or(0, |group| (group as u64 + 1) << flag::GROUP_SHIFT);
+        let (up, name_len) = (id - node.parent, node.name.end - node.name.start);
+        self.numbers([flags, up.into(), name_len.into(), stats.total, stats.count]);
         if flags & flag::EXTRAS != 0 {
             self.numbers(extras);
         }
@@ -167,6 +161,22 @@ impl ByteWriter {
     }
 }
 
+#[inline]
+fn bit(bit: u64, is_set: bool) -> u64 {
+    if is_set { bit } else { 0 }
+}
+
+fn flags_of(stats: &Stats) -> u64 {
+    bit(flag::WAIT, stats.is_wait)
+        | bit(flag::FUTURE, stats.is_future)
+        | bit(flag::SAMPLED, stats.is_sampled)
+        | bit(flag::MUTED, stats.is_muted)
+        | bit(flag::POLLS_WORKERS, stats.polls_workers)
+        | bit(flag::WORKS_FOR_PARENT, stats.works_for_parent)
+        | bit(flag::WAS_NEGATIVE, stats.was_negative)
+        | bit(flag::HOLDS_RECORDING, stats.holds_recording)
+}
+
 impl Profile {
     /// The binary form.
     #[doc(hidden)]
@@ -182,7 +192,7 @@ impl Profile {
         out.list_section(section::INCIDENTS, incidents, |out, kind| {
             out.numbers([kind as u64, self.incidents.get(kind)]);
         });
-        if self.metadata.iter().len() > 0 {
+        if !self.metadata.0.is_empty() {
             out.section(section::METADATA, |out| out.put(&self.metadata.0));
         }
         out.list_section(section::GAUGES, self.gauges.iter(), |out, (name, gauge)| {
@@ -200,7 +210,7 @@ impl Profile {
         out.section(section::NODES, |out| {
             out.text(&self.names);
             out.number(self.nodes.len() as u64);
-            self.nodes().for_each(|node| out.node(node));
+            (0..).zip(&self.nodes).for_each(|(id, node)| out.node(id, node));
         });
         out.list_section(section::METRICS, self.metrics.present(), |out, metric| {
             out.text(metric.info().key);

@@ -8,9 +8,15 @@ use crate::data::history::{Call, Column, Grid, History, PathWindows, Series, Spa
 use crate::data::lazy_map::LazyMap;
 use crate::data::{Gauge, NodeId};
 
+/// The lists of long calls, open calls, paths, counters and gauges, where the history has only a span.
+const EMPTY_LISTS: [u8; 5] = [0; 5];
+
 pub(super) fn write(out: &mut ByteWriter, history: &History, span: Span) {
-    let grid = history.grid();
     out.numbers([span.start, span.len(), history.resolution, history.clock_offset]);
+    if !history.has_series() && history.long_calls.is_empty() && history.open_calls.is_empty() {
+        return out.put(&EMPTY_LISTS);
+    }
+    let grid = history.grid();
     write_calls(out, &history.long_calls, span);
     write_calls(out, &history.open_calls, span);
     out.number(history.paths.len() as u64);
@@ -76,6 +82,9 @@ pub(super) fn read(body: &mut ByteReader<'_>, nodes: usize) -> Option<History> {
     let (mut history, span) = (History::default(), Span { start, end: start.checked_add(len)? });
     history.cover(span);
     (history.resolution, history.clock_offset) = (resolution, clock_offset);
+    if body.0 == EMPTY_LISTS {
+        return Some(history);
+    }
     let grid = history.grid();
     let node_id = |id: u64| (id < nodes as u64).then_some(id as NodeId);
 

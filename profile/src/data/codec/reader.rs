@@ -16,10 +16,14 @@ pub(crate) struct ByteReader<'a>(pub &'a [u8]);
 impl<'a> ByteReader<'a> {
     #[inline(always)]
     pub fn number(&mut self) -> Option<u64> {
-        // Most numbers take one byte.
+        // Most numbers take one byte or two.
         if let [byte @ ..0x80, rest @ ..] = self.0 {
             self.0 = rest;
             return Some((*byte).into());
+        }
+        if let [low, high @ ..0x80, rest @ ..] = self.0 {
+            self.0 = rest;
+            return Some(u64::from(low & 0x7f) | u64::from(*high) << 7);
         }
         let (mut number, mut shift) = (0, 0);
         loop {
@@ -54,7 +58,7 @@ impl<'a> ByteReader<'a> {
         self.0.split_off(..len)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self) -> Option<&'a str> {
         std::str::from_utf8(self.bytes()?).ok()
     }
@@ -88,6 +92,7 @@ impl<'a> ByteReader<'a> {
     }
 
     /// All keys and values as one text, and then a list of the lengths of each key and its value.
+    #[inline(always)]
     pub fn metadata(&mut self) -> Option<Metadata> {
         let (whole, text) = (self.0, self.text()?);
         let (mut end, mut last_key) = (0, None);
@@ -172,15 +177,21 @@ impl<'a> ByteReader<'a> {
             (node.parent, node.name, node.group, node.within) = (parent, name, group, within);
             let stats = &mut node.stats;
             [stats.total, stats.count] = self.numbers()?;
-            stats.is_wait = flags & flag::WAIT != 0;
-            stats.is_future = flags & flag::FUTURE != 0;
-            stats.is_sampled = flags & flag::SAMPLED != 0;
-            versioned(self, flags, (id as NodeId, stats), &mut profile.metrics)?;
+            // Most nodes have no other flag.
+            if flags & !flag::DURATIONS != 0 {
+                stats.is_wait = flags & flag::WAIT != 0;
+                stats.is_future = flags & flag::FUTURE != 0;
+                stats.is_sampled = flags & flag::SAMPLED != 0;
+                versioned(self, flags, (id as NodeId, stats), &mut profile.metrics)?;
+            }
             if flags & flag::DURATIONS != 0 {
                 self.durations(&mut stats.durations)?;
             }
             if flags & flag::SHARES != 0 {
-                stats.shares = Some(within.and(self.shares(&profile.workers))?);
+                // A function that is not inlined gets a copy, so that the reader can stay in registers.
+                let mut copy = Self(self.0);
+                stats.shares = Some(within.and(copy.shares(&profile.workers))?);
+                self.0 = copy.0;
             }
         }
         (len > 0 && end == profile.names.len()).then_some(())

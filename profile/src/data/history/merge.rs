@@ -22,6 +22,9 @@ impl History {
         let Some(span) = other.span else { return };
         self.cover(span.shifted(shift));
         self.resolution = self.resolution.max(other.resolution);
+        if !other.has_series() {
+            return;
+        }
         let (own, theirs) = (self.grid(), other.grid());
         let span_of = |index| theirs.span_of(index).shifted(shift);
 

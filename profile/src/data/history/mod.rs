@@ -101,12 +101,21 @@ impl History {
         !self.paths.is_empty()
     }
 
+    /// Whether any path, counter or gauge has windows.
+    #[inline]
+    pub(crate) fn has_series(&self) -> bool {
+        self.has_windows() || !self.counters.is_empty() || !self.gauges.is_empty()
+    }
+
     /// Widens the span to hold `span`, and merges windows if there would be too many.
+    #[inline]
     pub fn cover(&mut self, span: Span) {
-        let before = self.grid();
-        self.span = Some(self.span.map_or(span, |own| own.join(span)));
-        if self.grid().window > before.window {
-            let factor = self.grid().window / before.window;
+        let before = self.span.replace(self.span.map_or(span, |own| own.join(span)));
+        if !self.has_series() {
+            return;
+        }
+        let factor = self.grid().window / Grid::of(before.unwrap_or_default()).window;
+        if factor > 1 {
             let columns = self.paths.values_mut().flat_map(|path| &mut path.columns);
             columns.chain(self.counters.values_mut()).for_each(|series| series.coarsen(factor));
             self.gauges.values_mut().for_each(|series| series.coarsen(factor));

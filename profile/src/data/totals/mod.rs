@@ -1,5 +1,6 @@
 //! Numbers that add up over the paths of a [`PathTable`]. Every merge goes through here.
 
+mod stats_list;
 mod to_profile;
 
 use super::cpu::WorkerCpu;
@@ -15,6 +16,7 @@ use super::stats::{GroupKind, Stats};
 use super::steps::Steps;
 use super::worker_table::WorkerTable;
 use super::{Gauge, NodeId, Profile, ROOT, mix};
+use stats_list::StatsList;
 
 /// The most names of gauges, and of counters.
 pub const MAX_VALUES: usize = 10_000;
@@ -24,8 +26,7 @@ pub const MAX_VALUE_NAME: usize = 4096;
 
 #[derive(Default)]
 pub struct Totals {
-    /// By node id; `None` where nothing was added.
-    stats: Vec<Option<Stats>>,
+    stats: StatsList,
     metrics: MetricColumns,
     workers: WorkerTable,
     /// These must be added before any node's shares are read.
@@ -42,15 +43,7 @@ impl Totals {
     /// The node's numbers. From now on, profiles hold this node and all nodes above it.
     #[inline]
     pub fn at(&mut self, id: NodeId) -> &mut Stats {
-        self.make_room_for(id);
-        self.stats[id as usize].get_or_insert_default()
-    }
-
-    #[inline]
-    fn make_room_for(&mut self, id: NodeId) {
-        if self.stats.len() <= id as usize {
-            self.stats.resize_with(id as usize + 1, || None);
-        }
+        self.stats.at(id)
     }
 
     pub fn shares_at(&mut self, id: NodeId) -> &mut WorkerShares {
@@ -92,7 +85,7 @@ impl Totals {
     }
 
     /// Adds to an optional number of a node. A `value` of 0 costs nothing.
-    #[inline]
+    #[inline(always)]
     pub fn add_metric(&mut self, to: Target, metric: Metric, value: u64) {
         if value > 0 && !to.is_inside {
             self.at(to.id);
@@ -110,9 +103,9 @@ impl Totals {
 
     /// The share's numbers must have been added to the node already. If the node's count is its
     /// number of workers, a worker that the node knows already is taken out of that count again.
-    #[inline]
+    #[inline(always)]
     fn add_share(&mut self, id: NodeId, mut share: Share, counts_workers: bool) {
-        let Some(Some(stats)) = self.stats.get_mut(id as usize) else { return };
+        let stats = self.stats.at(id);
         let shares = stats.shares.get_or_insert_default();
         let position = shares.by_worker.binary_search_by_key(&share.worker, |share| share.worker);
         let is_in_rest =
@@ -167,8 +160,8 @@ impl Totals {
         }
         let may_wait = PendingShares::is_worthwhile(targets.len(), self.workers.len());
         let mut later = owner.filter(|_| may_wait).map(|_| Vec::with_capacity(targets.len()));
-        for (node, &to) in profile.nodes().zip(targets).skip(usize::from(owner.is_some())) {
-            let (stats, mut owner) = (node.stats(), owner.filter(|_| !node.is_parallel()));
+        for (node, &to) in profile.nodes.iter().zip(targets).skip(usize::from(owner.is_some())) {
+            let (stats, mut owner) = (&node.stats, owner.filter(|_| node.within.is_none()));
             if let Some(later) = later.as_mut().filter(|_| owner.is_some() && !to.is_inside) {
                 later.push((to.id, stats.total, stats.count));
                 owner = None;
@@ -215,8 +208,7 @@ impl Totals {
     #[cfg(feature = "why")]
     pub(super) fn history_and_totals(&mut self) -> (&mut History, impl Fn(NodeId) -> u64) {
         let stats = &self.stats;
-        let stats_of = move |id: NodeId| stats.get(id as usize).and_then(Option::as_ref);
-        (&mut self.history, move |id| stats_of(id).map_or(0, |stats| stats.total))
+        (&mut self.history, move |id| stats.get(id).map_or(0, |stats| stats.total))
     }
 
     fn add_pending_shares(&mut self) {
@@ -280,23 +272,26 @@ impl Totals {
 
     fn trim(&mut self, paths: &PathTable) {
         self.add_pending_shares();
-        let nodes = self.stats.iter_mut().zip(0..).filter_map(|(stats, id)| {
-            Some((stats.as_mut()?.shares.as_deref_mut()?, paths.path(id)))
-        });
+        let nodes = self
+            .stats
+            .iter_mut()
+            .zip(0..)
+            .filter_map(|(stats, id)| Some((stats.shares.as_deref_mut()?, paths.path(id))));
         self.workers.trim(&mut nodes.collect::<Vec<_>>());
     }
 
     /// The nodes that have numbers.
     pub fn ids(&self) -> impl Iterator<Item = NodeId> + '_ {
-        (0..).zip(&self.stats).filter_map(|(id, stats)| stats.as_ref().map(|_| id))
+        (0..self.stats.len() as NodeId).filter(|&id| self.stats.is_used(id))
     }
 
     /// Follows a [`PathTable::retain`] that kept all of [`Self::ids`].
     pub fn renumber(&mut self, new_ids: &[NodeId]) {
         self.add_pending_shares();
-        for (stats, &id) in std::mem::take(&mut self.stats).into_iter().zip(new_ids) {
-            if let Some(stats) = stats {
-                *self.at(id) = stats;
+        let mut old = std::mem::take(&mut self.stats);
+        for (old_id, &id) in (0..).zip(new_ids) {
+            if old.is_used(old_id) {
+                old.move_out(old_id, self.at(id));
             }
         }
         self.history.renumber(&|id| Some(new_ids[id as usize]));
@@ -314,6 +309,6 @@ pub fn open_calls<'a>(
     profile: &'a Profile,
     targets: &'a [Target],
 ) -> impl Iterator<Item = (NodeId, u32)> + 'a {
-    let calls = profile.nodes().zip(targets).map(|(node, to)| (to.id, node.stats().running));
+    let calls = profile.nodes.iter().zip(targets).map(|(node, to)| (to.id, node.stats.running));
     calls.filter(|&(_, running)| running > 0)
 }

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::Totals;
+use super::{StatsList, Totals};
 use crate::data::path_table::PathTable;
 use crate::data::stats::Stats;
 use crate::data::{NodeEntry, NodeId, Profile, ROOT};
@@ -20,7 +20,11 @@ impl Totals {
         profile.gauges = self.gauges.clone();
         profile.counters = self.counters.clone();
         profile.incidents = self.incidents;
-        self.fill(&mut profile, (paths, ROOT, ids), open, |own, new| new.clone_from(own));
+        self.fill(&mut profile, (paths, ROOT, ids), open, |all, id, copy| {
+            if let Some(stats) = all.get(id) {
+                copy.clone_from(stats);
+            }
+        });
         profile
     }
 
@@ -38,9 +42,8 @@ impl Totals {
         mem::swap(&mut profile.gauges, &mut self.gauges);
         mem::swap(&mut profile.counters, &mut self.counters);
         profile.incidents = mem::take(&mut self.incidents);
-        self.fill(profile, tree, open, mem::swap);
-        // Keeping the length spares growing the list again, node by node.
-        self.stats.iter_mut().for_each(|stats| *stats = None);
+        self.fill(profile, tree, open, StatsList::move_out);
+        self.stats.clear();
         self.metrics.clear();
         self.workers = Default::default();
         #[cfg(feature = "why")]
@@ -60,11 +63,11 @@ impl Totals {
             self.trim(paths);
         }
         let open_ids = open.iter().map(|&(id, _)| id);
-        self.make_room_for(open_ids.clone().fold(top, NodeId::max));
-        let (mut marks, mut kept) = (vec![ABSENT; self.stats.len()], 0);
+        let len = self.stats.len().max(open_ids.clone().fold(top, NodeId::max) as usize + 1);
+        let (mut marks, mut kept) = (vec![ABSENT; len], 0);
         open_ids.for_each(|id| marks[id as usize] = ROOT);
         for id in (top as usize + 1..marks.len()).rev() {
-            if marks[id] != ABSENT || self.stats[id].is_some() {
+            if marks[id] != ABSENT || self.stats.is_used(id as NodeId) {
                 (marks[id], marks[paths.path(id as NodeId).parent as usize]) = (ROOT, ROOT);
                 kept += 1;
             }
@@ -74,21 +77,21 @@ impl Totals {
         (marks, kept)
     }
 
-    /// Adds the nodes to a profile that has only a root and the history. `transfer` gets the numbers
-    /// of a node here, and its empty ones in the profile.
+    /// Adds the nodes to a profile that has only a root and the history. `transfer` copies or moves
+    /// the numbers of a node into its empty ones in the profile.
     #[inline]
     fn fill(
         &mut self,
         profile: &mut Profile,
         (paths, top, mut ids): Tree<'_>,
         open: &[(NodeId, u32)],
-        transfer: impl Fn(&mut Stats, &mut Stats),
+        transfer: impl Fn(&mut StatsList, NodeId, &mut Stats),
     ) {
         #[cfg(feature = "why")]
         if let Some(steps) = &self.steps {
             profile.steps = steps.to_bytes();
         }
-        if let Some(stats) = &self.stats[top as usize] {
+        if let Some(stats) = self.stats.get(top) {
             let root = profile.stats_mut(ROOT);
             (root.total, root.count) = (stats.total, stats.count.max(1));
         }
@@ -105,9 +108,7 @@ impl Totals {
             (ids[id], len) = (len, len + 1);
             profile.place(ids[id], parent, paths.name(id as NodeId), path.group);
             let NodeEntry { stats, within, .. } = &mut profile.nodes[ids[id] as usize];
-            if let Some(own) = &mut self.stats[id] {
-                transfer(own, stats);
-            }
+            transfer(&mut self.stats, id as NodeId, stats);
             // Below a `top` that lies in a group, there are shares but no group for them.
             stats.shares.take_if(|_| within.is_none());
             let lacks_workers = profile.workers.len() < self.workers.len();

@@ -186,6 +186,7 @@ impl HistorySource {
     }
 
     /// Notes when a gauge was set or a counter added to.
+    #[inline]
     pub fn add_value(&self, totals: &mut ProcessTotals, change: &NodeChange<'_>) {
         if self.keeps_windows() && !matches!(change, NodeChange::Calls(_)) {
             totals.add(None, |totals, _| match *change {

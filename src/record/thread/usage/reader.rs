@@ -173,7 +173,15 @@ impl UsageReader {
     }
 
     /// The node's entry, which is made if need be, after those of the nodes above it.
+    #[inline]
     fn entry(&mut self, tree: TreeView<'_>, index: usize) -> &mut Entry {
+        if self.positions.get(index).is_none_or(|&position| position == 0) {
+            self.add_entry(tree, index);
+        }
+        &mut self.entries[self.positions[index] as usize - 1]
+    }
+
+    fn add_entry(&mut self, tree: TreeView<'_>, index: usize) {
         self.positions.resize(self.positions.len().max(index + 1), 0);
         while self.positions[index] == 0 {
             let mut top = index;
@@ -184,7 +192,6 @@ impl UsageReader {
             self.entries.push(Entry { node: top as u32, parent, ..Entry::default() });
             self.positions[top] = self.entries.len() as u32;
         }
-        &mut self.entries[self.positions[index] as usize - 1]
     }
 
     /// Nodes come oldest first. `total` is that of `calls`.

@@ -1,0 +1,86 @@
+//! The values of every metric, by node.
+
+use super::Metric;
+use crate::collections::ones;
+use crate::data::{NodeId, ROOT};
+
+/// Most reports have values for their root and for no other node, and those take no allocation.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct MetricColumns {
+    root: [u64; Metric::COUNT],
+    /// These begin with the node after the root. A column ends at its last node that has a value.
+    others: Option<Box<[Vec<u64>; Metric::COUNT]>>,
+    /// A bit for each metric that a value was added to.
+    present: u64,
+}
+
+impl MetricColumns {
+    #[inline]
+    pub fn get(&self, metric: Metric, id: NodeId) -> u64 {
+        match id.checked_sub(1) {
+            None => self.root[metric as usize],
+            Some(index) => self.column(metric).get(index as usize).copied().unwrap_or(0),
+        }
+    }
+
+    #[inline]
+    pub fn add(&mut self, metric: Metric, id: NodeId, value: u64) {
+        if value > 0 {
+            self.present |= 1 << metric as usize;
+            let own = self.at(metric, id);
+            *own = own.saturating_add(value);
+        }
+    }
+
+    /// The value stops at 0.
+    pub fn subtract(&mut self, metric: Metric, id: NodeId, value: u64) {
+        if self.get(metric, id) > 0 {
+            let own = self.at(metric, id);
+            *own = own.saturating_sub(value);
+        }
+    }
+
+    /// Removes every value, but keeps the room.
+    pub fn clear(&mut self) {
+        (self.root, self.present) = Default::default();
+        if let Some(columns) = &mut self.others {
+            columns.iter_mut().for_each(Vec::clear);
+        }
+    }
+
+    /// Whether at least one node has the metric.
+    #[inline]
+    pub fn has(&self, metric: Metric) -> bool {
+        self.present & 1 << metric as usize != 0
+    }
+
+    /// The metrics that at least one node has.
+    #[inline]
+    pub fn present(&self) -> impl Iterator<Item = Metric> + Clone + use<> {
+        ones(self.present).map(|index| Metric::TABLE[index].metric)
+    }
+
+    /// The nodes that have a value of `metric`, in rising order, each with its value.
+    #[inline]
+    pub fn values(&self, metric: Metric) -> impl Iterator<Item = (NodeId, u64)> + '_ {
+        let ids = ROOT..self.column(metric).len() as NodeId + 1;
+        ids.map(move |id| (id, self.get(metric, id))).filter(|&(_, value)| value > 0)
+    }
+
+    #[inline]
+    fn column(&self, metric: Metric) -> &[u64] {
+        self.others.as_ref().map_or(&[], |columns| &columns[metric as usize])
+    }
+
+    #[inline]
+    fn at(&mut self, metric: Metric, id: NodeId) -> &mut u64 {
+        let Some(index) = (id as usize).checked_sub(1) else {
+            return &mut self.root[metric as usize];
+        };
+        let column = &mut self.others.get_or_insert_default()[metric as usize];
+        if column.len() <= index {
+            column.resize(index + 1, 0);
+        }
+        &mut column[index]
+    }
+}
