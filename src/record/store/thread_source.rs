@@ -160,8 +160,8 @@ impl ThreadSource {
             });
             #[cfg(feature = "why")]
             {
-                let (thread, is_open) = ((id, &*worker), calls.is_open);
-                let node = super::history::SourceNode { tree, index, route, thread, is_open };
+                let (thread, calls) = ((id, &*worker), &*calls);
+                let node = super::history::SourceNode { tree, index, route, thread, calls };
                 to.history.add_calls(to.totals, &node, (&stats, elapsed), rate);
             }
             if calls.is_open {

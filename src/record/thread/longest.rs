@@ -8,12 +8,13 @@ use super::arena::Arena;
 use super::counters::{EndedCall, LongestCall};
 use super::durations::{Pages, is_long};
 use super::node::SharedNode;
+use super::seen_durations::NewDurations;
 use crate::sys::clock;
 
 /// Notes a call that has just been counted, if it is the longest since the reader took the last one.
 ///
-/// This comes before the call goes into the histogram, because the reader stops looking at a node
-/// once its histogram is complete.
+/// This comes before the call goes into the histogram, because the reader looks for it only when the
+/// histogram has a new long call.
 #[inline]
 pub fn note(node: &SharedNode, ticks: u64, arena: &Arena) -> Option<()> {
     if !is_long(ticks) {
@@ -28,8 +29,11 @@ pub fn note(node: &SharedNode, ticks: u64, arena: &Arena) -> Option<()> {
     Some(())
 }
 
-/// The longest call since the last call of this, if that call is not short.
+/// The longest call since the last one that was taken, if the `new` calls are not all short.
 #[inline]
-pub fn take(node: &SharedNode) -> Option<EndedCall> {
+pub fn take(node: &SharedNode, new: &NewDurations) -> Option<EndedCall> {
+    if new.samples.is_empty() || !is_long(new.max) {
+        return None;
+    }
     node.pages.get()?.longest_call.get()?.take()
 }

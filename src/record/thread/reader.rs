@@ -66,6 +66,9 @@ pub struct Calls {
     pub is_muted: bool,
     flags: u8,
     pub durations: NewDurations,
+    /// The longest of the calls, unless that call was a short one.
+    #[cfg(feature = "why")]
+    pub longest: Option<super::counters::EndedCall>,
 }
 
 impl Calls {
@@ -182,12 +185,6 @@ impl<'a> TreeView<'a> {
     pub fn open_call(self, index: usize) -> Option<(u64, u64)> {
         let node = self.0.nodes.shared(index).filter(|node| !node.key().has(flags::SAMPLED))?;
         Some((self.0.frames.start_of(node)?, node.calls.load(Relaxed) + 1))
-    }
-
-    /// The node's longest call since this was last asked, unless that call was a short one.
-    #[cfg(feature = "why")]
-    pub fn take_longest_call(self, index: usize) -> Option<super::counters::EndedCall> {
-        super::longest::take(self.0.nodes.shared(index)?)
     }
 
     /// Whether a call of the node that is open, or has ended since the last read, may have taken so long.
@@ -350,6 +347,10 @@ impl Seen {
             timed_calls = estimate.timed_calls();
         }
         self.durations.read(&node.durations, node.pages.get(), timed_calls, &mut calls.durations);
+        #[cfg(feature = "why")]
+        {
+            calls.longest = super::longest::take(node, &calls.durations);
+        }
     }
 
     fn value<'a>(

@@ -75,6 +75,7 @@ impl ByteWriter {
         self.bytes(text.as_bytes());
     }
 
+    #[inline]
     pub fn bytes(&mut self, bytes: &[u8]) {
         self.number(bytes.len() as u64);
         self.put(bytes);

@@ -45,6 +45,13 @@ impl StatsList {
         self.stats.get(id as usize).filter(|_| self.is_used(id))
     }
 
+    /// Copies the node's numbers into `empty` ones.
+    pub fn copy_out(&self, id: NodeId, empty: &mut Stats) {
+        if let Some(stats) = self.get(id) {
+            empty.clone_from(stats);
+        }
+    }
+
     /// Moves the node's numbers into `empty` ones. The node is no longer used.
     #[inline]
     pub fn move_out(&mut self, id: NodeId, empty: &mut Stats) {

@@ -20,11 +20,7 @@ impl Totals {
         profile.gauges = self.gauges.clone();
         profile.counters = self.counters.clone();
         profile.incidents = self.incidents;
-        self.fill(&mut profile, (paths, ROOT, ids), open, |all, id, copy| {
-            if let Some(stats) = all.get(id) {
-                copy.clone_from(stats);
-            }
-        });
+        self.fill(&mut profile, (paths, ROOT, ids), open, |all, id, empty| all.copy_out(id, empty));
         profile
     }
 
@@ -58,9 +54,10 @@ impl Totals {
         top: NodeId,
         open: &[(NodeId, u32)],
     ) -> (Vec<NodeId>, usize) {
-        self.add_pending_shares();
         if self.workers.may_need_trim() {
             self.trim(paths);
+        } else if self.workers.len() > 0 {
+            self.add_pending_shares();
         }
         let open_ids = open.iter().map(|&(id, _)| id);
         let len = self.stats.len().max(open_ids.clone().fold(top, NodeId::max) as usize + 1);

@@ -17,7 +17,7 @@ use super::routes::Route;
 use super::thread_source::ThreadSource;
 use super::{Store, with_store};
 use crate::record::process::Birth;
-use crate::record::thread::{NodeChange, TreeView};
+use crate::record::thread::{Calls, NodeChange, TreeView};
 use crate::sys::{clock, resident};
 use open_ages::OpenAges;
 use timertree_profile::data::history::{Call, Span};
@@ -75,7 +75,7 @@ pub struct SourceNode<'a> {
     pub index: usize,
     pub route: Route,
     pub thread: (WorkerId, &'a Worker),
-    pub is_open: bool,
+    pub calls: &'a Calls,
 }
 
 impl HistorySource {
@@ -151,7 +151,7 @@ impl HistorySource {
         (stats, elapsed): (&Stats, u64),
         rate: &Rate,
     ) {
-        let SourceNode { tree, index, route, thread: (thread, worker), is_open } = *node;
+        let SourceNode { tree, index, route, thread: (thread, worker), calls } = *node;
         self.changes += 1;
         if stats.count > 0 {
             self.last_active = self.round.end;
@@ -161,12 +161,11 @@ impl HistorySource {
                 totals.add_to_windows(route.target, self.round, stats, elapsed)
             });
         }
-        let longest = tree.take_longest_call(index);
         if route.target.is_inside {
             return;
         }
         let worker = || route.is_parallel.then(|| worker.name.clone());
-        if let Some(ended) = longest {
+        if let Some(ended) = &calls.longest {
             let mut nanos = rate.call(ended.ticks);
             if clock::forward_jumps() != 0 {
                 // The histogram has had the jump taken out.
@@ -178,7 +177,7 @@ impl HistorySource {
                 totals.history.add_long_call(route.target.id, call);
             });
         }
-        if let Some((start, number)) = is_open.then(|| tree.open_call(index)).flatten() {
+        if let Some((start, number)) = calls.is_open.then(|| tree.open_call(index)).flatten() {
             let began = self.open.began((thread, start), self.moment(start, rate));
             let call = Call { began, nanos: self.round.end - began, number, worker: worker() };
             self.open.add_local(route.target.id, call);
