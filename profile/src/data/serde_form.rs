@@ -28,7 +28,7 @@ impl Serialize for Profile {
 }
 
 /// The profile, or `None` for invalid bytes. An unknown version is reported before any damage.
-struct Decoded(Option<Box<Profile>>);
+struct Decoded(Option<Profile>);
 
 struct BytesVisitor;
 
@@ -40,7 +40,7 @@ impl<'de> Visitor<'de> for BytesVisitor {
     }
 
     fn visit_bytes<E: Error>(self, bytes: &[u8]) -> Result<Decoded, E> {
-        Ok(Decoded(Profile::from_bytes(bytes).map(Box::new)))
+        Ok(Decoded(Profile::from_bytes(bytes)))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Decoded, A::Error> {
@@ -65,7 +65,7 @@ impl<'de> Deserialize<'de> for Decoded {
 impl<'de> Deserialize<'de> for Profile {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match <(u32, Decoded)>::deserialize(deserializer)? {
-            (1..=VERSION, Decoded(Some(profile))) => Ok(*profile),
+            (1..=VERSION, Decoded(Some(profile))) => Ok(profile),
             (1..=VERSION, _) => Err(D::Error::custom("the timertree profile is damaged")),
             (version, _) => Err(D::Error::custom(format_args!(
                 "the timertree profile has version {version}, and this build reads up to {VERSION}"

@@ -96,6 +96,9 @@ impl ProcessTotals {
     }
 
     pub fn locate(&mut self, path: &CallPath) -> Target {
+        if let Segment::Thread(thread) = &path.segment {
+            return self.locate_thread(thread);
+        }
         path.segments().fold(Target::ROOT, |above, segment| match segment {
             Segment::Thread(thread) => self.locate_thread(thread),
             Segment::Scope(name) => self.paths.child(above, name, None),
