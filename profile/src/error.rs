@@ -28,7 +28,10 @@ impl Error {
     /// All of `errors` as one, or `Ok` if there are none.
     #[doc(hidden)]
     pub fn join(errors: impl IntoIterator<Item = Self>) -> Result<(), Self> {
-        let lines: Vec<_> = errors.into_iter().map(|error| error.line).collect();
+        let mut lines = Vec::new();
+        for error in errors {
+            lines.push(String::from(error.line));
+        }
         if lines.is_empty() { Ok(()) } else { Err(Self { line: lines.join("; ").into() }) }
     }
 }

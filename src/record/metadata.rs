@@ -1,7 +1,5 @@
 //! The process's metadata: what the user sets, and what the library knows by itself.
 
-use std::collections::BTreeMap;
-
 use super::{IS_BUILT_IN, incidents, muting, store, thread};
 #[cfg(feature = "why")]
 use crate::sys::cores;
@@ -17,7 +15,8 @@ const SECOND: u64 = 1_000_000_000;
 
 #[derive(Default)]
 pub(super) struct Entries {
-    user: BTreeMap<String, String>,
+    /// In the order in which the keys were first set.
+    user: Vec<(String, String)>,
     user_bytes: usize,
     own: Vec<(&'static str, String)>,
     packed: Option<Packed>,
@@ -34,11 +33,15 @@ struct Packed {
 
 impl Entries {
     fn set(&mut self, key: &str, value: &str) -> bool {
-        let old = self.user.get(key).map(|old| key.len() + old.len());
+        let position = self.user.iter().position(|entry| entry.0 == key);
+        let old = position.map(|at| key.len() + self.user[at].1.len());
         let bytes = self.user_bytes - old.unwrap_or(0) + key.len() + value.len();
         let fits = bytes <= MAX_BYTES && (old.is_some() || self.user.len() < MAX_ENTRIES);
         if fits {
-            self.user.insert(key.into(), value.into());
+            match position {
+                Some(at) => self.user[at].1 = value.into(),
+                None => self.user.push((key.into(), value.into())),
+            }
             (self.user_bytes, self.packed) = (bytes, None);
         }
         fits
@@ -54,21 +57,25 @@ impl Entries {
             return packed.metadata.clone();
         }
         let now = clock::wall_nanos();
-        let seconds = [since, now].map(|nanos| nanos / SECOND);
         if self.own.is_empty() {
             self.own = own_entries();
         }
         let of_a_thousand_calls = to_nanos((thread::measure_ticks_per_call() * 1000.0) as u64);
         let cost = (of_a_thousand_calls.saturating_add(500) / 1000).to_string();
-        let [start, end] = seconds.map(|seconds| seconds.to_string());
-        let own = self.own.iter().map(|(key, value)| (*key, value));
-        let changing = [(key::START_TIME, &start), (key::END_TIME, &end), (key::TIMER_COST, &cost)];
+        let (start, end) = ((since / SECOND).to_string(), (now / SECOND).to_string());
+        let mut pairs =
+            vec![(key::START_TIME, &*start), (key::END_TIME, &end), (key::TIMER_COST, &cost)];
         #[cfg(feature = "why")]
         let quota = quota_entries();
         #[cfg(feature = "why")]
-        let own = own.chain(quota.iter().flatten().map(|(key, value)| (*key, value)));
-        let user = self.user.iter().map(|(key, value)| (key.as_str(), value));
-        let metadata: Metadata = own.chain(changing).chain(user).collect();
+        pairs.extend(quota.iter().flatten().map(|(key, value)| (*key, value.as_str())));
+        for (key, value) in &self.own {
+            pairs.push((key, value));
+        }
+        for (key, value) in &self.user {
+            pairs.push((key, value));
+        }
+        let metadata = Metadata::packed(pairs);
         self.packed = Some(Packed {
             metadata: metadata.clone(),
             since,
@@ -124,5 +131,5 @@ pub(crate) fn set_own(key: &'static str, value: String) {
 
 /// What was given to [`set`].
 pub(crate) fn user_entries() -> Vec<(String, String)> {
-    store::shared().metadata.lock().user.clone().into_iter().collect()
+    store::shared().metadata.lock().user.clone()
 }

@@ -3,8 +3,6 @@
 //! A box is as wide as its node's self time and the boxes above it together. That can be more than
 //! the node's total, so a label or tooltip takes its times from `Figures`, never from a width.
 
-use std::collections::VecDeque;
-
 use crate::data::Node;
 
 /// Where parallel groups are drawn, and how wide.
@@ -38,8 +36,9 @@ impl FlameLayout {
         self_time: &dyn Fn(Node<'a>) -> u64,
     ) -> Vec<FlameBox<'a>> {
         let divisor_of = |group| worker_count(group).filter(|_| self.per_worker).unwrap_or(1);
-        let (mut boxes, mut towers) = (Vec::new(), VecDeque::from(tops));
-        while let Some(foot) = towers.pop_front() {
+        let (mut boxes, mut towers, mut done) = (Vec::new(), tops, 0);
+        while let Some(&foot) = towers.get(done) {
+            done += 1;
             let around = foot.path().into_iter().rfind(|node| node.group().is_some());
             let mut stack = vec![(foot, 0, 1)];
             while let Some((node, depth, inherited)) = stack.pop() {

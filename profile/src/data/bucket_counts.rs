@@ -98,7 +98,7 @@ impl BucketCounts {
     }
 
     /// The entries, followed by `more` to be filled in.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn grow(&mut self, more: usize) -> &mut [u16] {
         let new_len = self.entries().len() + more;
         let capacity = if let Self::Shared { entries, .. } = self { entries.len() } else { INLINE };
@@ -112,7 +112,7 @@ impl BucketCounts {
         self.entries_mut()
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn entries_mut(&mut self) -> &mut [u16] {
         match self {
             Self::Inline { len, entries } => &mut entries[..usize::from(*len)],
@@ -127,7 +127,7 @@ impl BucketCounts {
         *self = Self::Shared { len: old.len() as u32, entries };
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add(&mut self, bucket: u16, count: u64) {
         match self {
             Self::Inline { len: len @ 0, entries } if count <= DIGIT_MASK.into() => {
@@ -195,13 +195,13 @@ impl BucketCounts {
     }
 
     /// The bucket and its count, if there is only one entry.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn single(&self) -> Option<(u16, u64)> {
         let Self::Inline { len: 1, entries } = self else { return None };
         Some((bucket_of(entries[0]), count_of(&entries[..1])))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add_all(&mut self, other: &Self) {
         match other.single() {
             Some((bucket, count)) => self.add(bucket, count),

@@ -90,7 +90,7 @@ impl Histogram {
         (self.min, self.max) = (self.min.min(min), self.max.max(max));
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add(&mut self, other: &Self) {
         self.widen(other.min, other.max);
         self.counts.add_all(&other.counts);

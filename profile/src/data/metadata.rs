@@ -95,7 +95,7 @@ impl Metadata {
     }
 
     /// Of two values for one key, the later stands.
-    pub(crate) fn packed(mut pairs: Vec<(&str, &str)>) -> Self {
+    pub fn packed(mut pairs: Vec<(&str, &str)>) -> Self {
         sort_by(&mut pairs, &|a, b| a.0.cmp(b.0));
         let (mut texts, mut lengths, mut len) = (Vec::new(), Vec::new(), 0);
         for (at, (key, value)) in pairs.iter().enumerate() {

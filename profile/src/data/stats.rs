@@ -61,7 +61,7 @@ pub struct Stats {
 
 impl Stats {
     /// Adds everything of `other` but its workers' shares and its open calls, which do not add up over time.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add(&mut self, other: &Self) {
         self.total = self.total.saturating_add(other.total);
         self.count = self.count.saturating_add(other.count);
@@ -87,7 +87,7 @@ impl Stats {
     }
 
     /// Few nodes have any, so testing this first is quicker than going through them.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn has_flags(&self) -> bool {
         let flags = [
             self.is_wait,

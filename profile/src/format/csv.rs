@@ -32,12 +32,14 @@ pub(super) fn write(
     let metadata = &figures.profile().metadata;
     let (unit, has_calls) = (metadata.unit(), metadata.has_calls());
     for top in options.tops(figures) {
-        let above = top.path().len();
-        let ancestors = std::iter::once(figures.profile().root()).chain(top.path()).take(above);
-        let mut path: Vec<_> = ancestors.map(|node| label(node.name())).collect();
+        let mut path = vec![String::from(label(figures.profile().root().name()))];
+        for node in top.path() {
+            path.push(label(node.name()).into());
+        }
+        let above = path.len() - 1;
         for (depth, node) in top.walk() {
             path.truncate(above + depth);
-            path.push(label(node.name()));
+            path.push(label(node.name()).into());
             write!(out, "{},{},{}", Quoted(&path.join(" > ")), Quoted(node.name()), above + depth)?;
             numbers(node, &figures.row(node), unit, has_calls, out)?;
         }

@@ -52,21 +52,23 @@ impl<'a> ShortNames<'a> {
             let is_package = |first| python_packages.split_whitespace().any(|it| it == first);
             !python_packages.is_empty() && name.split_once('.').is_some_and(|it| is_package(it.0))
         };
-        let (qualified, bare): (Vec<&str>, Vec<&str>) =
-            names.partition(|name| name.contains("::") || is_python(name));
-        let mut short = FxHashMap::default();
-        let mut open = Vec::new();
-        for name in qualified {
-            short.entry(name).or_insert_with(|| {
-                open.extend(as_path(name).map(|path| (name, path)));
-                Cow::from(name)
-            });
+        let (mut short, mut open, mut bare) = (FxHashMap::default(), Vec::new(), Vec::new());
+        for name in names {
+            if !name.contains("::") && !is_python(name) {
+                bare.push(name);
+            } else if short.insert(name, Cow::from(name)).is_none()
+                && let Some(path) = as_path(name)
+            {
+                open.push((name, path));
+            }
         }
         // Each round tries one more segment, for the names whose shorter suffix was shared.
         for segments in 0..MAX_SEGMENTS {
             let mut uses = NameMap::with_capacity_and_hasher(open.len(), Default::default());
-            for suffix in open.iter().filter_map(|(_, path)| suffixes(path).nth(segments)) {
-                *uses.entry((0, suffix)).or_insert(0) += 1;
+            for (_, path) in &open {
+                if let Some(suffix) = suffixes(path).nth(segments) {
+                    *uses.entry((0, suffix)).or_insert(0) += 1;
+                }
             }
             for name in bare.iter().filter(|_| segments == 0) {
                 uses.entry((0, name)).and_modify(|uses| *uses += 1);

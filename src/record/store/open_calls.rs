@@ -47,12 +47,9 @@ impl OpenCalls {
         calls: impl Iterator<Item = (NodeId, u32)>,
     ) {
         if self.workers.len() >= MAX_WORKERS && !self.workers.contains_key(&worker) {
-            self.workers
-                .keys()
-                .copied()
-                .collect::<Vec<_>>()
-                .into_iter()
-                .for_each(|id| self.end(id));
+            for (_, open) in std::mem::take(&mut self.workers).values() {
+                self.leave(open);
+            }
         }
         let (newest, open) = self.workers.entry(worker).or_default();
         if serial >= *newest {
@@ -63,7 +60,13 @@ impl OpenCalls {
     }
 
     pub fn end(&mut self, worker: WorkerId) {
-        for (id, calls) in self.workers.remove(&worker).unwrap_or_default().1 {
+        if let Some((_, open)) = self.workers.remove(&worker) {
+            self.leave(&open);
+        }
+    }
+
+    fn leave(&mut self, open: &[(NodeId, u32)]) {
+        for &(id, calls) in open {
             let left = self.left.entry(id).or_default();
             *left = left.saturating_add(calls.into());
         }
@@ -109,9 +112,9 @@ impl OpenCalls {
 
     /// Forgets what workers had open until they report again. The paths get these new ids.
     pub fn reset(&mut self, new_ids: &[NodeId]) {
-        let suspended =
-            self.suspended.iter().map(|(&id, &futures)| (new_ids[id as usize], futures));
-        self.suspended = suspended.collect();
+        for (&id, &futures) in &std::mem::take(&mut self.suspended) {
+            self.add_suspended(new_ids[id as usize], futures);
+        }
         self.local.clear();
         self.left.clear();
         self.early_elapsed.clear();
@@ -119,12 +122,24 @@ impl OpenCalls {
     }
 
     pub fn all(&self) -> Vec<(NodeId, u32)> {
-        // A future that is being polled again is among the suspended too.
-        let local = self.local.iter().filter(|id| !self.suspended.contains_key(id));
-        let suspended =
-            self.suspended.iter().filter_map(|(&id, &n)| Some((id, n.try_into().ok()?)));
-        let workers = self.workers.values().flat_map(|(_, open)| open.iter().copied());
-        let left = self.left.iter().map(|(&id, &calls)| (id, calls.try_into().unwrap_or(u32::MAX)));
-        local.map(|&id| (id, 1)).chain(suspended).chain(workers).chain(left).collect()
+        let mut all = Vec::new();
+        for id in &self.local {
+            // A future that is being polled again is among the suspended too.
+            if !self.suspended.contains_key(id) {
+                all.push((*id, 1));
+            }
+        }
+        for (&id, &futures) in &self.suspended {
+            if let Ok(futures) = futures.try_into() {
+                all.push((id, futures));
+            }
+        }
+        for (_, open) in self.workers.values() {
+            all.extend_from_slice(open);
+        }
+        for (&id, &calls) in &self.left {
+            all.push((id, calls.try_into().unwrap_or(u32::MAX)));
+        }
+        all
     }
 }

@@ -31,15 +31,19 @@ impl Arena {
 
     /// Room for `len` values, which the system backs with memory only once they are written.
     pub fn reserve<T>(&self, len: usize) -> Option<NonNull<T>> {
-        let bytes = size_of::<T>().checked_mul(len)?.max(1);
-        let with_padding = bytes.checked_add(align_of::<T>() - 1)?;
+        self.reserve_bytes(size_of::<T>().checked_mul(len)?.max(1), align_of::<T>())
+            .map(NonNull::cast)
+    }
+
+    fn reserve_bytes(&self, bytes: usize, align: usize) -> Option<NonNull<u8>> {
+        let with_padding = bytes.checked_add(align - 1)?;
         if with_padding > self.size.get() - self.used.get() {
             self.add_chunk(with_padding)?;
         }
         let free = self.chunk.get().cast::<u8>().wrapping_add(self.used.get());
-        let padding = free.addr().wrapping_neg() % align_of::<T>();
+        let padding = free.addr().wrapping_neg() & (align - 1);
         self.used.set(self.used.get() + padding + bytes);
-        NonNull::new(free.wrapping_add(padding).cast())
+        NonNull::new(free.wrapping_add(padding))
     }
 
     fn add_chunk(&self, bytes: usize) -> Option<()> {
@@ -68,7 +72,9 @@ impl Arena {
         // SAFETY: the memory is aligned, has room for `len` values, and is given out only once. All
         // of them are written before the slice is made. For its lifetime, see the parent module.
         unsafe {
-            (0..len).for_each(|index| first.add(index).write(value(index)));
+            for index in 0..len {
+                first.add(index).write(value(index));
+            }
             Some(std::slice::from_raw_parts_mut(first.as_ptr(), len))
         }
     }

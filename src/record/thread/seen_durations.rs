@@ -110,7 +110,9 @@ impl SeenDurations {
     }
 
     fn read_all(&mut self, short: &ShortDurations, pages: Option<&Pages>, new: &mut NewDurations) {
-        new.pages.extend(pages.into_iter().flat_map(Pages::iter).map(|page| (0, page)));
+        if let Some(pages) = pages {
+            pages.iter().for_each(|page| new.pages.push((0, page)));
+        }
         let mut len = SHORT_BUCKETS;
         for (offset, _) in new.pages.iter_mut().rev() {
             (*offset, len) = (len, len + PAGE_BUCKETS);
@@ -139,7 +141,9 @@ impl SeenDurations {
             if let Ok(index) = u8::try_from(bucket.wrapping_sub(FIRST_SHORT)) {
                 calls = self.early.deduct(index, calls);
             }
-            new.samples.extend((calls > 0).then_some((bucket.into(), calls)));
+            if calls > 0 {
+                new.samples.push((bucket.into(), calls));
+            }
         }
         if !new.changed.is_empty() {
             self.digits = SparseBytes::new(&new.seen, &mut new.packed);

@@ -8,7 +8,7 @@ use crate::data::stats::Stats;
 use crate::data::{Gauge, NodeEntry, NodeId, Profile};
 
 /// Gives out `number` seven bits at a time, lowest first, as protobuf does.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn varint(mut number: u64, mut put: impl FnMut(u8)) {
     while number >= 0x80 {
         put(number as u8 | 0x80);
@@ -38,7 +38,7 @@ pub(super) struct ByteWriter {
 
 impl ByteWriter {
     /// The next `len` bytes, which do not count as written yet.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn room(&mut self, len: usize) -> &mut [u8] {
         if self.bytes.len() < self.written + len {
             self.grow(len);
@@ -57,12 +57,12 @@ impl ByteWriter {
         self.written += bytes.len();
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn number(&mut self, number: u64) {
         self.numbers([number]);
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn numbers<const N: usize>(&mut self, numbers: [u64; N]) {
         let (room, mut len) = (self.room(N * MAX_VARINT_BYTES), 0);
         for number in numbers {

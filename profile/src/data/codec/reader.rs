@@ -14,7 +14,7 @@ use crate::data::{Gauge, NodeEntry, NodeId, Origin, Profile};
 pub(crate) struct ByteReader<'a>(pub &'a [u8]);
 
 impl<'a> ByteReader<'a> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn number(&mut self) -> Option<u64> {
         // Most numbers take one byte or two.
         if let [byte @ ..0x80, rest @ ..] = self.0 {
@@ -37,7 +37,7 @@ impl<'a> ByteReader<'a> {
         }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn numbers<const N: usize>(&mut self) -> Option<[u64; N]> {
         let mut numbers = [0; N];
         for number in &mut numbers {
@@ -47,18 +47,18 @@ impl<'a> ByteReader<'a> {
     }
 
     /// The length of a list whose items take at least `item` bytes each.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn len(&mut self, item: usize) -> Option<usize> {
         usize::try_from(self.number()?).ok().filter(|&len| len <= self.0.len() / item)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn bytes(&mut self) -> Option<&'a [u8]> {
         let len = self.len(1)?;
         self.0.split_off(..len)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn text(&mut self) -> Option<&'a str> {
         std::str::from_utf8(self.bytes()?).ok()
     }
@@ -85,14 +85,14 @@ impl<'a> ByteReader<'a> {
     }
 
     /// Reads a length, and moves `end` on by it to the end of a character in `text`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn next_end(&mut self, text: &str, end: &mut usize) -> Option<usize> {
         *end = end.checked_add(usize::try_from(self.number()?).ok()?)?;
         text.is_char_boundary(*end).then_some(*end)
     }
 
     /// All keys and values as one text, and then a list of the lengths of each key and its value.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn metadata(&mut self) -> Option<Metadata> {
         let (whole, text) = (self.0, self.text()?);
         let (mut end, mut last_key) = (0, None);
@@ -122,7 +122,7 @@ impl<'a> ByteReader<'a> {
         Some((id, Worker { name, state, continued: continued != 0 }))
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn durations(&mut self, durations: &mut Histogram) -> Option<()> {
         let [min, width] = self.numbers()?;
         let mut next = 0;
@@ -154,7 +154,7 @@ impl<'a> ByteReader<'a> {
     ///
     /// The versions differ in a node's higher flags and in what follows its count. `group_of`
     /// finds the kind of group in the flags, and `versioned` takes the other flags and reads that part.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn nodes(
         &mut self,
         profile: &mut Profile,

@@ -70,7 +70,7 @@ impl Totals {
     }
 
     /// Adds one node's numbers, but not its workers' shares. With a `worker`, they are that worker's share.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add(&mut self, to: Target, stats: &Stats, worker: Option<WorkerId>) {
         let own = self.at(to.id);
         if to.is_inside {
@@ -85,7 +85,7 @@ impl Totals {
     }
 
     /// Adds to an optional number of a node. A `value` of 0 costs nothing.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add_metric(&mut self, to: Target, metric: Metric, value: u64) {
         if value > 0 && !to.is_inside {
             self.at(to.id);
@@ -103,7 +103,7 @@ impl Totals {
 
     /// The share's numbers must have been added to the node already. If the node's count is its
     /// number of workers, a worker that the node knows already is taken out of that count again.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_share(&mut self, id: NodeId, mut share: Share, counts_workers: bool) {
         let stats = self.stats.at(id);
         let shares = stats.shares.get_or_insert_default();

@@ -172,7 +172,9 @@ fn write_marks(
         write!(out, ",\"{key}\":true")?;
     }
     let mut tags = tags(row);
-    tags.splice(..0, first_tag);
+    if let Some(first) = first_tag {
+        tags.insert(0, first);
+    }
     if tags.is_empty() { Ok(()) } else { write!(out, ",\"tags\":{}", owned_strings(&tags)) }
 }
 

@@ -104,6 +104,11 @@ impl<'a> Cursor<'a> {
 
     /// Calls `member` at each value of an object. A `null` counts as absent.
     pub fn object(&mut self, mut member: impl FnMut(&mut Self, Cow<'a, str>) -> Parsed) -> Parsed {
+        self.members(&mut member)
+    }
+
+    /// The body of [`Self::object`], which is compiled only once.
+    fn members(&mut self, member: &mut dyn FnMut(&mut Self, Cow<'a, str>) -> Parsed) -> Parsed {
         self.open(b'{', "an object")?;
         while let Some(key) = self.key()? {
             if !self.null() {

@@ -40,8 +40,11 @@ impl<'a> Table<'a> {
         });
         let (positions, nodes) = self.nodes_by_function();
         for (name, row) in shown {
-            let parallel = Vec::from_iter(row.is_parallel.then(|| "parallel".to_owned()));
-            let (short, tags) = (self.names.get(name), bracketed(&[parallel, tags(row)].concat()));
+            let mut tags = tags(row);
+            if row.is_parallel {
+                tags.insert(0, "parallel".into());
+            }
+            let (short, tags) = (self.names.get(name), bracketed(&tags));
             let style = row::style(row);
             let first = NameCell {
                 name: &short,

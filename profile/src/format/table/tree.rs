@@ -21,14 +21,22 @@ impl Table<'_> {
         let is_kept = self.kept();
         let mut tops = self.options.tops(self.figures);
         self.sort(&mut tops);
-        let mut stack: Vec<_> = tops.into_iter().rev().map(|top| (top, 0usize, true)).collect();
+        let mut stack = Vec::new();
+        while let Some(top) = tops.pop() {
+            stack.push((top, 0usize, true));
+        }
         // For each level of the current row, the piece of line that runs on beside the rows below.
         let mut passing = Vec::new();
         while let Some((node, depth, is_last)) = stack.pop() {
             let is_open = self.options.depth.is_none_or(|deepest| depth < deepest);
-            let (mut shown, hidden): (Vec<_>, Vec<_>) =
-                node.children().partition(|child| is_open && is_kept[child.id() as usize]);
-            self.hidden += hidden.iter().map(|child| child.walk().count() as u64).sum::<u64>();
+            let mut shown = Vec::new();
+            for child in node.children() {
+                if is_open && is_kept[child.id() as usize] {
+                    shown.push(child);
+                } else {
+                    self.hidden += child.walk().count() as u64;
+                }
+            }
             self.sort(&mut shown);
 
             passing.truncate(depth.saturating_sub(1));
@@ -50,9 +58,9 @@ impl Table<'_> {
                 (false, false) => "│ ",
             });
             self.add_node(node, depth, &lines, &note_lines);
-            stack.extend(
-                shown.into_iter().rev().enumerate().map(|(i, child)| (child, depth + 1, i == 0)),
-            );
+            for at in (0..shown.len()).rev() {
+                stack.push((shown[at], depth + 1, at + 1 == shown.len()));
+            }
         }
     }
 
