@@ -50,6 +50,12 @@ fn short_index(ticks: u64) -> u8 {
     SHORT_INDICES[ticks as usize % LONG_FROM]
 }
 
+/// The bucket in the node itself that counts a duration, unless that is a long one.
+#[inline]
+pub fn short_bucket(ticks: u64) -> Option<u16> {
+    (!is_long(ticks)).then(|| FIRST_SHORT + u16::from(short_index(ticks)))
+}
+
 #[repr(C)]
 pub struct ShortDurations {
     /// The extremes since the reader last took them.

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Acquire;
 
 use super::counters::ReportedEarly;
 use super::durations::{
-    FIRST_SHORT, PAGE_BUCKETS, Page, Pages, SHORT_BUCKETS, ShortDurations, bounds,
+    FIRST_SHORT, PAGE_BUCKETS, Page, Pages, SHORT_BUCKETS, ShortDurations, bounds, short_bucket,
 };
 use super::sparse_bytes::{SparseBytes, bitmap_of};
 use timertree_profile::collections::{ones, sort_by};
@@ -62,37 +62,12 @@ impl SeenDurations {
             _ => self.read_all(short, pages, new),
         }
         if let Some(index) = self.early.take_latest(|| short.latest()) {
-            let bucket = u64::from(FIRST_SHORT + u16::from(index));
-            if new.samples.is_empty() {
-                new.samples.push((bucket, 1));
-            } else {
-                new.samples
-                    .insert(new.samples.partition_point(|sample| sample.0 < bucket), (bucket, 1));
-            }
+            new.add_call(u64::from(FIRST_SHORT + u16::from(index)));
         }
-        let (Some(lowest), Some(highest)) = (new.samples.first(), new.samples.last()) else {
-            return;
-        };
-        // The extremes are exact, unless a call raced with an earlier read.
-        let ((low, at_most), (at_least, high)) =
-            (bounds(lowest.0 as u16), bounds(highest.0 as u16));
-        // The node's lowest bucket also takes the calls that the clock could not resolve.
-        let at_least = if highest.0 == u64::from(FIRST_SHORT) { 0 } else { at_least };
-        let (own, paged) = (
-            short.take_extremes(new.is_own_thread),
-            pages.map_or((u64::MAX, 0), Pages::take_extremes),
-        );
-        let (min, max) = (own.0.min(paged.0), own.1.max(paged.1));
-        new.min = if min <= at_most { min } else { low.midpoint(at_most) };
-        new.max = if max >= at_least { max } else { at_least.midpoint(high) }.max(new.min);
-        for (bucket, calls) in &mut new.samples {
-            *bucket = if new.min == new.max {
-                new.min
-            } else {
-                let (low, high) = bounds(*bucket as u16);
-                low.midpoint(high).clamp(new.min, new.max)
-            };
-            self.calls += *calls;
+        if !new.samples.is_empty() {
+            let own = short.take_extremes(new.is_own_thread);
+            let paged = pages.map_or((u64::MAX, 0), Pages::take_extremes);
+            self.calls += new.turn_into_ticks((own.0.min(paged.0), own.1.max(paged.1)));
         }
     }
 
@@ -155,6 +130,44 @@ impl SeenDurations {
 const _: () = assert!(SHORT_BUCKETS.is_multiple_of(8) && PAGE_BUCKETS.is_multiple_of(8));
 
 impl NewDurations {
+    #[inline]
+    fn add_call(&mut self, bucket: u64) {
+        if self.samples.is_empty() {
+            return self.samples.push((bucket, 1));
+        }
+        self.samples.insert(self.samples.partition_point(|sample| sample.0 < bucket), (bucket, 1));
+    }
+
+    /// Replaces each sample's bucket with a duration, and returns the number of calls.
+    #[inline]
+    fn turn_into_ticks(&mut self, (min, max): (u64, u64)) -> u64 {
+        // A program that takes its timers with each step mostly has one call in a node.
+        if let [(bucket, calls)] = &mut self.samples[..]
+            && min == max
+            && short_bucket(max).map(u64::from) == Some(*bucket)
+        {
+            (*bucket, self.min, self.max) = (max, max, max);
+            return *calls;
+        }
+        let (Some(lowest), Some(highest)) = (self.samples.first(), self.samples.last()) else {
+            return 0;
+        };
+        // The extremes are exact, unless a call raced with an earlier read.
+        let ((low, at_most), (at_least, high)) =
+            (bounds(lowest.0 as u16), bounds(highest.0 as u16));
+        // The node's lowest bucket also takes the calls that the clock could not resolve.
+        let at_least = if highest.0 == u64::from(FIRST_SHORT) { 0 } else { at_least };
+        self.min = if min <= at_most { min } else { low.midpoint(at_most) };
+        self.max = if max >= at_least { max } else { at_least.midpoint(high) }.max(self.min);
+        let mut all_calls = 0;
+        for (bucket, calls) in &mut self.samples {
+            let (low, high) = bounds(*bucket as u16);
+            *bucket = low.midpoint(high).clamp(self.min, self.max);
+            all_calls += *calls;
+        }
+        all_calls
+    }
+
     /// Lists the `counts` that differ from their copy at `start` in `seen`. It compares eight at once.
     fn compare(&mut self, counts: &[AtomicU8], start: usize, (first_bucket, digit): (u16, u8)) {
         for (first, counts) in (0..).step_by(64).zip(counts.chunks(64)) {

@@ -198,7 +198,7 @@ impl UsageReader {
     #[inline]
     pub fn note_calls(&mut self, tree: TreeView<'_>, index: usize, calls: &Calls, total: u64) {
         let ended = calls.count - calls.nested;
-        let is_long = total >= LONG_CALL.saturating_mul(ended.max(1));
+        let is_long = total >= LONG_CALL && total / LONG_CALL >= ended;
         let has_entry = || self.positions.get(index).is_some_and(|&position| position > 0);
         if !self.has_cpu_time || !(is_long || calls.is_open || has_entry()) {
             return;
