@@ -4,9 +4,8 @@ use std::hint::black_box;
 use std::path::PathBuf;
 
 use crate::rounds::Spread;
+use crate::settings;
 use crate::tools::{cargo, here, inspect_program};
-
-const CLEAN_BUILDS: usize = 3;
 
 fn empty_crate(name: &str, dependencies: &str) -> PathBuf {
     let folder = here().join("target/weight").join(name);
@@ -34,7 +33,7 @@ fn weight() {
             cargo(folder, &["build", "--offline", "--profile", profile])
         };
         let pairs: Vec<[f64; 2]> =
-            (0..CLEAN_BUILDS).map(|_| crates.each_ref().map(clean_build)).collect();
+            (0..settings::rounds()).map(|_| crates.each_ref().map(clean_build)).collect();
         let ours: Spread = pairs.iter().map(|pair| pair[0]).collect();
         let ratio: Spread = pairs.iter().map(|pair| pair[0] / pair[1]).collect();
         println!(

@@ -63,6 +63,19 @@ fn a_take_has_the_values_of_its_interval() {
 }
 
 #[test]
+fn the_end_time_follows_the_wall_clock() {
+    alone(|| {
+        let now = || std::time::UNIX_EPOCH.elapsed().unwrap().as_secs();
+        for _ in 0..4 {
+            let before = now();
+            std::thread::sleep(std::time::Duration::from_millis(600));
+            let end: u64 = snapshot().metadata("end_time_seconds").unwrap().parse().unwrap();
+            assert!((before..=now()).contains(&end), "{end} from {before} on");
+        }
+    });
+}
+
+#[test]
 fn metadata_has_the_latest_value_and_no_command_line() {
     alone(|| {
         set_metadata("seed", "1");

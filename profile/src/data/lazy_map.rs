@@ -60,3 +60,18 @@ impl<K, V> IntoIterator for LazyMap<K, V> {
         self.0.map(|map| *map).unwrap_or_default().into_iter()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_map_that_was_emptied_equals_one_that_was_never_changed() {
+        let mut map = LazyMap::default();
+        map.insert(1, "one");
+        assert_ne!(map, LazyMap::default());
+        assert_eq!(map, BTreeMap::from([(1, "one")]).into());
+        map.remove(&1);
+        assert_eq!(map, LazyMap::default());
+    }
+}

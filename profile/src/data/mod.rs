@@ -284,6 +284,8 @@ impl Default for Profile {
 
 /// Profiles are equal if they hold the same data, in whatever order it was recorded.
 impl PartialEq for Profile {
+    // Like a derived one, this is compiled only into the programs that use it.
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         let pairs = || self.root().walk().zip(other.root().walk());
         self.nodes.len() == other.nodes.len()

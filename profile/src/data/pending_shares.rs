@@ -29,6 +29,10 @@ impl PendingShares {
         self.0.push((worker, shares));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn is_full(&self) -> bool {
         let shares: usize = self.0.iter().map(|(_, shares)| shares.len()).sum();
         self.0.len() >= MAX_REPORTS || shares >= MAX_SHARES

@@ -166,10 +166,8 @@ impl Store {
 
     /// Says which process made the profile.
     fn describe(&self, profile: &mut Profile, since: u64) {
-        profile.metadata = shared()
-            .metadata
-            .lock()
-            .pack(since, self.rate.lap_start(), |ticks| self.rate.nanos(ticks));
+        let (now, to_nanos) = (self.rate.lap_start(), |ticks| self.rate.nanos(ticks));
+        profile.metadata = shared().metadata.lock().pack(since, now, to_nanos);
         let (process, reports_to) = (process::process_id(), process::reports_to());
         profile.origin =
             Origin { process, serial: self.takes[Consumer::User as usize], reports_to };

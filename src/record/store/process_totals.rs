@@ -96,6 +96,7 @@ impl ProcessTotals {
     }
 
     pub fn locate(&mut self, path: &CallPath) -> Target {
+        // A path of one segment needs no list of them.
         if let Segment::Thread(thread) = &path.segment {
             return self.locate_thread(thread);
         }

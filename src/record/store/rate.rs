@@ -117,7 +117,7 @@ impl Rate {
 
     #[inline]
     pub fn nanos(&self, ticks: u64) -> u64 {
-        u64::try_from(u128::from(ticks) * u128::from(self.scale) / ONE).unwrap_or(u64::MAX)
+        self.nanos_of_sum(ticks.into())
     }
 
     #[inline]
@@ -152,8 +152,7 @@ impl Rate {
 
     #[inline]
     pub fn call(&self, ticks: u64) -> u64 {
-        let nanos = self.nanos(ticks);
-        if nanos <= self.age.get() { nanos } else { self.within_age(nanos, 1) }
+        self.calls(ticks.into(), 1)
     }
 
     pub fn mark(&self) -> Mark {

@@ -202,7 +202,7 @@ impl ThreadSource {
     }
 }
 
-/// Fills empty `stats`. Returning them would make a copy, which takes as long as all the rest.
+/// Fills empty `stats`. Returning them would make a copy, on which the processor stalls.
 #[inline]
 fn convert(calls: &Calls, rate: &Rate, stats: &mut Stats) {
     (stats.total, stats.count, stats.nested) = (rate.call(calls.total), calls.count, calls.nested);

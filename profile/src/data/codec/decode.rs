@@ -30,6 +30,7 @@ impl Profile {
     }
 }
 
+/// The sections that every report has get readers of their own, which can then stay in registers.
 fn read_section(id: u64, bytes: &[u8], profile: &mut Profile) -> Option<()> {
     let body = &mut ByteReader(bytes);
     match id {

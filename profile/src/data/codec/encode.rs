@@ -30,7 +30,7 @@ const LENGTH_BYTES: usize = 5;
 /// Room is made for at least this many bytes at a time.
 const ROOM: usize = 512;
 
-/// It makes room ahead, which is about twice as quick as pushing each byte.
+/// It makes room ahead, which is quicker than pushing each byte.
 pub(super) struct ByteWriter {
     bytes: Vec<u8>,
     written: usize,
@@ -87,7 +87,7 @@ impl ByteWriter {
     }
 
     fn section(&mut self, id: u64, write_body: impl FnOnce(&mut Self)) {
-        // Every id takes one byte.
+        debug_assert!(id < 0x80, "an id takes one byte");
         self.room(1 + LENGTH_BYTES)[0] = id as u8;
         let start = self.written + 1;
         self.written = start + LENGTH_BYTES;

@@ -6,6 +6,7 @@ use super::*;
 use crate::data::Profile;
 use crate::data::incidents::Incident;
 use crate::data::metrics::Metric;
+use crate::data::stats::Stats;
 use crate::data::testing::{random, tree};
 
 /// The bytes of `sections`, each of which is shorter than 128 bytes.
@@ -27,6 +28,27 @@ fn the_binary_form_loses_nothing() {
     for seed in 0..300 {
         let profile = random(&mut Rng::with_seed(seed), seed as u32 % 3);
         assert_eq!(Profile::from_bytes(&profile.to_bytes()), Some(profile), "{seed}");
+    }
+}
+
+#[test]
+fn each_flag_alone_outlasts_a_sum_and_the_binary_form() {
+    let flags: [fn(&mut Stats) -> &mut bool; 8] = [
+        |stats| &mut stats.is_wait,
+        |stats| &mut stats.is_future,
+        |stats| &mut stats.is_sampled,
+        |stats| &mut stats.is_muted,
+        |stats| &mut stats.holds_recording,
+        |stats| &mut stats.polls_workers,
+        |stats| &mut stats.works_for_parent,
+        |stats| &mut stats.was_negative,
+    ];
+    for flag in flags {
+        let (mut flagged, mut profile) = (Stats::default(), tree(9, &[("f", 5, 1)]));
+        *flag(&mut flagged) = true;
+        profile.stats_mut(1).add(&flagged);
+        assert!(*flag(profile.stats_mut(1)));
+        assert_eq!(Profile::from_bytes(&profile.to_bytes()), Some(profile));
     }
 }
 

@@ -84,3 +84,31 @@ impl MetricColumns {
         &mut column[index]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_of_the_root_and_of_other_nodes_add_up_as_in_a_table() {
+        let (mut rng, mut columns) = (fastrand::Rng::with_seed(1), MetricColumns::default());
+        for _ in 0..50 {
+            let (mut model, nodes) = ([[0u64; 6]; Metric::COUNT], rng.u32(1..=6));
+            for _ in 0..rng.usize(..20) {
+                let (metric, id) =
+                    (Metric::TABLE[rng.usize(..Metric::COUNT)].metric, rng.u32(..nodes));
+                let value = rng.u64(..3);
+                columns.add(metric, id, value);
+                model[metric as usize][id as usize] += value;
+            }
+            let has = |metric: &Metric| model[*metric as usize] != [0; 6];
+            assert!(columns.present().eq(Metric::all().filter(has)));
+            for metric in Metric::all() {
+                let all = (0..).zip(model[metric as usize]);
+                assert!(all.clone().all(|(id, value)| columns.get(metric, id) == value));
+                assert!(columns.values(metric).eq(all.filter(|&(_, value)| value > 0)));
+            }
+            columns.clear();
+        }
+    }
+}

@@ -212,7 +212,10 @@ impl Totals {
     }
 
     fn add_pending_shares(&mut self) {
-        std::mem::take(&mut self.pending).for_each(|id, share| self.add_share(id, share, false));
+        if !self.pending.is_empty() {
+            std::mem::take(&mut self.pending)
+                .for_each(|id, share| self.add_share(id, share, false));
+        }
     }
 
     fn add_shares(

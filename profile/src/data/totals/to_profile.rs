@@ -10,35 +10,47 @@ use crate::data::{NodeEntry, NodeId, Profile, ROOT};
 /// Stands for the id in a profile of a node that the profile leaves out.
 const ABSENT: NodeId = NodeId::MAX;
 
+/// The nodes that go into a profile.
+struct Selection<'a> {
+    paths: &'a PathTable,
+    /// The node that becomes the root.
+    top: NodeId,
+    /// By node, [`ABSENT`] unless the node or one below it has numbers or is open.
+    marks: Vec<NodeId>,
+    /// At least the number of marked nodes below `top`.
+    len: usize,
+    open: &'a [(NodeId, u32)],
+}
+
 impl Totals {
     /// A copy of all that was added, with `open` calls marked on their nodes.
     pub fn profile(&mut self, paths: &PathTable, open: &[(NodeId, u32)]) -> Profile {
-        let (ids, nodes) = self.choose_nodes(paths, ROOT, open);
-        let mut profile = Profile::with_capacity(nodes);
+        let selection = self.select(paths, ROOT, open);
+        let mut profile = Profile::with_capacity(selection.len);
         profile.history = self.history.clone();
         self.history.forget_open_calls();
         profile.gauges = self.gauges.clone();
         profile.counters = self.counters.clone();
         profile.incidents = self.incidents;
-        self.fill(&mut profile, (paths, ROOT, ids), open, |all, id, empty| all.copy_out(id, empty));
+        self.fill(&mut profile, selection, |all, id, empty| all.copy_out(id, empty));
         profile
     }
 
     /// Moves out what was added at and below `top`, which becomes the root. Only empty room stays.
     #[inline]
     pub fn drain(&mut self, paths: &PathTable, top: NodeId, open: &[(NodeId, u32)]) -> Profile {
-        let (ids, nodes) = self.choose_nodes(paths, top, open);
-        let mut profile = Profile::with_capacity(nodes);
-        self.move_into(&mut profile, (paths, top, ids), open);
+        let selection = self.select(paths, top, open);
+        let mut profile = Profile::with_capacity(selection.len);
+        self.move_into(&mut profile, selection);
         profile
     }
 
-    fn move_into(&mut self, profile: &mut Profile, tree: Tree<'_>, open: &[(NodeId, u32)]) {
+    fn move_into(&mut self, profile: &mut Profile, selection: Selection<'_>) {
         mem::swap(&mut profile.history, &mut self.history);
         mem::swap(&mut profile.gauges, &mut self.gauges);
         mem::swap(&mut profile.counters, &mut self.counters);
         profile.incidents = mem::take(&mut self.incidents);
-        self.fill(profile, tree, open, StatsList::move_out);
+        self.fill(profile, selection, StatsList::move_out);
         self.stats.clear();
         self.metrics.clear();
         self.workers = Default::default();
@@ -46,18 +58,15 @@ impl Totals {
         self.steps.take();
     }
 
-    /// Returns a mark for each node, which is [`ABSENT`] unless the node or one below it has numbers
-    /// or is open. The second value is at least the number of such nodes below `top`.
-    fn choose_nodes(
+    fn select<'a>(
         &mut self,
-        paths: &PathTable,
+        paths: &'a PathTable,
         top: NodeId,
-        open: &[(NodeId, u32)],
-    ) -> (Vec<NodeId>, usize) {
+        open: &'a [(NodeId, u32)],
+    ) -> Selection<'a> {
+        self.add_pending_shares();
         if self.workers.may_need_trim() {
             self.trim(paths);
-        } else if self.workers.len() > 0 {
-            self.add_pending_shares();
         }
         let open_ids = open.iter().map(|&(id, _)| id);
         let len = self.stats.len().max(open_ids.clone().fold(top, NodeId::max) as usize + 1);
@@ -71,7 +80,7 @@ impl Totals {
         }
         marks[..top as usize].fill(ABSENT);
         marks[top as usize] = ROOT;
-        (marks, kept)
+        Selection { paths, top, marks, len: kept, open }
     }
 
     /// Adds the nodes to a profile that has only a root and the history. `transfer` copies or moves
@@ -80,10 +89,10 @@ impl Totals {
     fn fill(
         &mut self,
         profile: &mut Profile,
-        (paths, top, mut ids): Tree<'_>,
-        open: &[(NodeId, u32)],
+        selection: Selection<'_>,
         transfer: impl Fn(&mut StatsList, NodeId, &mut Stats),
     ) {
+        let Selection { paths, top, marks: mut ids, open, .. } = selection;
         #[cfg(feature = "why")]
         if let Some(steps) = &self.steps {
             profile.steps = steps.to_bytes();
@@ -94,7 +103,7 @@ impl Totals {
         }
         // Each node's mark becomes its id in the profile.
         let mut len = 1;
-        profile.nodes.resize_with(profile.nodes.capacity(), NodeEntry::default);
+        profile.nodes.resize_with(selection.len + 1, NodeEntry::default);
         for id in top as usize + 1..ids.len() {
             let path = paths.path(id as NodeId);
             let parent = ids[path.parent as usize];
@@ -144,6 +153,3 @@ impl Totals {
         profile.history.renumber(&new_id);
     }
 }
-
-/// The paths, the node that becomes the root, and the marks of [`Totals::choose_nodes`].
-type Tree<'a> = (&'a PathTable, NodeId, Vec<NodeId>);
