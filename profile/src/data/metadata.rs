@@ -76,18 +76,24 @@ impl RunState {
     }
 }
 
-/// Keys are unique and in rising order. The bytes are a valid section of the binary form, or empty.
+/// Keys are unique and in rising order. The bytes are a valid section of the binary form.
 #[derive(Clone, Default)]
-pub struct Metadata(pub(super) Arc<[u8]>);
+pub struct Metadata(pub(super) Option<Arc<[u8]>>);
 
 impl Metadata {
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
         self.bytes().map(|[key, value]| (text(key), text(value)))
     }
 
+    /// The body of the section, or nothing.
+    #[inline]
+    pub(super) fn section(&self) -> &[u8] {
+        self.0.as_deref().unwrap_or_default()
+    }
+
     /// Each key with its value.
     fn bytes(&self) -> impl ExactSizeIterator<Item = [&[u8]; 2]> {
-        let mut lengths = ByteReader(&self.0);
+        let mut lengths = ByteReader(self.section());
         let mut texts = lengths.bytes().unwrap_or_default();
         let len = lengths.len(2).unwrap_or(0);
         let mut next = move || texts.split_off(..lengths.number()? as usize);
@@ -115,7 +121,7 @@ impl Metadata {
         bytes.append(&mut texts);
         push_varint(&mut bytes, len);
         bytes.append(&mut lengths);
-        Self(bytes.into())
+        Self(Some(bytes.into()))
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {

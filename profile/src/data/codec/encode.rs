@@ -182,7 +182,8 @@ impl Profile {
     /// The binary form.
     #[doc(hidden)]
     pub fn to_bytes(&self) -> Vec<u8> {
-        let size = ROOM + self.names.len() + self.metadata.0.len() + 24 * self.nodes.len();
+        let metadata = self.metadata.section();
+        let size = ROOM + self.names.len() + metadata.len() + 24 * self.nodes.len();
         let mut out = ByteWriter { bytes: Vec::with_capacity(size), written: 0 };
         out.put(&MARKER);
         out.number(VERSION.into());
@@ -193,8 +194,8 @@ impl Profile {
         out.list_section(section::INCIDENTS, incidents, |out, kind| {
             out.numbers([kind as u64, self.incidents.get(kind)]);
         });
-        if !self.metadata.0.is_empty() {
-            out.section(section::METADATA, |out| out.put(&self.metadata.0));
+        if !metadata.is_empty() {
+            out.section(section::METADATA, |out| out.put(metadata));
         }
         out.list_section(section::GAUGES, self.gauges.iter(), |out, (name, gauge)| {
             out.text(name);

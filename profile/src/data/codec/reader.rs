@@ -102,7 +102,7 @@ impl<'a> ByteReader<'a> {
             last_key.replace(key).is_none_or(|last: &[u8]| last.iter().lt(key)).then_some(())?;
             self.next_end(text, &mut end)?;
         }
-        (end == text.len()).then(|| Metadata(whole[..whole.len() - self.0.len()].into()))
+        (end == text.len()).then(|| Metadata(Some(whole[..whole.len() - self.0.len()].into())))
     }
 
     pub fn gauge(&mut self) -> Option<(String, Gauge)> {
