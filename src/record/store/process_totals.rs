@@ -45,13 +45,23 @@ impl ProcessTotals {
     #[inline]
     pub fn add(
         &mut self,
-        mut capture: Option<CaptureSlot>,
+        capture: Option<CaptureSlot>,
         mut change: impl FnMut(&mut Totals, &PathTable),
     ) {
         change(&mut self.whole, &self.paths);
         for totals in self.untaken.iter_mut().flatten() {
             change(totals, &self.paths);
         }
+        if capture.is_some() {
+            self.add_to_captures(capture, &mut change);
+        }
+    }
+
+    fn add_to_captures(
+        &mut self,
+        mut capture: Option<CaptureSlot>,
+        change: &mut dyn FnMut(&mut Totals, &PathTable),
+    ) {
         // The loop is bounded, because a path that outlived its capture could name slots that now form a circle.
         for _ in 0..self.captures.len() {
             let Some(running) = capture.and_then(|slot| self.captures.get_mut(slot as usize))

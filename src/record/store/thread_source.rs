@@ -143,21 +143,22 @@ impl ThreadSource {
             jumps.repair_calls(index, calls, rate);
             let mut stats = Stats::default();
             convert(calls, rate, &mut stats);
-            let elapsed = match calls.elapsed {
-                0 => 0,
-                ticks => to.open.new_elapsed(route.target.id, rate.calls(ticks, calls.count)),
-            };
+            let mut elapsed = 0;
+            if calls.elapsed > 0 {
+                elapsed =
+                    to.open.new_elapsed(route.target.id, rate.calls(calls.elapsed, calls.count));
+                to.totals.add(route.capture, |totals, _| {
+                    totals.add_metric(route.target, Metric::Elapsed, elapsed)
+                });
+            }
             #[cfg(feature = "why")]
             self.usage.note_calls(tree, index, calls, stats.total);
-            let must_register = route.is_parallel && (!is_registered || route.capture.is_some());
-            is_registered |= must_register;
-            to.totals.add(route.capture, |totals, _| {
-                if must_register {
-                    totals.register_worker(id, worker);
-                }
-                totals.add(route.target, &stats, route.is_parallel.then_some(id));
-                totals.add_metric(route.target, Metric::Elapsed, elapsed);
-            });
+            if route.is_parallel && (!is_registered || route.capture.is_some()) {
+                is_registered = true;
+                to.totals.add(route.capture, |totals, _| totals.register_worker(id, worker));
+            }
+            let owner = route.is_parallel.then_some(id);
+            to.totals.add(route.capture, |totals, _| totals.add(route.target, &stats, owner));
             #[cfg(feature = "why")]
             {
                 let (thread, calls) = ((id, &*worker), &*calls);
