@@ -143,10 +143,11 @@ impl ThreadSource {
             jumps.repair_calls(index, calls, rate);
             let mut stats = Stats::default();
             convert(calls, rate, &mut stats);
-            let mut elapsed = 0;
-            if calls.elapsed > 0 {
-                elapsed =
-                    to.open.new_elapsed(route.target.id, rate.calls(calls.elapsed, calls.count));
+            let elapsed = match calls.elapsed {
+                0 => 0,
+                ticks => to.open.new_elapsed(route.target.id, rate.calls(ticks, calls.count)),
+            };
+            if elapsed > 0 {
                 to.totals.add(route.capture, |totals, _| {
                     totals.add_metric(route.target, Metric::Elapsed, elapsed)
                 });
