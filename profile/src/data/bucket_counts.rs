@@ -196,14 +196,14 @@ impl BucketCounts {
 
     /// The bucket and its count, if there is only one entry.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn single(&self) -> Option<(u16, u64)> {
+    pub fn only_bucket(&self) -> Option<(u16, u64)> {
         let Self::Inline { len: 1, entries } = self else { return None };
         Some((bucket_of(entries[0]), count_of(&entries[..1])))
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add_all(&mut self, other: &Self) {
-        match other.single() {
+        match other.only_bucket() {
             Some((bucket, count)) => self.add(bucket, count),
             None if other.is_empty() => {}
             None => self.add_many(other),

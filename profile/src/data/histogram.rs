@@ -116,7 +116,7 @@ impl Histogram {
     /// The one bucket of a histogram with only a few calls, all alike. It is quicker than [`Self::buckets`].
     #[inline]
     pub fn only_bucket(&self) -> Option<(u16, u64)> {
-        self.counts.single()
+        self.counts.only_bucket()
     }
 
     /// The number of calls measured.

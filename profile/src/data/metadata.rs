@@ -82,7 +82,7 @@ pub struct Metadata(pub(super) Option<Arc<[u8]>>);
 
 impl Metadata {
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
-        self.bytes().map(|[key, value]| (text(key), text(value)))
+        self.pairs_as_bytes().map(|[key, value]| (text(key), text(value)))
     }
 
     /// The body of the section, or nothing.
@@ -92,7 +92,7 @@ impl Metadata {
     }
 
     /// Each key with its value.
-    fn bytes(&self) -> impl ExactSizeIterator<Item = [&[u8]; 2]> {
+    fn pairs_as_bytes(&self) -> impl ExactSizeIterator<Item = [&[u8]; 2]> {
         let mut lengths = ByteReader(self.section());
         let mut texts = lengths.bytes().unwrap_or_default();
         let len = lengths.len(2).unwrap_or(0);
@@ -125,7 +125,7 @@ impl Metadata {
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.bytes().find(|pair| pair[0] == key.as_bytes()).map(|pair| text(pair[1]))
+        self.pairs_as_bytes().find(|pair| pair[0] == key.as_bytes()).map(|pair| text(pair[1]))
     }
 
     /// `None` for a profile that does not say: a snapshot, an older file, or another tool's.
@@ -168,7 +168,7 @@ impl<K: AsRef<str>, V: AsRef<str>> FromIterator<(K, V)> for Metadata {
 impl PartialEq for Metadata {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.bytes().eq(other.bytes())
+        self.pairs_as_bytes().eq(other.pairs_as_bytes())
     }
 }
 

@@ -45,7 +45,7 @@ impl NamePool {
         start..self.text.len() as u32
     }
 
-    /// The same as [`Self::get`], but quicker.
+    /// For comparing names. Unlike [`Self::get`], it need not check where characters begin.
     #[inline]
     pub fn bytes(&self, range: &Range<u32>) -> &[u8] {
         &self.text.as_bytes()[range.start as usize..range.end as usize]

@@ -199,13 +199,9 @@ impl PathTable {
         for node in &profile.nodes[1..] {
             let parent = targets[node.parent as usize];
             let name = node.name.start as usize..node.name.end as usize;
+            let name_bytes = &profile.names.as_bytes()[name.clone()];
             // Reports tend to list their nodes in the order in which they were first added.
-            last = if self.is(
-                last.id + 1,
-                parent.id,
-                &profile.names.as_bytes()[name.clone()],
-                node.group,
-            ) {
+            last = if self.is(last.id + 1, parent.id, name_bytes, node.group) {
                 Target { id: last.id + 1, is_inside: false }
             } else {
                 self.child(parent, &profile.names[name], node.group)

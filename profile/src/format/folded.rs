@@ -37,22 +37,17 @@ fn one_frame(name: &str) -> String {
     let mut name = name.trim().replace(';', "\u{ff1b}");
     // A comment.
     if name.starts_with("# ") {
-        name = replaced(&name, 1, NO_BREAK);
+        name.replace_range(1..2, NO_BREAK);
     }
     // The first count of a differential line.
     if let Some(space) = name.rfind(' ')
         && name[space + 1..].bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
     {
-        name = replaced(&name, space, NO_BREAK);
+        name.replace_range(space..=space, NO_BREAK);
     }
     // A mark for a colour, which would be hidden.
     if ["_[k]", "_[w]", "_[i]", "_[j]"].iter().any(|mark| name.ends_with(mark)) {
-        name = replaced(&name, name.len() - 4, "\u{ff3f}");
+        name.replace_range(name.len() - 4..name.len() - 3, "\u{ff3f}");
     }
     name
-}
-
-/// The text with `new` in place of the ASCII character `at` that offset.
-fn replaced(text: &str, at: usize, new: &str) -> String {
-    format!("{}{new}{}", &text[..at], &text[at + 1..])
 }

@@ -48,7 +48,7 @@ impl OpenCalls {
     ) {
         if self.workers.len() >= MAX_WORKERS && !self.workers.contains_key(&worker) {
             for (_, open) in std::mem::take(&mut self.workers).values() {
-                self.leave(open);
+                self.keep_as_left_open(open);
             }
         }
         let (newest, open) = self.workers.entry(worker).or_default();
@@ -61,11 +61,12 @@ impl OpenCalls {
 
     pub fn end(&mut self, worker: WorkerId) {
         if let Some((_, open)) = self.workers.remove(&worker) {
-            self.leave(&open);
+            self.keep_as_left_open(&open);
         }
     }
 
-    fn leave(&mut self, open: &[(NodeId, u32)]) {
+    /// Keeps the calls that a worker had open when it last reported.
+    fn keep_as_left_open(&mut self, open: &[(NodeId, u32)]) {
         for &(id, calls) in open {
             let left = self.left.entry(id).or_default();
             *left = left.saturating_add(calls.into());

@@ -50,10 +50,7 @@ impl Routes {
         thread: &Identity,
         totals: &mut ProcessTotals,
     ) -> Route {
-        match self.0.get(index) {
-            Some(&Some(route)) => route,
-            _ => self.find(tree, index, thread, totals),
-        }
+        self.known(index).unwrap_or_else(|| self.find(tree, index, thread, totals))
     }
 
     /// Finds the routes of the node and of those above it that have none, from the top down.

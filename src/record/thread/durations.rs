@@ -156,11 +156,11 @@ impl ShortDurations {
         Some(self.latest.load(Acquire)).filter(|&index| usize::from(index) < SHORT_BUCKETS)
     }
 
-    /// Like [`take_extremes`]. A reader that `is_writer` too races with nobody, and spares two swaps.
+    /// Like [`take_extremes`]. On the node's own thread nothing races with it, which spares two swaps.
     #[inline]
-    pub fn take_extremes(&self, is_writer: bool) -> (u64, u64) {
+    pub fn take_extremes(&self, is_own_thread: bool) -> (u64, u64) {
         let take = |extreme: &AtomicU16, none| {
-            if !is_writer {
+            if !is_own_thread {
                 return extreme.swap(none, Relaxed);
             }
             let value = extreme.load(Relaxed);

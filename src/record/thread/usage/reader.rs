@@ -172,10 +172,15 @@ impl UsageReader {
         self.tail = Sums { off_cpu, ready, ..Sums::default() };
     }
 
+    #[inline]
+    fn has_entry(&self, index: usize) -> bool {
+        self.positions.get(index).is_some_and(|&position| position > 0)
+    }
+
     /// The node's entry, which is made if need be, after those of the nodes above it.
     #[inline]
     fn entry(&mut self, tree: TreeView<'_>, index: usize) -> &mut Entry {
-        if self.positions.get(index).is_none_or(|&position| position == 0) {
+        if !self.has_entry(index) {
             self.add_entry(tree, index);
         }
         &mut self.entries[self.positions[index] as usize - 1]
@@ -199,8 +204,7 @@ impl UsageReader {
     pub fn note_calls(&mut self, tree: TreeView<'_>, index: usize, calls: &Calls, total: u64) {
         let ended = calls.count - calls.nested;
         let is_long = total >= LONG_CALL && total / LONG_CALL >= ended;
-        let has_entry = || self.positions.get(index).is_some_and(|&position| position > 0);
-        if !self.has_cpu_time || !(is_long || calls.is_open || has_entry()) {
+        if !self.has_cpu_time || !(is_long || calls.is_open || self.has_entry(index)) {
             return;
         }
         if is_long && calls.is_open && !self.is_tail_node_known {
