@@ -11,6 +11,7 @@ const PATHS: u32 = 100_000;
 
 const REAL: &str = "the tree of the cost benchmark";
 const LONG: &str = "the same with ten times the calls";
+const LONGER: &str = "the same with a hundred times the calls";
 const WIDE: &str = "durations from 20 ns to 2 ms, on the fake clock";
 
 /// The MiB added once all is recorded, at the peak of a snapshot, and at the peak of a second
@@ -27,7 +28,12 @@ pub fn measure(arguments: &[&str]) -> Vec<f64> {
         checked_nodes(&timertree::snapshot(), PATHS);
         added("VmHWM")
     };
-    let calls = super::calls().max(1_100_000) * if arguments == [LONG] { 10 } else { 1 };
+    let times = match arguments {
+        [LONG] => 10,
+        [LONGER] => 100,
+        _ => 1,
+    };
+    let calls = super::calls().max(1_100_000) * times;
     let mut walks = walks(PATHS, 2 * calls);
     let half = walks.size_hint().0 / 2;
     walks.by_ref().take(half).for_each(run);
@@ -39,7 +45,7 @@ pub fn measure(arguments: &[&str]) -> Vec<f64> {
 pub fn report() {
     println!("The resident MiB that 100,000 nodes add.\n");
     println!("{:50}{:>10}{:>18}{:>18}", "", "recorded", "first snapshot", "second snapshot");
-    for case in [REAL, LONG, WIDE] {
+    for case in [REAL, LONG, LONGER, WIDE] {
         let mib = in_child(&["memory", case]);
         println!("{case:50}{:>10.1}{:>18.1}{:>18.1}", mib[0], mib[1], mib[2]);
     }
