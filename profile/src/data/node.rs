@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::metadata::Metadata;
 use super::metrics::Metric;
 use super::order::Order;
-use super::stats::{GroupKind, Stats};
+use super::stats::{Flag, GroupKind, Stats};
 use super::{NodeEntry, NodeId, Profile, ROOT, Workers};
 
 /// One call path in a [`Profile`].
@@ -59,7 +59,7 @@ impl<'a> Node<'a> {
 
     /// Whether this is time spent blocked, not working.
     pub fn is_wait(&self) -> bool {
-        self.stats().is_wait
+        self.stats().has(Flag::Wait)
     }
 
     /// Whether a call was still open when the profile was made.
@@ -69,7 +69,7 @@ impl<'a> Node<'a> {
 
     /// For a future, the time from first poll to end, summed over the calls that have ended.
     pub fn elapsed(&self) -> Option<Duration> {
-        self.stats().is_future.then(|| Duration::from_nanos(self.metric(Metric::Elapsed)))
+        self.stats().has(Flag::Future).then(|| Duration::from_nanos(self.metric(Metric::Elapsed)))
     }
 
     /// The nodes directly below, in order of name.
@@ -127,7 +127,7 @@ impl<'a> Node<'a> {
     pub(crate) fn reported_metric(&self, metric: Metric) -> Option<u64> {
         let value = self.metric(metric);
         let is_known = match metric {
-            Metric::Elapsed => value > 0 || self.stats().is_future,
+            Metric::Elapsed => value > 0 || self.stats().has(Flag::Future),
             Metric::Allocations | Metric::AllocatedBytes => value > 0 || self.has_allocations(),
             Metric::Cpu
             | Metric::Ready

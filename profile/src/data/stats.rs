@@ -24,33 +24,40 @@ impl GroupKind {
     }
 }
 
+/// What can be special about a node's calls. Each value is the flag's bit in the binary form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flag {
+    Wait = 1 << 2,
+    Future = 1 << 3,
+    /// Only some calls were timed, so the times are estimates. The count is exact.
+    Sampled = 1 << 4,
+    /// Recording stopped for this scope, so the count is a lower bound. The time of its later calls
+    /// went to its caller.
+    Muted = 1 << 6,
+    /// The self time mixes work with polling for workers, so findings take it for neither.
+    /// Only the reader of another tool's files sets this.
+    PollsWorkers = 1 << 11,
+    /// This group does work that the main thread would otherwise do, so other groups can wait for it.
+    /// Only the reader of another tool's files sets this.
+    WorksForParent = 1 << 12,
+    /// A file from C# gave a negative count or time, so these numbers are lower bounds.
+    WasNegative = 1 << 13,
+    /// The recording began within an open call of this scope, so that call outlasts the recording.
+    HoldsRecording = 1 << 14,
+}
+
+/// A set of [`Flag`]s.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Flags(pub(super) u16);
+
 /// The numbers that every node has. Times are nanoseconds. Optional numbers are in `metrics`.
-///
-/// The order of the fields puts the eight flags into one word, so that they are tested at once.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[repr(C)]
 pub struct Stats {
     pub total: u64,
     pub count: u64,
     /// The calls in `count` whose time lies within another's: recursion, or folded by a limit.
     pub nested: u64,
-    pub is_wait: bool,
-    pub is_future: bool,
-    /// Only some calls were timed, so the times are estimates. The count is exact.
-    pub is_sampled: bool,
-    /// Recording stopped for this scope, so the count is a lower bound. The time of its later calls
-    /// went to its caller.
-    pub is_muted: bool,
-    /// The recording began within an open call of this scope, so that call outlasts the recording.
-    pub holds_recording: bool,
-    /// The self time mixes work with polling for workers, so findings take it for neither.
-    /// Only the reader of another tool's files sets this.
-    pub polls_workers: bool,
-    /// This group does work that the main thread would otherwise do, so other groups can wait for it.
-    /// Only the reader of another tool's files sets this.
-    pub works_for_parent: bool,
-    /// A file from C# gave a negative count or time, so these numbers are lower bounds.
-    pub was_negative: bool,
+    pub flags: Flags,
     /// The calls that are still open.
     pub running: u32,
     /// The outermost calls. For a future they are its busy times, or its elapsed times if it waits.
@@ -73,36 +80,21 @@ impl Stats {
     /// A node has a flag if any of its parts has that flag.
     #[inline]
     pub(crate) fn add_flags(&mut self, other: &Self) {
-        if !other.has_flags() {
-            return;
-        }
-        self.is_wait |= other.is_wait;
-        self.is_future |= other.is_future;
-        self.is_sampled |= other.is_sampled;
-        self.is_muted |= other.is_muted;
-        self.holds_recording |= other.holds_recording;
-        self.polls_workers |= other.polls_workers;
-        self.works_for_parent |= other.works_for_parent;
-        self.was_negative |= other.was_negative;
+        self.flags.0 |= other.flags.0;
     }
 
-    /// Few nodes have any, so testing this first is quicker than going through them.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn has_flags(&self) -> bool {
-        let flags = [
-            self.is_wait,
-            self.is_future,
-            self.is_sampled,
-            self.is_muted,
-            self.holds_recording,
-            self.polls_workers,
-            self.works_for_parent,
-            self.was_negative,
-        ];
-        u64::from_ne_bytes(flags.map(u8::from)) != 0
+    #[inline]
+    pub fn has(&self, flag: Flag) -> bool {
+        self.flags.0 & flag as u16 != 0
+    }
+
+    /// Gives the node the flag if `is_set`. A flag that the node has already stays.
+    #[inline]
+    pub fn mark(&mut self, flag: Flag, is_set: bool) {
+        self.flags.0 |= if is_set { flag as u16 } else { 0 };
     }
 
     pub(crate) fn is_async_wait(&self) -> bool {
-        self.is_wait && self.is_future
+        self.has(Flag::Wait) && self.has(Flag::Future)
     }
 }

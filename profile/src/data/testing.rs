@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::combine::Combiner;
 use super::incidents::Incident;
 use super::metrics::Metric;
-use super::stats::{GroupKind, Stats};
+use super::stats::{Flag, GroupKind, Stats};
 use super::{Gauge, Origin, Profile, ROOT};
 
 /// A profile of `total` nanoseconds from rows of path (`a/b`), total and count; parents first.
@@ -72,7 +72,8 @@ pub fn random(rng: &mut Rng, levels: u32) -> Profile {
         };
         if !profile.node(parent).children().any(is_twin) {
             let stats = random_stats(rng);
-            let elapsed = if stats.is_future { stats.total + rng.u64(..1 << 30) } else { 0 };
+            let elapsed =
+                if stats.has(Flag::Future) { stats.total + rng.u64(..1 << 30) } else { 0 };
             let id = profile.push(parent, name, group, stats);
             profile.metrics.add(Metric::Elapsed, id, elapsed);
             own.push(id);
@@ -99,9 +100,11 @@ pub fn random(rng: &mut Rng, levels: u32) -> Profile {
 
 fn random_stats(rng: &mut Rng) -> Stats {
     let mut stats = Stats { nested: rng.u64(..2), running: rng.u32(..4) / 3, ..Stats::default() };
-    (stats.is_wait, stats.is_future, stats.is_sampled) = (rng.bool(), rng.bool(), rng.u8(..) < 32);
-    stats.is_muted = rng.u8(..) < 32;
-    stats.holds_recording = stats.running > 0 && stats.is_wait;
+    stats.mark(Flag::Wait, rng.bool());
+    stats.mark(Flag::Future, rng.bool());
+    stats.mark(Flag::Sampled, rng.u8(..) < 32);
+    stats.mark(Flag::Muted, rng.u8(..) < 32);
+    stats.mark(Flag::HoldsRecording, stats.running > 0 && stats.has(Flag::Wait));
     stats.count = stats.nested;
     for _ in 0..rng.usize(..5) {
         let (nanos, calls) = (rng.u64(..) >> rng.u32(26..64), rng.u64(1..50));
@@ -133,18 +136,22 @@ pub fn lifelike(rng: &mut Rng, levels: u32) -> Profile {
         }
         let (count, each) = (rng.u64(1..50), rng.u64(room / 200..room / 50));
         let busy = count * each;
-        let mut stats =
-            Stats { total: busy, count, is_muted: rng.u8(..8) == 0, ..Stats::default() };
+        let mut stats = Stats { total: busy, count, ..Stats::default() };
+        stats.mark(Flag::Muted, rng.u8(..8) == 0);
         let (mut call, mut elapsed) = (each, 0);
         match rng.u8(..10) {
             0 => (stats.running, stats.count) = (1, count / 2),
-            1 => (stats.is_sampled, stats.total) = (true, busy * rng.u64(1..400) / 20),
+            1 => {
+                stats.mark(Flag::Sampled, true);
+                stats.total = busy * rng.u64(1..400) / 20;
+            }
             2 => (stats.total, stats.count) = (0, 0),
-            3 => stats.is_wait = true,
+            3 => stats.mark(Flag::Wait, true),
             4 | 5 => {
-                (stats.is_future, stats.is_wait, elapsed) =
-                    (true, rng.bool(), busy * rng.u64(1..9));
-                call = if stats.is_wait { elapsed / count } else { each };
+                stats.mark(Flag::Future, true);
+                stats.mark(Flag::Wait, rng.bool());
+                elapsed = busy * rng.u64(1..9);
+                call = if stats.has(Flag::Wait) { elapsed / count } else { each };
             }
             _ => {}
         }

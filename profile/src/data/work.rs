@@ -1,5 +1,6 @@
 //! How much work a profile shows, for a worker that must tell whether it is idle.
 
+use super::stats::Flag;
 use super::{Node, Profile};
 
 #[derive(Clone, Copy, Default)]
@@ -19,7 +20,7 @@ impl Work {
         let mut work = Self { has_values, ..Self::default() };
         for stats in scopes(profile).map(|scope| scope.stats()) {
             work.calls = work.calls.saturating_add(stats.count);
-            if !stats.is_wait {
+            if !stats.has(Flag::Wait) {
                 work.ended = work.ended.saturating_add(stats.count);
                 work.open += u64::from(stats.running);
             }

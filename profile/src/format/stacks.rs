@@ -6,6 +6,7 @@ use super::units::plural;
 use crate::analysis::figures::Figures;
 use crate::analysis::flame::{FlameBox, FlameLayout, worker_count};
 use crate::collections::NameMap;
+use crate::data::stats::Flag;
 use crate::data::{Node, mix_text};
 
 /// All boxes in view, depth first. Each has what follows its name, such as ` [4 workers, from train]`.
@@ -30,7 +31,7 @@ pub(super) fn labelled_boxes<'a>(
             *uses += 1;
             notes.extend((*uses > 1).then(|| format!("no. {uses}")));
         }
-        notes.extend(each.node.stats().is_muted.then(|| "muted".into()));
+        notes.extend(each.node.stats().has(Flag::Muted).then(|| "muted".into()));
         (each, bracketed(&notes))
     })
 }

@@ -20,6 +20,7 @@ use super::units::{NO_UNIT, percent, quantity, share};
 use crate::analysis::figures::Figures;
 use crate::analysis::flame::FlameBox;
 use crate::data::metrics::{Resource, Unit};
+use crate::data::stats::Flag;
 use crate::text::printable;
 
 /// Comes between a name and the number of its box.
@@ -103,7 +104,7 @@ pub(super) fn write(
         })
     });
     let svg = STAND_INS.iter().fold(svg, |svg, (real, stand_in)| svg.replace(stand_in, real));
-    let has_muted = boxes.iter().any(|(each, _)| each.node.stats().is_muted);
+    let has_muted = boxes.iter().any(|(each, _)| each.node.stats().has(Flag::Muted));
     let unit = figures.profile().metadata.unit();
     let legend = [
         has_muted.then(|| format!("[muted]: {MUTED_MEANS}")),
@@ -141,7 +142,7 @@ fn label(
     let (node, stats) = (each.node, each.node.stats());
     let is_elapsed = stats.is_async_wait() && weight.is_none();
     let is_estimate = match weight {
-        None => stats.is_sampled,
+        None => stats.has(Flag::Sampled),
         Some(Resource::Cpu) => !node.has_cpu_time() || figures.row(node).is_cpu_estimate(),
         Some(_) => false,
     };

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::process_totals::ProcessTotals;
 use crate::record::MAX_NODES;
 use timertree_profile::data::NodeId;
+use timertree_profile::data::stats::Flag;
 
 #[derive(Default)]
 pub struct MutedPaths {
@@ -35,7 +36,7 @@ impl MutedPaths {
         let end = totals.paths.next_id();
         for id in std::mem::replace(&mut self.next_path, end)..end {
             if totals.paths.own_scope_name(id).is_some_and(|name| self.names.contains(name)) {
-                totals.add(None, |totals, _| totals.at(id).is_muted = true);
+                totals.add(None, |totals, _| totals.at(id).mark(Flag::Muted, true));
             }
         }
     }

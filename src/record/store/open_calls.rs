@@ -9,6 +9,7 @@ use crate::record::call_path::{CallPath, CaptureSlot, Segment};
 use timertree_profile::data::NodeId;
 use timertree_profile::data::metrics::Metric;
 use timertree_profile::data::shares::WorkerId;
+use timertree_profile::data::stats::Flag;
 
 /// Past this many workers, the open calls of all so far are taken as final.
 const MAX_WORKERS: usize = 4096;
@@ -85,8 +86,8 @@ impl OpenCalls {
                 let node = totals.locate(&path);
                 let id = node.id;
                 if self.local.contains(&id) || self.suspended.contains_key(&id) {
-                    totals.add(None, |totals, _| totals.at(id).holds_recording = true);
-                    if totals.whole.at(id).is_future {
+                    totals.add(None, |totals, _| totals.at(id).mark(Flag::HoldsRecording, true));
+                    if totals.whole.at(id).has(Flag::Future) {
                         totals.add(None, |totals, _| totals.add_metric(node, Metric::Elapsed, lap));
                         *self.early_elapsed.entry(id).or_default() += lap;
                     }

@@ -10,7 +10,7 @@ use crate::record::process;
 use crate::record::thread::{Calls, Identity, Label, NodeChange, Reader};
 use timertree_profile::data::metrics::Metric;
 use timertree_profile::data::shares::{State, Worker, WorkerId};
-use timertree_profile::data::stats::Stats;
+use timertree_profile::data::stats::{Flag, Stats};
 use timertree_profile::data::{ROOT, mix};
 
 /// The parts of the store that a thread's numbers go to.
@@ -208,11 +208,10 @@ impl ThreadSource {
 #[inline]
 fn convert(calls: &Calls, rate: &Rate, stats: &mut Stats) {
     (stats.total, stats.count, stats.nested) = (rate.call(calls.total), calls.count, calls.nested);
-    // Few nodes have flags, and reading them at once stalls if they have just been written one by one.
-    if calls.is_wait() || calls.is_future() || calls.is_sampled() || calls.is_muted {
-        (stats.is_wait, stats.is_future) = (calls.is_wait(), calls.is_future());
-        (stats.is_sampled, stats.is_muted) = (calls.is_sampled(), calls.is_muted);
-    }
+    stats.mark(Flag::Wait, calls.is_wait());
+    stats.mark(Flag::Future, calls.is_future());
+    stats.mark(Flag::Sampled, calls.is_sampled());
+    stats.mark(Flag::Muted, calls.is_muted);
     let (min, max) = (calls.durations.min, calls.durations.max);
     if let [(_, count)] = calls.durations.samples[..]
         && min == max

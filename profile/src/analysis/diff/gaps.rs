@@ -10,6 +10,7 @@ use super::{Diff, Measure};
 use crate::analysis::figures::Figures;
 use crate::data::metadata::RunState;
 use crate::data::shares::State;
+use crate::data::stats::Flag;
 use crate::data::{Node, NodeId};
 
 /// One way in which a run is incomplete. The ids are those of [`Diff::paths`].
@@ -124,7 +125,7 @@ impl Diff {
     /// it takes more: a scope that is no wait, and has under half the calls of the other side.
     fn was_cut_short(&self, path: Node<'_>, side: usize, position: usize) -> bool {
         let mut callers = std::iter::successors(Some(path), Node::parent);
-        if !path.is_parallel() && !callers.any(|caller| caller.stats().is_future) {
+        if !path.is_parallel() && !callers.any(|caller| caller.stats().has(Flag::Future)) {
             return true;
         }
         let calls = self.sides[side][position].value(path.id(), Measure::Calls);

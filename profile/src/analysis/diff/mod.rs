@@ -31,7 +31,7 @@ use super::focus;
 use crate::Error;
 use crate::data::metadata::Metadata;
 use crate::data::metrics::{Resource, Unit};
-use crate::data::stats::Stats;
+use crate::data::stats::{Flag, Stats};
 use crate::data::{Node, NodeId, Profile, ROOT};
 use gaps::Causes;
 use resources::Used;
@@ -242,7 +242,7 @@ impl Diff {
             _ => name,
         };
         let named: Vec<Node<'_>> = self.paths.nodes().filter(|node| node.name() == whole).collect();
-        if named.iter().any(|node| node.stats().is_muted) {
+        if named.iter().any(|node| node.stats().has(Flag::Muted)) {
             return Err("it was muted, so not all of its calls were counted".into());
         }
         for (side, runs) in ["before", "after"].into_iter().zip(&mut self.sides) {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::data::metadata::key;
+use crate::data::stats::Flag;
 use crate::data::{Node, NodeId, Profile};
 
 /// The values that the runs have before and after, in rising order.
@@ -27,7 +28,7 @@ pub(super) struct RunSetup {
 
 impl RunSetup {
     pub fn note(&mut self, path: Node<'_>, node: Node<'_>) {
-        if node.stats().is_muted {
+        if node.stats().has(Flag::Muted) {
             self.muted.insert(path.name().into());
         }
         if let Some(workers) = node.group().and(node.workers()) {

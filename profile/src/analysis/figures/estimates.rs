@@ -7,7 +7,7 @@
 use std::borrow::Cow;
 
 use super::{caller, lane_tops};
-use crate::data::stats::{GroupKind, Stats};
+use crate::data::stats::{Flag, GroupKind, Stats};
 use crate::data::{Node, Profile};
 
 /// The time of a node, or of all its children, as a measured part and an estimated part on top.
@@ -34,7 +34,7 @@ impl Claim {
 }
 
 fn is_estimate(node: Node<'_>) -> bool {
-    node.stats().is_sampled && caller(node).is_some()
+    node.stats().has(Flag::Sampled) && caller(node).is_some()
 }
 
 /// `profile` with the estimates that do not fit corrected. It is copied only if there are any.

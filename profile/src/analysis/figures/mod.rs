@@ -29,6 +29,7 @@ use std::borrow::Cow;
 use super::flame::FlameBox;
 use crate::data::histogram::Histogram;
 use crate::data::metrics::Metric;
+use crate::data::stats::Flag;
 use crate::data::{Node, NodeId, Profile};
 
 /// A profile as views show it. Its methods take the nodes of [`Figures::profile`].
@@ -110,7 +111,7 @@ impl<'a> Figures<'a> {
     /// its timed children. A scope that holds the recording is open in every profile that the
     /// recording makes, so it does not count.
     pub fn is_open(&self, node: Node<'_>) -> bool {
-        !node.stats().holds_recording
+        !node.stats().has(Flag::HoldsRecording)
             && (node.is_running() || node.count() == 0 && self.has_childrens_total(node))
     }
 
@@ -164,15 +165,15 @@ fn self_times(profile: &Profile, busy: &[u64]) -> Vec<u64> {
     let (mut times, mut waits_below) = (vec![0u64; busy.len()], vec![0u64; busy.len()]);
     for node in profile.nodes().rev() {
         let (id, stats) = (node.id() as usize, node.stats());
-        let spans_waits = !stats.is_future || stats.is_wait;
+        let spans_waits = !stats.has(Flag::Future) || stats.has(Flag::Wait);
         let waited = if spans_waits { waits_below[id] } else { 0 };
         times[id] = shown_total(node, busy[id]).saturating_sub(times[id]).saturating_sub(waited);
 
         let Some(caller) = caller(node) else { continue };
         times[caller] = times[caller].saturating_add(busy[id]);
-        if stats.is_future {
+        if stats.has(Flag::Future) {
             let between_polls = node.metric(Metric::Elapsed).saturating_sub(busy[id]);
-            let waiting = match (stats.is_wait, node.is_running()) {
+            let waiting = match (stats.has(Flag::Wait), node.is_running()) {
                 (true, false) => between_polls,
                 (false, false) => between_polls.min(waits_below[id]),
                 // The elapsed time leaves out a call that has not finished.

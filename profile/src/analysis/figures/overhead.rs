@@ -6,6 +6,7 @@
 
 use super::{Figures, caller};
 use crate::data::metadata::key;
+use crate::data::stats::Flag;
 use crate::data::{Node, Profile};
 
 pub(crate) struct Overhead {
@@ -53,12 +54,15 @@ impl Overhead {
             };
             let all_outermost = stats.count.saturating_sub(stats.nested);
             let outermost =
-                if stats.is_sampled { stats.durations.samples() } else { all_outermost };
+                if stats.has(Flag::Sampled) { stats.durations.samples() } else { all_outermost };
             // A function that calls itself directly reads no clock for those calls, which then cost
             // about half. Only a node with children, or below recursion, can have other nested calls.
             let is_in_cycle = has_repeats && (below_recursion[id] || node.children().len() > 0);
-            let nested =
-                if is_in_cycle && !stats.is_sampled { stats.nested } else { stats.nested / 2 };
+            let nested = if is_in_cycle && !stats.has(Flag::Sampled) {
+                stats.nested
+            } else {
+                stats.nested / 2
+            };
             timed_calls[id] = outermost.saturating_add(nested);
             // An estimate repeats the timed calls' own half for every untimed call. Each function of
             // a cycle makes about as many nested calls as it gets, so both halves of those stay here.

@@ -7,6 +7,7 @@ use crate::data::Node;
 use crate::data::cpu;
 use crate::data::histogram::{Histogram, bounds};
 use crate::data::metrics::Metric;
+use crate::data::stats::Flag;
 
 /// A share, kept as two times so that every view rounds it alike.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -102,10 +103,10 @@ impl Figures<'_> {
             durations: self.durations(node).map(Cow::Borrowed),
             finished: self.finished_calls(node),
             is_parallel: node.is_parallel(),
-            is_wait: stats.is_wait,
-            is_future: stats.is_future,
-            is_sampled: stats.is_sampled,
-            is_muted: stats.is_muted,
+            is_wait: stats.has(Flag::Wait),
+            is_future: stats.has(Flag::Future),
+            is_sampled: stats.has(Flag::Sampled),
+            is_muted: stats.has(Flag::Muted),
             is_saturated: node.is_saturated(),
             has_childrens_total: self.has_childrens_total(node),
             is_mostly_overhead: false,

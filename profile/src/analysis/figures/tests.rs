@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::*;
 use crate::data::ROOT;
-use crate::data::stats::{GroupKind, Stats};
+use crate::data::stats::{Flag, GroupKind, Stats};
 use crate::data::testing::{lifelike, tree};
 
 /// By path, the self time and the calls.
@@ -122,7 +122,8 @@ fn a_hundred_thousand_levels_fold_into_two() {
 fn shown_totals(run: u64, rows: &[(&str, u64, u64)]) -> Vec<u64> {
     let mut recorded = tree(run, rows);
     for id in 1..=rows.len() as NodeId {
-        recorded.stats_mut(id).is_sampled = recorded.node(id).name().ends_with('~');
+        let is_sampled = recorded.node(id).name().ends_with('~');
+        recorded.stats_mut(id).mark(Flag::Sampled, is_sampled);
     }
     let figures = Figures::new(&recorded, false);
     figures.profile().nodes().skip(1).map(|node| figures.total(node)).collect()
@@ -143,7 +144,7 @@ fn an_estimate_lies_between_its_measured_children_and_what_its_parent_has_left()
 #[test]
 fn an_estimate_in_a_thread_is_bounded_by_the_run_and_so_is_each_workers_share() {
     let mut thread = tree(5000, &[("insert", 5000, 9)]);
-    thread.stats_mut(1).is_sampled = true;
+    thread.stats_mut(1).mark(Flag::Sampled, true);
     let processes = Profile::parallel("pool", vec![thread; 2]);
     let mut recorded = tree(100, &[]);
     recorded.workers = processes.workers.clone();
@@ -160,7 +161,7 @@ fn in_any_run_no_estimate_exceeds_its_parent() {
     for seed in 0..500 {
         let recorded = lifelike(&mut Rng::with_seed(seed), seed as u32 % 3);
         for figures in [false, true].map(|unfold| Figures::new(&recorded, unfold)) {
-            for node in figures.profile().nodes().filter(|node| node.stats().is_sampled) {
+            for node in figures.profile().nodes().filter(|node| node.stats().has(Flag::Sampled)) {
                 let limits = [node.parent().unwrap(), figures.lane(node)];
                 assert!(
                     limits.iter().all(|&above| figures.busy(node) <= figures.busy(above)),

@@ -7,6 +7,7 @@ use crate::analysis::figures::Figures;
 use crate::collections::{natural_order, sort_by};
 use crate::data::incidents::Incident;
 use crate::data::shares::State;
+use crate::data::stats::Flag;
 use crate::data::{Node, OVERFLOW};
 
 /// The most groups, and the most open scopes, that are told one by one.
@@ -54,7 +55,7 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>) -> Vec<Fact<'a>> {
         those(|node| node.is_saturated()).map(|(count, nodes)| Fact::Saturated { nodes, count }),
     );
     facts.extend(
-        those(|node| node.stats().was_negative)
+        those(|node| node.stats().has(Flag::WasNegative))
             .map(|(count, nodes)| Fact::Negative { nodes, count }),
     );
 

@@ -6,6 +6,7 @@ use super::lanes::{Lane, Lanes};
 use super::{Fact, heaviest, share};
 use crate::analysis::figures::{Figures, Overhead};
 use crate::collections::NameMap;
+use crate::data::stats::Flag;
 use crate::data::{Node, NodeId, OVERFLOW};
 
 /// The share of one lane that timing must cost. It is also the budget that the finding suggests.
@@ -43,7 +44,7 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Option<Fa
     let cost_in = |top: NodeId, calls| overhead.cost_of(calls).min(figures.busy(profile.node(top)));
 
     // A run with a budget ends up near that budget, and should not be told to set one.
-    let has_muted = profile.nodes().any(|node| node.stats().is_muted);
+    let has_muted = profile.nodes().any(|node| node.stats().has(Flag::Muted));
     let too_much = f64::from(BUDGET_PERCENT) / if has_muted { 50.0 } else { 100.0 };
     let costly = lanes.all.iter().filter_map(|&lane| {
         let calls = by_lane[lane.top.id() as usize];
@@ -77,7 +78,7 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Option<Fa
 
 /// The functions with the most timed calls, each as its busiest path and the calls on all its paths.
 fn most_called<'a>(figures: &'a Figures<'_>, overhead: &Overhead) -> Vec<(Node<'a>, u64)> {
-    let can_be_muted = |node: &Node<'_>| !node.stats().is_muted && node.name() != OVERFLOW;
+    let can_be_muted = |node: &Node<'_>| !node.stats().has(Flag::Muted) && node.name() != OVERFLOW;
     let (mut functions, mut positions) = (Vec::new(), NameMap::default());
     for node in figures
         .profile()

@@ -13,7 +13,7 @@ use crate::analysis::saving::Saving;
 use crate::collections::sort_by;
 use crate::data::histogram::bounds;
 use crate::data::shares::Share;
-use crate::data::stats::GroupKind;
+use crate::data::stats::{Flag, GroupKind};
 use crate::data::{Node, Profile};
 
 /// The share of the run that a straggler must lose.
@@ -283,7 +283,7 @@ fn more_calls<'a>(
     let group = figures.lane(node);
     let team = group.workers().filter(|_| group.group() == Some(GroupKind::Process))?;
     // Each worker mutes a scope at a time of its own, so their counts cannot be compared.
-    if node.stats().is_muted {
+    if node.stats().has(Flag::Muted) {
         return None;
     }
     sort_by(work, &|a, b| a.time.total_cmp(&b.time));

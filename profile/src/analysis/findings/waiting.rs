@@ -9,7 +9,7 @@ use super::lanes::{FunctionTime, Lane, Lanes, largest};
 use super::{Fact, NOTICEABLE, PER_KIND, heaviest, share};
 use crate::analysis::figures::Figures;
 use crate::data::Node;
-use crate::data::stats::GroupKind;
+use crate::data::stats::{Flag, GroupKind};
 
 /// The share of the run in which one side must idle while the other works.
 const OVERLAP: f64 = 0.5;
@@ -114,7 +114,9 @@ impl<'a> Sides<'a> {
         };
         let waiting = side(&|function| function.node.is_wait());
         let busy = side(&|function| {
-            !function.node.is_wait() && !function.is_untimed && !function.node.stats().polls_workers
+            !function.node.is_wait()
+                && !function.is_untimed
+                && !function.node.stats().has(Flag::PollsWorkers)
         });
         let untimed =
             side(&|function| function.is_untimed).filter(|_| is_processes(lane) && busy.is_some());
@@ -145,7 +147,7 @@ fn imbalance<'a>(lanes: &Lanes<'a>, all: &[Sides<'a>], workers: &Sides<'a>) -> O
             decisive: None,
         })
     };
-    let helpers = all.iter().filter(|sides| sides.lane.top.stats().works_for_parent);
+    let helpers = all.iter().filter(|sides| sides.lane.top.stats().has(Flag::WorksForParent));
     let mut parents = std::iter::once(parent).chain(helpers);
     let idle_workers = parents.find_map(|parent| overlap(workers.idle, parent.busy));
     idle_workers
@@ -186,6 +188,6 @@ fn large_waits<'a>(lanes: &Lanes<'a>, all: &[Sides<'a>], own: &Sides<'a>) -> Vec
     };
     let waits = lanes
         .functions(lane)
-        .filter(|function| function.node.is_wait() && !function.node.stats().is_future);
+        .filter(|function| function.node.is_wait() && !function.node.stats().has(Flag::Future));
     largest(waits.filter(is_large), PER_KIND)
 }

@@ -7,6 +7,7 @@ use super::work::Work;
 use crate::analysis::figures::{Figures, Ratio};
 use crate::analysis::findings::usage::is_starved;
 use crate::collections::sort_by_key;
+use crate::data::stats::Flag;
 use crate::data::steps::{Event, SMALLEST_PART, Step, Steps};
 use crate::data::{Node, NodeId};
 
@@ -65,7 +66,7 @@ impl Job {
         let mut has_waits = vec![false; figures.profile().nodes().len()];
         for node in figures.profile().nodes().filter(|node| node.is_wait()) {
             has_waits[figures.lane(node).id() as usize] |=
-                !node.stats().is_future || graph.matching.matched > 0;
+                !node.stats().has(Flag::Future) || graph.matching.matched > 0;
         }
         let unmarked = groups.iter().copied().find(|group| !has_waits[group.id() as usize]);
         let is_linked = graph.main.map_or(graph.matching.matched > 0, |main| graph.is_linked(main));

@@ -6,7 +6,7 @@ use super::Predictor;
 use crate::Profile;
 use crate::analysis::figures::Figures;
 use crate::data::path_table::Target;
-use crate::data::stats::GroupKind;
+use crate::data::stats::{Flag, GroupKind};
 use crate::data::steps::{Event, Message, Step, Steps, ThreadSteps};
 use crate::data::testing::tree;
 use crate::data::{NodeId, ROOT};
@@ -15,7 +15,7 @@ use crate::data::{NodeId, ROOT};
 fn job() -> Profile {
     let mut worker = tree(1 << 30, &[("work", 1 << 29, 1), ("wait", 1 << 28, 9)]);
     let wait = worker.find(&["wait"]).unwrap().id();
-    worker.stats_mut(wait).is_wait = true;
+    worker.stats_mut(wait).mark(Flag::Wait, true);
     let mut job = Profile::parallel("env", [&worker, &worker]);
     for node in worker.root().children() {
         job.push(ROOT, node.name(), None, node.stats().clone());

@@ -6,7 +6,7 @@ use crate::data::Profile;
 use crate::data::cpu::WorkerCpu;
 use crate::data::incidents::Incident;
 use crate::data::metrics::Metric;
-use crate::data::stats::GroupKind;
+use crate::data::stats::{Flags, GroupKind};
 
 impl Profile {
     /// Reads the binary form of any version up to this build's.
@@ -82,11 +82,7 @@ fn nodes(bytes: &[u8], profile: &mut Profile) -> Option<()> {
             stats.nested = body.number()?;
             stats.running = body.number()?.try_into().ok()?;
         }
-        stats.is_muted = flags & flag::MUTED != 0;
-        stats.polls_workers = flags & flag::POLLS_WORKERS != 0;
-        stats.works_for_parent = flags & flag::WORKS_FOR_PARENT != 0;
-        stats.was_negative = flags & flag::WAS_NEGATIVE != 0;
-        stats.holds_recording = flags & flag::HOLDS_RECORDING != 0;
+        stats.flags = Flags(flags as u16 & flag::OF_STATS);
         Some(())
     })
 }

@@ -4,7 +4,6 @@ use super::{MARKER, VERSION, flag, section};
 use crate::data::histogram::Histogram;
 use crate::data::incidents::Incident;
 use crate::data::shares::WorkerShares;
-use crate::data::stats::Stats;
 use crate::data::{Gauge, NodeEntry, NodeId, Profile};
 
 /// Gives out `number` seven bits at a time, lowest first, as protobuf does.
@@ -121,7 +120,7 @@ impl ByteWriter {
     fn node(&mut self, id: NodeId, node: &NodeEntry) {
         let stats = &node.stats;
         let extras = [stats.nested, stats.running.into()];
-        let flags = if stats.has_flags() { flags_of(stats) } else { 0 }
+        let flags = u64::from(stats.flags.0)
             | bit(flag::DURATIONS, !stats.durations.is_empty())
             | bit(flag::SHARES, stats.shares.is_some())
             | bit(flag::EXTRAS, extras != [0; 2])
@@ -165,17 +164,6 @@ impl ByteWriter {
 #[inline]
 fn bit(bit: u64, is_set: bool) -> u64 {
     if is_set { bit } else { 0 }
-}
-
-fn flags_of(stats: &Stats) -> u64 {
-    bit(flag::WAIT, stats.is_wait)
-        | bit(flag::FUTURE, stats.is_future)
-        | bit(flag::SAMPLED, stats.is_sampled)
-        | bit(flag::MUTED, stats.is_muted)
-        | bit(flag::POLLS_WORKERS, stats.polls_workers)
-        | bit(flag::WORKS_FOR_PARENT, stats.works_for_parent)
-        | bit(flag::WAS_NEGATIVE, stats.was_negative)
-        | bit(flag::HOLDS_RECORDING, stats.holds_recording)
 }
 
 impl Profile {

@@ -51,21 +51,16 @@ mod section {
     pub const HISTORY: u64 = 21;
 }
 
-/// The bits of a node's first number. The lowest six are the same in version 1.
+/// The bits of a node's first number, besides those of its `Flag`s. The lowest six are the same in version 1.
 mod flag {
     pub const DURATIONS: u64 = 1;
     pub const SHARES: u64 = 1 << 1;
-    pub const WAIT: u64 = 1 << 2;
-    pub const FUTURE: u64 = 1 << 3;
-    pub const SAMPLED: u64 = 1 << 4;
     /// The counts of nested calls and of open calls follow.
     pub const EXTRAS: u64 = 1 << 5;
-    pub const MUTED: u64 = 1 << 6;
     /// Four bits hold the kind of group plus one, or 0 for a scope.
     pub const GROUP_SHIFT: u32 = 7;
     pub const GROUP_MASK: u64 = 0xf;
-    pub const POLLS_WORKERS: u64 = 1 << 11;
-    pub const WORKS_FOR_PARENT: u64 = 1 << 12;
-    pub const WAS_NEGATIVE: u64 = 1 << 13;
-    pub const HOLDS_RECORDING: u64 = 1 << 14;
+    /// The bits of all `Flag`s that this build knows, and of those that version 1 has.
+    pub const OF_STATS: u16 = 0b0111_1000_0101_1100;
+    pub const OF_STATS_IN_VERSION_1: u16 = 0b0001_1100;
 }

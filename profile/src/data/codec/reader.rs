@@ -177,13 +177,7 @@ impl<'a> ByteReader<'a> {
             (node.parent, node.name, node.group, node.within) = (parent, name, group, within);
             let stats = &mut node.stats;
             [stats.total, stats.count] = self.numbers()?;
-            // Most nodes have no other flag.
-            if flags & !flag::DURATIONS != 0 {
-                stats.is_wait = flags & flag::WAIT != 0;
-                stats.is_future = flags & flag::FUTURE != 0;
-                stats.is_sampled = flags & flag::SAMPLED != 0;
-                versioned(self, flags, (id as NodeId, stats), &mut profile.metrics)?;
-            }
+            versioned(self, flags, (id as NodeId, stats), &mut profile.metrics)?;
             if flags & flag::DURATIONS != 0 {
                 self.durations(&mut stats.durations)?;
             }

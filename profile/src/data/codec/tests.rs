@@ -6,7 +6,7 @@ use super::*;
 use crate::data::Profile;
 use crate::data::incidents::Incident;
 use crate::data::metrics::Metric;
-use crate::data::stats::Stats;
+use crate::data::stats::{Flag, Stats};
 use crate::data::testing::{random, tree};
 
 /// The bytes of `sections`, each of which is shorter than 128 bytes.
@@ -33,21 +33,22 @@ fn the_binary_form_loses_nothing() {
 
 #[test]
 fn each_flag_alone_outlasts_a_sum_and_the_binary_form() {
-    let flags: [fn(&mut Stats) -> &mut bool; 8] = [
-        |stats| &mut stats.is_wait,
-        |stats| &mut stats.is_future,
-        |stats| &mut stats.is_sampled,
-        |stats| &mut stats.is_muted,
-        |stats| &mut stats.holds_recording,
-        |stats| &mut stats.polls_workers,
-        |stats| &mut stats.works_for_parent,
-        |stats| &mut stats.was_negative,
+    let flags = [
+        Flag::Wait,
+        Flag::Future,
+        Flag::Sampled,
+        Flag::Muted,
+        Flag::HoldsRecording,
+        Flag::PollsWorkers,
+        Flag::WorksForParent,
+        Flag::WasNegative,
     ];
+    assert_eq!(flags.iter().map(|&flag| flag as u16).sum::<u16>(), super::flag::OF_STATS);
     for flag in flags {
         let (mut flagged, mut profile) = (Stats::default(), tree(9, &[("f", 5, 1)]));
-        *flag(&mut flagged) = true;
+        flagged.mark(flag, true);
         profile.stats_mut(1).add(&flagged);
-        assert!(*flag(profile.stats_mut(1)));
+        assert!(flags.iter().all(|&any| profile.stats_mut(1).has(any) == (any == flag)));
         assert_eq!(Profile::from_bytes(&profile.to_bytes()), Some(profile));
     }
 }

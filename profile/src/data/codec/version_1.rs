@@ -7,7 +7,7 @@ use super::reader::ByteReader;
 use crate::data::Profile;
 use crate::data::incidents::Incident;
 use crate::data::metrics::Metric;
-use crate::data::stats::GroupKind;
+use crate::data::stats::{Flags, GroupKind};
 
 const INCIDENTS: [Incident; 5] = [
     Incident::MisorderedGuards,
@@ -40,6 +40,7 @@ pub(super) fn decode(bytes: &[u8]) -> Option<Profile> {
             (stats.nested, stats.running) = (nested, running.try_into().ok()?);
             metrics.add(Metric::Elapsed, id, elapsed);
         }
+        stats.flags = Flags(flags as u16 & flag::OF_STATS_IN_VERSION_1);
         Some(())
     })?;
     bytes.0.is_empty().then_some(profile)

@@ -10,6 +10,7 @@ use crate::analysis::diff::{
 };
 use crate::data::Node;
 use crate::data::metrics::{Resource, Unit};
+use crate::data::stats::Flag;
 use crate::format::findings::words::Words;
 use crate::format::names::ShortNames;
 
@@ -71,7 +72,7 @@ fn row(diff: &Diff, row: &PathChange<'_>) -> Value {
             Status::Vanished => "vanished",
         },
         "moved_from": diff.moved_from(row.path),
-        "is_muted": row.path.stats().is_muted,
+        "is_muted": row.path.stats().has(Flag::Muted),
         "self": change(diff.unit, &diff.change(row.path, Measure::SelfTime)),
         "total": change(diff.unit, &diff.change(row.path, Measure::Total)),
         "own": by_resource(diff, row.path, Measure::Own),

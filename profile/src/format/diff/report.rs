@@ -8,6 +8,7 @@ use super::{DiffOptions, resources, verdict};
 use crate::analysis::diff::{Change, Diff, Difference, Measure, PathChange, Section, Status};
 use crate::data::Node;
 use crate::data::metrics::{Resource, Unit};
+use crate::data::stats::Flag;
 use crate::format::findings::words::{Words, list};
 use crate::format::marks::MUTED_MEANS;
 use crate::format::names::ShortNames;
@@ -69,7 +70,7 @@ pub(super) fn headline(diff: &Diff, words: &Words<'_>) -> String {
 }
 
 pub(super) fn muted_legend(diff: &Diff) -> Option<String> {
-    let has_muted = diff.paths.nodes().any(|path| path.stats().is_muted);
+    let has_muted = diff.paths.nodes().any(|path| path.stats().has(Flag::Muted));
     has_muted.then(|| format!("A muted scope stopped recording in some run: {MUTED_MEANS}."))
 }
 
@@ -236,8 +237,8 @@ pub(super) fn remarks(diff: &Diff, path: Node<'_>, of_group: &'static str) -> Ve
     let remarks = [
         (path.group().is_some(), of_group),
         (path.is_wait(), "wait"),
-        (path.stats().is_sampled, "estimate"),
-        (path.stats().is_muted, "muted"),
+        (path.stats().has(Flag::Sampled), "estimate"),
+        (path.stats().has(Flag::Muted), "muted"),
         (status == Status::Moved, "moved"),
         (status == Status::New, "new"),
         (status == Status::Vanished, "vanished"),

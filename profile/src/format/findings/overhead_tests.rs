@@ -4,7 +4,7 @@ use super::tests::{assert_healthy, job, run, sentences, warnings};
 use crate::Profile;
 use crate::data::ROOT;
 use crate::data::metadata::key;
-use crate::data::stats::Stats;
+use crate::data::stats::{Flag, Stats};
 use crate::format::Format;
 use crate::format::options::ViewOptions;
 
@@ -57,7 +57,8 @@ fn the_cost_is_summed_by_function_over_any_number_of_paths() {
 fn untimed_calls_cost_nothing_and_direct_recursion_costs_half() {
     let mut sampled = costing("25", run(1000, &[("add", 400, 0)]));
     let stats = sampled.stats_mut(1);
-    (stats.count, stats.is_sampled) = (10_000_000, true);
+    stats.count = 10_000_000;
+    stats.mark(Flag::Sampled, true);
     stats.durations.record(40, 10_000_000 / 64);
     assert_healthy(&sampled);
 
@@ -85,7 +86,7 @@ fn the_cost_in_workers_is_a_share_of_their_time_and_no_wall_time() {
 fn a_muted_scope_is_not_suggested_again_and_a_kept_budget_is_not_told() {
     let with = |calls| {
         let mut profile = costing("25", run(1000, &[("get", 400, calls), ("scan", 300, 400_000)]));
-        profile.stats_mut(1).is_muted = true;
+        profile.stats_mut(1).mark(Flag::Muted, true);
         profile
     };
     assert_healthy(&with(2_000_000));

@@ -6,6 +6,7 @@ use crate::analysis::findings::{FunctionTime, Imbalance, Lane, Side, Straggler};
 use crate::analysis::saving::Saving;
 use crate::data::Node;
 use crate::data::metrics::Unit;
+use crate::data::stats::Flag;
 use crate::format::units::{duration, percent, plural, quantity, share};
 
 pub(super) fn self_time(
@@ -18,7 +19,7 @@ pub(super) fn self_time(
         let share = share(Ratio { part: function.time, whole: lane.total });
         let summed =
             if function.node.stats().is_async_wait() { ", summed over futures" } else { "" };
-        let about = if function.node.stats().is_sampled { "~" } else { "" };
+        let about = if function.node.stats().has(Flag::Sampled) { "~" } else { "" };
         format!(
             "{share} {} ({about}{}{summed})",
             whereabouts(words, function),

@@ -8,7 +8,7 @@ use crate::data::incidents::Incident;
 use crate::data::metadata::key;
 use crate::data::metrics::Metric;
 use crate::data::shares::State;
-use crate::data::stats::{GroupKind, Stats};
+use crate::data::stats::{Flag, GroupKind, Stats};
 use crate::data::testing::{random, tree};
 use crate::data::{NodeId, ROOT};
 use crate::format::json;
@@ -20,7 +20,8 @@ pub(super) fn run(total: u64, rows: &[(&str, u64, u64)]) -> Profile {
     let rows: Vec<_> = rows.iter().map(|&(path, ms, calls)| (path, ms * MS, calls)).collect();
     let mut profile = tree(total * MS, &rows);
     for id in 1..=rows.len() as NodeId {
-        profile.stats_mut(id).is_wait = profile.node(id).name().ends_with("_wait");
+        let is_wait = profile.node(id).name().ends_with("_wait");
+        profile.stats_mut(id).mark(Flag::Wait, is_wait);
     }
     profile
 }
@@ -75,7 +76,7 @@ fn self_time_is_summed_by_function() {
 #[test]
 fn an_estimate_in_a_finding_is_marked_and_no_larger_than_the_run() {
     let mut profile = run(800, &[("insert", 1280, 50)]);
-    profile.stats_mut(1).is_sampled = true;
+    profile.stats_mut(1).mark(Flag::Sampled, true);
     assert_eq!(sentences(&profile), ["Self time of the main thread: 100% in `insert` (~800 ms)."]);
 }
 
@@ -201,7 +202,7 @@ fn a_wait_is_told_once_it_takes_a_fifth() {
 fn an_async_wait_is_told_by_its_elapsed_time() {
     let mut profile = run(1000, &[("fetch_wait", 1, 40)]);
     let stats = profile.stats_mut(1);
-    stats.is_future = true;
+    stats.mark(Flag::Future, true);
     profile.metrics.add(Metric::Elapsed, 1, 3000 * MS);
     assert_eq!(
         warnings(&profile),
@@ -214,7 +215,7 @@ fn an_async_wait_is_told_by_its_elapsed_time() {
 fn workers_are_idle_in_async_waits_only_while_they_do_nothing_else() {
     let with = |working| {
         let mut worker = run(1000, &[("fetch_wait", 1, 40), ("step", working, 40)]);
-        worker.stats_mut(1).is_future = true;
+        worker.stats_mut(1).mark(Flag::Future, true);
         worker.metrics.add(Metric::Elapsed, 1, 30_000 * MS);
         let found = warnings(&job(run(1000, &[("learn", 950, 1)]), [worker]));
         found.into_iter().find(|sentence| sentence.starts_with("Workers sit idle"))

@@ -1,6 +1,6 @@
 //! What the names in a file from Unity ML-Agents mean. No other module knows those names.
 
-use crate::data::stats::GroupKind;
+use crate::data::stats::{Flag, GroupKind};
 use crate::data::{NodeId, Profile};
 
 const WORKER_GROUP: &str = "worker_root";
@@ -30,9 +30,10 @@ pub(super) fn mark_special_nodes(profile: &mut Profile) {
         }
         let grandparent = group.parent().and_then(|parent| parent.parent());
         let poller = grandparent.filter(|node| node.name() == POLLING_SCOPE).map(|node| node.id());
-        profile.stats_mut(id).works_for_parent = group.name() == TRAINER_GROUP;
+        let is_trainer = group.name() == TRAINER_GROUP;
+        profile.stats_mut(id).mark(Flag::WorksForParent, is_trainer);
         if let Some(poller) = poller {
-            profile.stats_mut(poller).polls_workers = true;
+            profile.stats_mut(poller).mark(Flag::PollsWorkers, true);
         }
     }
 }

@@ -9,7 +9,7 @@ use super::workers::WorkerReader;
 use super::{PARTIAL_CPU, encoding, group_name, ml_agents};
 use crate::data::histogram::BUCKETS;
 use crate::data::metrics::{Metric, MetricColumns, Unit};
-use crate::data::stats::{GroupKind, Stats};
+use crate::data::stats::{Flag, GroupKind, Stats};
 use crate::data::{MAX_LEVELS, NodeId, Profile, ROOT};
 
 #[derive(Default)]
@@ -138,7 +138,7 @@ impl<'a> TreeReader<'a> {
             && matches!((key, open.has_count), ("count", false) | ("self" | "total", true))
             && let Some(number) = json.negative()
         {
-            stats.was_negative = true;
+            stats.mark(Flag::WasNegative, true);
             open.has_total |= key == "total";
             if key == "count" {
                 (stats.count, open.has_count) = (ml_agents::least_count(number), true);
@@ -163,12 +163,12 @@ impl<'a> TreeReader<'a> {
                 open.among_children = Some(end);
             }
             "is_parallel" => *is_parallel = json.flag()?,
-            "is_wait" => stats.is_wait = json.flag()?,
-            "is_future" => stats.is_future = json.flag()?,
-            "is_sampled" => stats.is_sampled = json.flag()?,
-            "is_muted" => stats.is_muted = json.flag()?,
-            "was_negative" => stats.was_negative |= json.flag()?,
-            "holds_recording" => stats.holds_recording = json.flag()?,
+            "is_wait" => stats.mark(Flag::Wait, json.flag()?),
+            "is_future" => stats.mark(Flag::Future, json.flag()?),
+            "is_sampled" => stats.mark(Flag::Sampled, json.flag()?),
+            "is_muted" => stats.mark(Flag::Muted, json.flag()?),
+            "was_negative" => stats.mark(Flag::WasNegative, json.flag()?),
+            "holds_recording" => stats.mark(Flag::HoldsRecording, json.flag()?),
             "nested" => stats.nested = json.count()?,
             "running" => stats.running = json.count()?.try_into().unwrap_or(u32::MAX),
             "min" => open.min = Some(json.nanos()?),

@@ -13,6 +13,7 @@ use crate::collections::{NameMap, natural_order, sort_by};
 use crate::data::incidents::Incident;
 use crate::data::metrics::Metric;
 use crate::data::shares::{Rest, WorkerId};
+use crate::data::stats::Flag;
 use crate::data::{Gauge, Node, Origin, Profile, Workers};
 use crate::format::NOTHING_RECORDED;
 
@@ -82,13 +83,13 @@ fn numbers(node: Node<'_>, keys: &WorkerKeys<'_>, out: &mut dyn Write) -> io::Re
     if let Some(group) = node.group() {
         write!(out, r#", "group": "{}""#, group_name(group))?;
     }
-    optional(out, "is_wait", stats.is_wait)?;
-    optional(out, "is_future", stats.is_future)?;
-    optional(out, "is_sampled", stats.is_sampled)?;
-    optional(out, "is_muted", stats.is_muted)?;
-    optional(out, "was_negative", stats.was_negative)?;
+    optional(out, "is_wait", stats.has(Flag::Wait))?;
+    optional(out, "is_future", stats.has(Flag::Future))?;
+    optional(out, "is_sampled", stats.has(Flag::Sampled))?;
+    optional(out, "is_muted", stats.has(Flag::Muted))?;
+    optional(out, "was_negative", stats.has(Flag::WasNegative))?;
     optional(out, "running", stats.running)?;
-    optional(out, "holds_recording", stats.holds_recording)?;
+    optional(out, "holds_recording", stats.has(Flag::HoldsRecording))?;
     optional(out, "nested", stats.nested)?;
     metrics(node, out)?;
     if let Some((min, max)) = stats.durations.range() {

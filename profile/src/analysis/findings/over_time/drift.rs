@@ -11,7 +11,7 @@ use crate::analysis::findings::{PER_KIND, heaviest};
 use crate::analysis::over_time::curves::{resident_bytes, time_and_calls};
 use crate::data::Node;
 use crate::data::history::{Column, History, NOTABLE, PathWindows};
-use crate::data::stats::GroupKind;
+use crate::data::stats::{Flag, GroupKind};
 
 /// The share of its lane that a drift must cost.
 const MATTERS: f64 = 0.02;
@@ -101,7 +101,7 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Drift
 fn rise_of(figures: &Figures<'_>, node: Node<'_>, windows: &PathWindows) -> Option<Rise> {
     let (stats, history) = (node.stats(), &figures.profile().history);
     // The calls of a scope that was muted stop being counted, at a time of each worker's own.
-    if node.group().is_some() || stats.is_muted || figures.is_total_mostly_overhead(node) {
+    if node.group().is_some() || stats.has(Flag::Muted) || figures.is_total_mostly_overhead(node) {
         return None;
     }
     let [low, high] = [0.05, 0.95].map(|q| stats.durations.quantile(q));

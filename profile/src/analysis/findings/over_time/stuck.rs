@@ -11,6 +11,7 @@ use super::Who;
 use crate::analysis::findings::{PER_KIND, heaviest};
 use crate::analysis::over_time::open_scopes::{OpenCall, OpenScopes, by_worker};
 use crate::data::history::Call;
+use crate::data::stats::Flag;
 use crate::data::{Node, NodeId, Profile};
 
 /// An overdue call is this many times as old as the longest of at least `ENDED_CALLS` calls.
@@ -89,7 +90,9 @@ fn unexplained_waits<'a>(threads: &[OpenScopes<'a>], waits: &mut Vec<Stuck<'a>>)
     // A long piece of work that began when the wait did is what the wait is for.
     let at_work =
         threads.iter().filter(|open| open.calls.last().is_some_and(|top| !top.0.is_wait()));
-    let work = at_work.flat_map(|open| &open.calls).filter(|open| !open.0.stats().holds_recording);
+    let work = at_work
+        .flat_map(|open| &open.calls)
+        .filter(|open| !open.0.stats().has(Flag::HoldsRecording));
     let ages: Vec<u64> =
         work.map(|open| open.1.nanos).filter(|&age| age >= STUCK_AGE / 2).collect();
     let is_explained = |wait: &Stuck<'_>| {

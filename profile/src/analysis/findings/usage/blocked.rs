@@ -9,6 +9,7 @@ use crate::analysis::findings::lanes::{Lane, Lanes};
 use crate::analysis::findings::{Fact, NOTICEABLE, PER_KIND, heaviest, share};
 use crate::data::Node;
 use crate::data::metrics::{Metric, Resource};
+use crate::data::stats::Flag;
 
 /// The share of its own time that a function must be blocked for, and the share of its lane.
 const OF_THE_FUNCTION: f64 = 0.5;
@@ -45,7 +46,7 @@ impl<'a> Blocked<'a> {
 /// A group starts on a stack of its own, so a future above it does not count.
 fn is_in_poll(node: Node<'_>) -> bool {
     let above = std::iter::successors(Some(node), Node::parent);
-    above.take_while(|at| at.group().is_none()).any(|at| at.stats().is_future)
+    above.take_while(|at| at.group().is_none()).any(|at| at.stats().has(Flag::Future))
 }
 
 /// `told` are the other facts. A stall that one of them tells of is not told again.
@@ -116,21 +117,22 @@ fn own_times(figures: &Figures<'_>) -> Vec<Option<[u64; 3]>> {
                 let own_time = time.saturating_sub(inner.time);
                 let own_blocked = blocked.saturating_sub(inner.blocked).min(own_time);
                 let waits_for_workers = inner.parallel >= own_blocked / 2 && inner.parallel > 0;
-                let is_excused = waits_for_workers || inner.hides_waits && !stats.is_future;
+                let is_excused = waits_for_workers || inner.hides_waits && !stats.has(Flag::Future);
                 // Errors among the callees cancel out in the node's sum, but not in its own part.
                 own[id] = Some([own_blocked, own_time, uncertain.max(inner.uncertain)])
                     .filter(|_| !is_excused);
                 Below { time, blocked, uncertain, ..Below::default() }
             }
-            None if stats.is_wait => Below { time, blocked: time, ..Below::default() },
+            None if stats.has(Flag::Wait) => Below { time, blocked: time, ..Below::default() },
             None => inner,
         };
         outer.time = outer.time.saturating_add(accounted.time);
         outer.blocked = outer.blocked.saturating_add(accounted.blocked);
         outer.uncertain = outer.uncertain.max(accounted.uncertain);
         outer.parallel = outer.parallel.saturating_add(accounted.parallel);
-        outer.hides_waits |=
-            accounted.hides_waits || stats.is_future || stats.is_wait && stats.is_muted;
+        outer.hides_waits |= accounted.hides_waits
+            || stats.has(Flag::Future)
+            || stats.has(Flag::Wait) && stats.has(Flag::Muted);
     }
     // All that lies in a wait is marked as one.
     let mut is_in_wait = vec![false; own.len()];

@@ -4,7 +4,7 @@ use super::super::tests::{assert_healthy, warnings};
 use crate::Profile;
 use crate::data::combine::Combiner;
 use crate::data::history::{Call, Span};
-use crate::data::stats::Stats;
+use crate::data::stats::{Flag, Stats};
 use crate::data::{NodeId, ROOT};
 
 const MS: u64 = 1_000_000;
@@ -18,7 +18,8 @@ impl Thread {
     fn node(&mut self, path: &str) -> NodeId {
         path.split('/').fold(ROOT, |parent, name| {
             let known = self.0.node(parent).children().find(|child| child.name() == name);
-            let stats = Stats { is_wait: name.ends_with("_wait"), ..Stats::default() };
+            let mut stats = Stats::default();
+            stats.mark(Flag::Wait, name.ends_with("_wait"));
             known.map(|node| node.id()).unwrap_or_else(|| self.0.push(parent, name, None, stats))
         })
     }

@@ -8,6 +8,7 @@ use crate::analysis::findings::usage::is_starved;
 use crate::data::histogram::Histogram;
 use crate::data::metadata::key;
 use crate::data::metrics::Metric;
+use crate::data::stats::Flag;
 use crate::data::testing::lifelike;
 use crate::data::{NodeId, ROOT};
 use crate::{Finding, Profile};
@@ -167,7 +168,7 @@ fn waits_of_any_kind_excuse_the_scopes_around_and_within_them() {
 
     let mut executor = asleep(&[("serve", 1000, 1), ("serve/task", 10, 1000)], &["serve"]);
     only(&executor, "blocked");
-    executor.stats_mut(2).is_future = true;
+    executor.stats_mut(2).mark(Flag::Future, true);
     assert_none(&executor, "blocked");
 
     let mut joining = asleep(&[("render", 1000, 1)], &["render"]);
@@ -179,7 +180,7 @@ fn waits_of_any_kind_excuse_the_scopes_around_and_within_them() {
 #[test]
 fn blocking_inside_a_poll_is_a_warning() {
     let mut profile = loading("load", 60, 0);
-    profile.stats_mut(id(&profile, "step")).is_future = true;
+    profile.stats_mut(id(&profile, "step")).mark(Flag::Future, true);
     let found = only(&profile, "blocked");
     assert!(found.is_warning && found.sentence.contains("`load` does so inside a future's poll"));
 }
