@@ -38,6 +38,7 @@ pub mod work;
 mod worker_table;
 mod workers;
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 pub use gauge::Gauge;
@@ -60,6 +61,8 @@ pub type NodeId = u32;
 /// The index of the root.
 pub const ROOT: NodeId = 0;
 
+const ROOT_NAME: &str = "root";
+
 /// The most levels below the root that a merge makes and a file may have.
 pub const MAX_LEVELS: usize = 1024;
 
@@ -80,7 +83,7 @@ pub const OVERFLOW: &str = "(overflow)";
 /// ```
 #[derive(Clone, Debug)]
 pub struct Profile {
-    /// Every node's name, back to back.
+    /// The text in which every node's name lies. Nodes of the same name may share their part of it.
     names: String,
     nodes: Vec<NodeEntry>,
     pub(crate) metrics: MetricColumns,
@@ -114,7 +117,7 @@ pub struct Profile {
 #[derive(Clone, Debug, Default)]
 struct NodeEntry {
     parent: NodeId,
-    name: std::ops::Range<u32>,
+    name: Range<u32>,
     group: Option<GroupKind>,
     /// The kind of the nearest group at or above this node.
     within: Option<GroupKind>,
@@ -133,16 +136,17 @@ pub struct Origin {
 }
 
 impl Profile {
-    /// A profile of a root alone, with room for `nodes` more.
+    /// A profile of a root alone, with room for `nodes` more and for `name_bytes` of their names.
     #[inline]
-    pub(crate) fn with_capacity(nodes: usize) -> Self {
+    pub(crate) fn with_capacity(nodes: usize, name_bytes: usize) -> Self {
         let mut profile = Self {
-            names: String::with_capacity(4 + nodes * 16),
+            names: String::with_capacity(ROOT_NAME.len() + name_bytes),
             nodes: Vec::with_capacity(nodes + 1),
             ..Self::without_root()
         };
         profile.nodes.resize_with(1, NodeEntry::default);
-        profile.place(ROOT, ROOT, "root", None);
+        let name = profile.add_name(ROOT_NAME);
+        profile.place(ROOT, ROOT, name, None);
         profile.stats_mut(ROOT).count = 1;
         profile
     }
@@ -178,7 +182,7 @@ impl Profile {
         stats: Stats,
     ) -> NodeId {
         self.order.take();
-        let id = self.nodes.len() as NodeId;
+        let (id, name) = (self.nodes.len() as NodeId, self.add_name(name));
         self.nodes.push(NodeEntry { stats, ..NodeEntry::default() });
         self.place(id, parent, name, group);
         id
@@ -186,13 +190,18 @@ impl Profile {
 
     /// Gives a node that has only numbers so far its place in the tree. Nodes come in order of id.
     #[inline]
-    fn place(&mut self, id: NodeId, parent: NodeId, name: &str, group: Option<GroupKind>) {
-        let start = self.names.len() as u32;
-        self.names.push_str(name);
+    fn place(&mut self, id: NodeId, parent: NodeId, name: Range<u32>, group: Option<GroupKind>) {
         let within = group.or(self.nodes[parent as usize].within);
         let node = &mut self.nodes[id as usize];
-        (node.parent, node.name) = (parent, start..self.names.len() as u32);
-        (node.group, node.within) = (group, within);
+        (node.parent, node.name, node.group, node.within) = (parent, name, group, within);
+    }
+
+    /// Returns where the name lies in `names`.
+    #[inline]
+    fn add_name(&mut self, name: &str) -> Range<u32> {
+        let start = self.names.len() as u32;
+        self.names.push_str(name);
+        start..self.names.len() as u32
     }
 
     #[doc(hidden)]
@@ -278,7 +287,7 @@ impl Profile {
 /// An empty profile: a root with no time and no children.
 impl Default for Profile {
     fn default() -> Self {
-        Self::with_capacity(0)
+        Self::with_capacity(0, 0)
     }
 }
 

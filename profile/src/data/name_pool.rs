@@ -20,7 +20,7 @@ pub(super) struct NamePool {
 }
 
 impl NamePool {
-    /// Whether all names would still fit into a profile, which stores each one apart.
+    /// Whether all names would still fit into the binary form of a profile, which stores each one apart.
     pub fn has_room_for(&self, name: &str) -> bool {
         self.added_bytes + name.len() < i32::MAX as usize
     }
@@ -43,6 +43,12 @@ impl NamePool {
         let start = self.text.len() as u32;
         self.text.push_str(name);
         start..self.text.len() as u32
+    }
+
+    /// The text in which the ranges lie.
+    #[inline]
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     /// For comparing names. Unlike [`Self::get`], it need not check where characters begin.

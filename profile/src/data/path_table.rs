@@ -14,13 +14,14 @@ pub struct PathTable {
     names: NamePool,
     paths: Vec<Path>,
     /// By a hash of parent, name and kind. A collision moves on to the next hash.
-    index: FxHashMap<u64, NodeId>,
+    index: FxHashMap<u32, NodeId>,
     limit: NodeLimit,
 }
 
 pub(super) struct Path {
     pub parent: NodeId,
-    name: std::ops::Range<u32>,
+    /// Where its name lies in [`PathTable::all_names`].
+    pub name: std::ops::Range<u32>,
     depth: u16,
     pub group: Option<GroupKind>,
     pub within: Option<GroupKind>,
@@ -99,6 +100,11 @@ impl PathTable {
     }
 
     #[inline]
+    pub(super) fn all_names(&self) -> &str {
+        self.names.text()
+    }
+
+    #[inline]
     fn is(&self, id: NodeId, parent: NodeId, name: &[u8], group: Option<GroupKind>) -> bool {
         self.paths.get(id as usize).is_some_and(|path| {
             path.parent == parent
@@ -123,8 +129,8 @@ impl PathTable {
     }
 
     /// The child's id, or else the hash under which it can be added.
-    fn find(&self, parent: NodeId, name: &str, group: Option<GroupKind>) -> Result<NodeId, u64> {
-        let mut hash = mix_text(u64::from(parent) << 1 | u64::from(group.is_some()), name);
+    fn find(&self, parent: NodeId, name: &str, group: Option<GroupKind>) -> Result<NodeId, u32> {
+        let mut hash = mix_text(u64::from(parent) << 1 | u64::from(group.is_some()), name) as u32;
         loop {
             let id = *self.index.get(&hash).ok_or(hash)?;
             if self.is(id, parent, name.as_bytes(), group) {
@@ -147,7 +153,7 @@ impl PathTable {
         name == OVERFLOW || fits && self.limit.admit(&node)
     }
 
-    fn push(&mut self, hash: u64, parent: NodeId, name: &str, group: Option<GroupKind>) -> NodeId {
+    fn push(&mut self, hash: u32, parent: NodeId, name: &str, group: Option<GroupKind>) -> NodeId {
         let id = self.next_id();
         let above = &mut self.paths[parent as usize];
         above.children = above.children.saturating_add(1);

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::cpu::WorkerCpu;
 use super::path_table::Path;
 use super::shares::{Rest, Share, State, Worker, WorkerId, WorkerShares};
-use super::stats::GroupKind;
+use super::stats::{GroupKind, Stats};
 use crate::collections::sort_by;
 
 /// A node keeps the shares of this many of its slowest processes, and of as many lost ones.
@@ -90,7 +90,37 @@ impl WorkerTable {
         self.members.get(&id).map(|member| member.cpu).filter(|cpu| *cpu != WorkerCpu::default())
     }
 
-    pub fn is_folded(&self, id: WorkerId) -> bool {
+    /// Adds a share to a node whose `stats` hold its numbers already. If the node's count is its
+    /// number of workers, a worker that the node knows already is taken out of that count again.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn add_share(&self, stats: &mut Stats, mut share: Share, counts_workers: bool) {
+        let shares = stats.shares.get_or_insert_default();
+        let position = shares.by_worker.binary_search_by_key(&share.worker, |share| share.worker);
+        let is_in_rest =
+            position.is_err() && shares.rest.workers > 0 && self.is_folded(share.worker);
+        if (position.is_ok() || is_in_rest) && counts_workers {
+            stats.count = stats.count.saturating_sub(std::mem::take(&mut share.count));
+        }
+        match position {
+            Ok(at) => {
+                let own = &mut shares.by_worker[at];
+                own.total = own.total.saturating_add(share.total);
+                own.count = own.count.saturating_add(share.count);
+            }
+            Err(_) if is_in_rest => {
+                shares.rest.total = shares.rest.total.saturating_add(share.total);
+                shares.is_approximate = true;
+            }
+            Err(at) => {
+                if shares.by_worker.is_empty() {
+                    shares.by_worker.reserve_exact(1);
+                }
+                shares.by_worker.insert(at, share);
+            }
+        }
+    }
+
+    fn is_folded(&self, id: WorkerId) -> bool {
         self.members.get(&id).is_some_and(|member| member.is_folded)
     }
 

@@ -27,7 +27,7 @@ const MAX_VARINT_BYTES: usize = 10;
 const LENGTH_BYTES: usize = 5;
 
 /// Room is made for at least this many bytes at a time.
-const ROOM: usize = 512;
+const ROOM: usize = 256;
 
 /// It makes room ahead, which is quicker than pushing each byte.
 pub(super) struct ByteWriter {
@@ -116,6 +116,20 @@ impl ByteWriter {
         }
     }
 
+    /// The names of all nodes as one text. They mostly lie in that order already.
+    fn names(&mut self, profile: &Profile) {
+        let (mut len, mut is_in_order) = (0, true);
+        for NodeEntry { name, .. } in &profile.nodes {
+            is_in_order &= name.start as usize == len;
+            len += name.len();
+        }
+        if is_in_order {
+            return self.bytes(&profile.names.as_bytes()[..len]);
+        }
+        self.number(len as u64);
+        profile.nodes().for_each(|node| self.put(node.name().as_bytes()));
+    }
+
     #[inline]
     fn node(&mut self, id: NodeId, node: &NodeEntry) {
         let stats = &node.stats;
@@ -198,7 +212,7 @@ impl Profile {
             out.numbers([id, worker.state as u64, worker.continued.into()]);
         });
         out.section(section::NODES, |out| {
-            out.text(&self.names);
+            out.names(self);
             out.number(self.nodes.len() as u64);
             (0..).zip(&self.nodes).for_each(|(id, node)| out.node(id, node));
         });

@@ -72,7 +72,7 @@ impl Totals {
     /// Adds one node's numbers, but not its workers' shares. With a `worker`, they are that worker's share.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add(&mut self, to: Target, stats: &Stats, worker: Option<WorkerId>) {
-        let own = self.at(to.id);
+        let own = self.stats.at(to.id);
         if to.is_inside {
             own.count = own.count.saturating_add(stats.count);
             own.nested = own.nested.saturating_add(stats.count);
@@ -80,7 +80,8 @@ impl Totals {
         }
         own.add(stats);
         if let Some(worker) = worker {
-            self.add_share(to.id, Share { worker, total: stats.total, count: stats.count }, false);
+            let share = Share { worker, total: stats.total, count: stats.count };
+            self.workers.add_share(own, share, false);
         }
     }
 
@@ -97,38 +98,7 @@ impl Totals {
     pub fn add_to_group(&mut self, to: Target, total: u64, worker: WorkerId) {
         self.add(to, &Stats { total, count: 1, ..Stats::default() }, None);
         if !to.is_inside {
-            self.add_share(to.id, Share { worker, total, count: 1 }, true);
-        }
-    }
-
-    /// The share's numbers must have been added to the node already. If the node's count is its
-    /// number of workers, a worker that the node knows already is taken out of that count again.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn add_share(&mut self, id: NodeId, mut share: Share, counts_workers: bool) {
-        let stats = self.stats.at(id);
-        let shares = stats.shares.get_or_insert_default();
-        let position = shares.by_worker.binary_search_by_key(&share.worker, |share| share.worker);
-        let is_in_rest =
-            position.is_err() && shares.rest.workers > 0 && self.workers.is_folded(share.worker);
-        if (position.is_ok() || is_in_rest) && counts_workers {
-            stats.count = stats.count.saturating_sub(std::mem::take(&mut share.count));
-        }
-        match position {
-            Ok(at) => {
-                let own = &mut shares.by_worker[at];
-                own.total = own.total.saturating_add(share.total);
-                own.count = own.count.saturating_add(share.count);
-            }
-            Err(_) if is_in_rest => {
-                shares.rest.total = shares.rest.total.saturating_add(share.total);
-                shares.is_approximate = true;
-            }
-            Err(at) => {
-                if shares.by_worker.is_empty() {
-                    shares.by_worker.reserve_exact(1);
-                }
-                shares.by_worker.insert(at, share);
-            }
+            self.workers.add_share(self.stats.at(to.id), Share { worker, total, count: 1 }, true);
         }
     }
 
@@ -214,7 +184,7 @@ impl Totals {
     fn add_pending_shares(&mut self) {
         if !self.pending.is_empty() {
             std::mem::take(&mut self.pending)
-                .for_each(|id, share| self.add_share(id, share, false));
+                .for_each(|id, share| self.workers.add_share(self.stats.at(id), share, false));
         }
     }
 
@@ -227,8 +197,8 @@ impl Totals {
     ) {
         let counts_workers = paths.path(id).group.is_some_and(GroupKind::counts_workers);
         for share in &shares.by_worker {
-            self.add_share(
-                id,
+            self.workers.add_share(
+                self.stats.at(id),
                 Share { worker: mix(outer, share.worker), ..*share },
                 counts_workers,
             );

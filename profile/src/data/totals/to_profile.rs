@@ -19,14 +19,23 @@ struct Selection<'a> {
     marks: Vec<NodeId>,
     /// At least the number of marked nodes below `top`.
     len: usize,
+    /// The length of the names of so many nodes.
+    name_bytes: usize,
     open: &'a [(NodeId, u32)],
+}
+
+impl Selection<'_> {
+    #[inline]
+    fn empty_profile(&self) -> Profile {
+        Profile::with_capacity(self.len, self.name_bytes.min(self.paths.all_names().len()))
+    }
 }
 
 impl Totals {
     /// A copy of all that was added, with `open` calls marked on their nodes.
     pub fn profile(&mut self, paths: &PathTable, open: &[(NodeId, u32)]) -> Profile {
         let selection = self.select(paths, ROOT, open);
-        let mut profile = Profile::with_capacity(selection.len);
+        let mut profile = selection.empty_profile();
         profile.history = self.history.clone();
         self.history.forget_open_calls();
         profile.gauges = self.gauges.clone();
@@ -40,7 +49,7 @@ impl Totals {
     #[inline]
     pub fn drain(&mut self, paths: &PathTable, top: NodeId, open: &[(NodeId, u32)]) -> Profile {
         let selection = self.select(paths, top, open);
-        let mut profile = Profile::with_capacity(selection.len);
+        let mut profile = selection.empty_profile();
         self.move_into(&mut profile, selection);
         profile
     }
@@ -70,17 +79,19 @@ impl Totals {
         }
         let open_ids = open.iter().map(|&(id, _)| id);
         let len = self.stats.len().max(open_ids.clone().fold(top, NodeId::max) as usize + 1);
-        let (mut marks, mut kept) = (vec![ABSENT; len], 0);
+        let (mut marks, mut kept, mut name_bytes) = (vec![ABSENT; len], 0, 0);
         open_ids.for_each(|id| marks[id as usize] = ROOT);
         for id in (top as usize + 1..marks.len()).rev() {
             if marks[id] != ABSENT || self.stats.is_used(id as NodeId) {
-                (marks[id], marks[paths.path(id as NodeId).parent as usize]) = (ROOT, ROOT);
+                let path = paths.path(id as NodeId);
+                (marks[id], marks[path.parent as usize]) = (ROOT, ROOT);
                 kept += 1;
+                name_bytes += path.name.len();
             }
         }
         marks[..top as usize].fill(ABSENT);
         marks[top as usize] = ROOT;
-        Selection { paths, top, marks, len: kept, open }
+        Selection { paths, top, marks, len: kept, name_bytes, open }
     }
 
     /// Adds the nodes to a profile that has only a root and the history. `transfer` copies or moves
@@ -101,6 +112,9 @@ impl Totals {
             let root = profile.stats_mut(ROOT);
             (root.total, root.count) = (stats.total, stats.count.max(1));
         }
+        // The table stores a name that recurs only once, so all its names are mostly the shorter copy.
+        let all_names = Some(paths.all_names()).filter(|all| all.len() <= selection.name_bytes);
+        let names_start = all_names.map(|all| profile.add_name(all).start);
         // Each node's mark becomes its id in the profile.
         let mut len = 1;
         profile.nodes.resize_with(selection.len + 1, NodeEntry::default);
@@ -112,7 +126,11 @@ impl Totals {
                 continue;
             }
             (ids[id], len) = (len, len + 1);
-            profile.place(ids[id], parent, paths.name(id as NodeId), path.group);
+            let name = match names_start {
+                Some(start) => start + path.name.start..start + path.name.end,
+                None => profile.add_name(paths.name(id as NodeId)),
+            };
+            profile.place(ids[id], parent, name, path.group);
             let NodeEntry { stats, within, .. } = &mut profile.nodes[ids[id] as usize];
             transfer(&mut self.stats, id as NodeId, stats);
             // Below a `top` that lies in a group, there are shares but no group for them.

@@ -213,7 +213,7 @@ impl<'a> TreeReader<'a> {
     }
 
     fn finish(self) -> Parsed<Profile> {
-        let mut profile = Profile::with_capacity(self.drafts.len());
+        let mut profile = Profile::with_capacity(self.drafts.len(), 0);
         profile.metrics = self.metrics;
         profile.history = self.history.finish()?;
         let is_ours = self.sections.finish(&mut profile);
