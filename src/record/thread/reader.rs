@@ -24,6 +24,9 @@ use crate::sys::clock;
 /// The buffer for a larger tree is freed after each read, which lowers the peak of a snapshot.
 const MAX_KEPT_BUFFER: usize = 10_000;
 
+/// Packing the notes of a tree with no more nodes than this would save little memory.
+const SMALL_TREE: usize = 256;
+
 /// What a node stands for.
 pub enum Label<'a> {
     Root,
@@ -286,6 +289,7 @@ impl Reader {
         let nodes = &tree.0.nodes;
         calls.durations.is_own_thread =
             local().tree().is_some_and(|own| ptr::eq(&own.shared, tree.0));
+        calls.durations.is_tree_small = self.seen.len() <= SMALL_TREE;
         for (index, (pass, seen)) in self.scanned.iter().zip(&mut self.seen).enumerate().skip(1) {
             let is_active = pass.has_changed || pass.is_open || pass.ticks != 0;
             let Some(node) = is_active.then(|| nodes.shared(index)).flatten() else { continue };

@@ -19,6 +19,8 @@ pub struct NewDurations {
     pub max: u64,
     /// Whether the thread that reads is the one that makes the calls.
     pub(super) is_own_thread: bool,
+    /// Whether the tree is so small that the reader's notes of it need not be packed.
+    pub(super) is_tree_small: bool,
     /// Buffers that are kept from read to read.
     pages: Vec<(usize, &'static Page)>,
     seen: Vec<u8>,
@@ -120,9 +122,14 @@ impl SeenDurations {
                 new.samples.push((bucket.into(), calls));
             }
         }
-        if !new.changed.is_empty() {
+        if new.changed.is_empty() {
+            return;
+        }
+        new.changed.clear();
+        if new.is_tree_small {
+            self.digits.set_unpacked(&new.seen);
+        } else {
             self.digits = SparseBytes::new(&new.seen, &mut new.packed);
-            new.changed.clear();
         }
     }
 }
@@ -227,6 +234,7 @@ mod tests {
                 add(&mut expected, (ticks, 1));
             }
             done += calls.len();
+            new.is_tree_small ^= rng.u8(..8) == 0;
             seen.read(&short, pages.get(), done as u64, &mut new);
             let mut read = BTreeMap::new();
             new.samples.iter().for_each(|&sample| add(&mut read, sample));

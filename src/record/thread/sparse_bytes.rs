@@ -3,6 +3,7 @@
 use timertree_profile::collections::ones;
 
 /// The number of words in the bitmap, the bitmap of the bytes that are not 0, and then those bytes.
+/// With no bitmap, all bytes follow.
 #[derive(Default)]
 pub struct SparseBytes(Box<[u8]>);
 
@@ -36,6 +37,15 @@ impl SparseBytes {
         Self(packed[..].into())
     }
 
+    /// Keeps all of `dense`, which takes more memory and less time than [`Self::new`].
+    pub fn set_unpacked(&mut self, dense: &[u8]) {
+        if self.0.len() != 1 + dense.len() {
+            self.0 = vec![0; 1 + dense.len()].into();
+        }
+        self.0[0] = 0;
+        self.0[1..].copy_from_slice(dense);
+    }
+
     /// The words of the bitmap, and where the bytes after it begin.
     #[inline]
     fn bitmap(&self) -> (&[[u8; WORD_BYTES]], usize) {
@@ -44,9 +54,12 @@ impl SparseBytes {
         (rest[..len].as_chunks().0, 1 + len)
     }
 
-    /// The byte at `index`, unless it was 0 when the array was made.
+    /// The byte at `index`, unless it was left out for being 0.
     #[inline]
     pub fn get_mut(&mut self, index: usize) -> Option<&mut u8> {
+        if let [0, ..] = *self.0 {
+            return self.0.get_mut(1 + index);
+        }
         let (words, start) = self.bitmap();
         let (word, bit) = (u64::from_le_bytes(*words.get(index / WORD_BITS)?), index % WORD_BITS);
         let count = |word: &[u8; WORD_BYTES]| u64::from_le_bytes(*word).count_ones();
@@ -57,6 +70,9 @@ impl SparseBytes {
 
     /// Writes the bytes that are not 0 into `dense`, which is at least as long as the array was.
     pub fn expand_into(&self, dense: &mut [u8]) {
+        if let [0, all @ ..] = &*self.0 {
+            return dense[..all.len()].copy_from_slice(all);
+        }
         let (words, start) = self.bitmap();
         let mut values = self.0[start..].iter();
         for (first, word) in (0..).step_by(WORD_BITS).zip(words) {

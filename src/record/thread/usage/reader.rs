@@ -41,7 +41,7 @@ impl Usage {
 }
 
 /// The sums of a [`SharedUsage`].
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Sums {
     allocations: u64,
     bytes: u64,
@@ -130,7 +130,11 @@ impl UsageReader {
         self.is_tail_node_known = self.tail_node > 0;
         let has_tail = clock.is_some_and(|clock| self.look_at(tree, clock, progress, is_final));
         for usage in std::iter::successors(shared.newest.get(), |usage| usage.older) {
-            self.entry(tree, usage.node as usize).sums = Sums::of(usage);
+            let (index, sums) = (usage.node as usize, Sums::of(usage));
+            // A call that an interrupt made long gives its node a usage, but mostly nothing to report.
+            if sums != Sums::default() {
+                self.entry(tree, index).sums = sums;
+            }
         }
         self.tail = Sums::default();
         if let Some(clock) = clock.filter(|_| has_tail) {
@@ -186,6 +190,7 @@ impl UsageReader {
         &mut self.entries[self.positions[index] as usize - 1]
     }
 
+    #[cold]
     fn add_entry(&mut self, tree: TreeView<'_>, index: usize) {
         self.positions.resize(self.positions.len().max(index + 1), 0);
         while self.positions[index] == 0 {
@@ -200,7 +205,7 @@ impl UsageReader {
     }
 
     /// Nodes come oldest first. `total` is that of `calls`.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn note_calls(&mut self, tree: TreeView<'_>, index: usize, calls: &Calls, total: u64) {
         let ended = calls.count - calls.nested;
         let is_long = total >= LONG_CALL && total / LONG_CALL >= ended;
@@ -229,8 +234,7 @@ impl UsageReader {
         for at in (0..self.entries.len()).rev() {
             let entry = &mut self.entries[at];
             let (sums, parent) = (std::mem::take(&mut entry.sums), entry.parent as usize);
-            let usage = entry.report(&sums);
-            if usage != Usage::default() {
+            if let Some(usage) = entry.report(&sums) {
                 each(entry.node as usize, usage);
             }
             if at > 0 {
@@ -241,10 +245,14 @@ impl UsageReader {
 }
 
 impl Entry {
-    /// A time that does not fit into this round's total waits for a later round.
-    fn report(&mut self, sums: &Sums) -> Usage {
-        let (total, reported) = (std::mem::take(&mut self.new_total), &mut self.reported);
+    /// What is new, if anything. A time that does not fit into this round's total waits for a later round.
+    fn report(&mut self, sums: &Sums) -> Option<Usage> {
+        let total = std::mem::take(&mut self.new_total);
         self.total = self.total.saturating_add(total);
+        if *sums == self.reported && (total == 0 || !self.has_cpu_time()) {
+            return None;
+        }
+        let reported = &mut self.reported;
         let allocations = advance(&mut reported.allocations, sums.allocations, u64::MAX);
         let bytes = advance(&mut reported.bytes, sums.bytes, u64::MAX);
         let off_cpu = advance(&mut reported.off_cpu, sums.off_cpu, total);
@@ -253,11 +261,18 @@ impl Entry {
         // The variance waits for a round in which the node ran. Otherwise it would bring an idle node into a profile.
         let most = if total > 0 { u64::MAX } else { 0 };
         let variance = advance(&mut reported.variance, sums.variance, most);
-        let usage = Usage { allocations, bytes, ..Usage::default() };
-        if !self.has_cpu_time() {
-            return usage;
+        let mut usage = Usage { allocations, bytes, ..Usage::default() };
+        if self.has_cpu_time() {
+            usage = Usage {
+                measured: total,
+                cpu: total - off_cpu,
+                ready,
+                uncertain,
+                variance,
+                ..usage
+            };
         }
-        Usage { measured: total, cpu: total - off_cpu, ready, uncertain, variance, ..usage }
+        (usage != Usage::default()).then_some(usage)
     }
 
     /// A short call that blocks goes unseen, so most of the time must lie in long calls. That holds
@@ -265,9 +280,7 @@ impl Entry {
     fn has_cpu_time(&self) -> bool {
         let Sums { off_cpu, ready, uncertain, .. } = self.reported;
         let slept = off_cpu.saturating_sub(ready).saturating_sub(uncertain);
-        let is_first_call = self.calls == 0;
-        !self.is_sampled
-            && (is_first_call || self.total / self.calls >= LONG_CALL || slept > self.total / 2)
+        !self.is_sampled && (self.total / LONG_CALL >= self.calls || slept > self.total / 2)
     }
 }
 
