@@ -17,8 +17,8 @@ pub(super) fn write(out: &mut ByteWriter, history: &History, span: Span) {
         return out.put(&EMPTY_LISTS);
     }
     let grid = history.grid();
-    write_calls(out, &history.long_calls, span);
-    write_calls(out, &history.open_calls, span);
+    write_calls(out, history.long_calls.iter(), span);
+    write_calls(out, history.open_calls.iter().map(|(&id, calls)| (id, &calls[..])), span);
     out.number(history.paths.len() as u64);
     for (&id, path) in &history.paths {
         out.numbers([id.into(), path.columns.len() as u64]);
@@ -42,21 +42,21 @@ pub(super) fn write(out: &mut ByteWriter, history: &History, span: Span) {
 }
 
 /// The number of calls, and then each with its node.
-fn write_calls(
+fn write_calls<'a>(
     out: &mut ByteWriter,
-    by_node: &LazyMap<NodeId, impl AsRef<[Call]> + 'static>,
+    by_node: impl Iterator<Item = (NodeId, &'a [Call])> + Clone,
     span: Span,
 ) {
-    out.number(by_node.values().map(|calls| calls.as_ref().len() as u64).sum());
-    for (&id, calls) in by_node {
-        calls.as_ref().iter().for_each(|call| write_call(out, id, call, span));
+    out.number(by_node.clone().map(|(_, calls)| calls.len() as u64).sum());
+    for (id, calls) in by_node {
+        calls.iter().for_each(|call| write_call(out, id, call, span));
     }
 }
 
 /// The start is given as the time before the span's end, which is a small number. It wraps.
 fn write_call(out: &mut ByteWriter, id: NodeId, call: &Call, span: Span) {
-    out.numbers([id.into(), span.end.wrapping_sub(call.began), call.nanos, call.number]);
-    out.number(call.worker.is_some().into());
+    let (before_end, has_worker) = (span.end.wrapping_sub(call.began), call.worker.is_some());
+    out.numbers([id.into(), before_end, call.nanos, call.number, has_worker.into()]);
     if let Some(worker) = &call.worker {
         out.text(worker);
     }

@@ -54,18 +54,23 @@ impl History {
 
     /// The same history at a time that is `shift` nanoseconds later.
     pub fn shifted(&self, shift: i64) -> Self {
-        let (long_calls, open_calls) = (self.long_calls.clone(), self.open_calls.clone());
-        let mut shifted = Self { long_calls, open_calls, ..Self::default() };
+        let mut shifted = Self::default();
         shifted.add_windows(self, shift, |id| Some((id, u64::MAX)));
-        let ended = shifted.long_calls.values_mut().flat_map(Arc::make_mut);
-        let calls = ended.chain(shifted.open_calls.values_mut().flatten());
-        calls.for_each(|call| call.began = call.began.saturating_add_signed(shift));
+        let later =
+            |call: &Call| Call { began: call.began.saturating_add_signed(shift), ..call.clone() };
+        for (id, calls) in self.long_calls.iter() {
+            calls.iter().for_each(|call| shifted.add_long_call(id, later(call)));
+        }
+        self.all_open_calls().for_each(|(id, call)| shifted.add_open_call(id, later(call)));
         shifted
     }
 
     /// Moves each node's part to its new id, or drops it. Nodes that get the same id are added up.
     pub(crate) fn renumber(&mut self, new_id: &dyn Fn(NodeId) -> Option<NodeId>) {
-        if self.paths.is_empty() && self.long_calls.is_empty() && self.open_calls.is_empty() {
+        if !self.long_calls.is_empty() {
+            self.long_calls.renumber(new_id);
+        }
+        if self.paths.is_empty() && self.open_calls.is_empty() {
             return;
         }
         for (id, windows) in std::mem::take(&mut self.paths) {
@@ -76,12 +81,6 @@ impl History {
             };
             for (sums, series) in own.columns.iter_mut().zip(&windows.columns) {
                 series.iter().for_each(|(index, amount)| sums.add(index, amount));
-            }
-        }
-        for (id, calls) in std::mem::take(&mut self.long_calls) {
-            let Some(id) = new_id(id) else { continue };
-            if let Some(others) = self.long_calls.insert(id, calls) {
-                others.iter().for_each(|call| self.add_long_call(id, call.clone()));
             }
         }
         for (id, calls) in std::mem::take(&mut self.open_calls) {
@@ -118,10 +117,12 @@ impl Totals {
         let (history, total_of) = self.history_and_totals();
         history
             .add_windows(&profile.history, 0, |id| target(id).map(|to| (to.id, total_of(to.id))));
-        for (&id, calls) in &profile.history.long_calls {
+        for (id, calls) in profile.history.long_calls.iter() {
             let Some(to) = target(id) else { continue };
-            for call in calls.iter() {
-                history.add_long_call(to.id, call.under(worker, is_owner));
+            for call in calls {
+                if history.long_calls.may_keep(to.id, call) {
+                    history.add_long_call(to.id, call.under(worker, is_owner));
+                }
             }
         }
     }

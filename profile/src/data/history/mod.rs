@@ -4,6 +4,7 @@
 //! follows from the span of the history alone, so any two histories add up window by window.
 
 mod calls;
+mod long_calls;
 mod merge;
 mod series;
 #[cfg(any(test, feature = "testing"))]
@@ -11,15 +12,15 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
-
-pub use calls::{Call, MAX_LONG_CALLS, NOTABLE};
+pub use calls::Call;
+pub use long_calls::{MAX_LONG_CALLS, NOTABLE};
 pub use series::{Grid, MAX_WINDOWS, Span};
 pub(crate) use series::{Series, Value};
 
 use super::lazy_map::LazyMap;
 use super::{Gauge, NodeId};
 use crate::collections::sort_by_key;
+use long_calls::LongCalls;
 
 /// When more than `MAX_PATHS` paths have windows, only the `KEPT_PATHS` with the most time keep them.
 const MAX_PATHS: usize = 160;
@@ -81,9 +82,7 @@ pub struct History {
     least_total: Option<u64>,
     pub(crate) gauges: LazyMap<String, Series<Option<Gauge>>>,
     pub(crate) counters: LazyMap<String, Series<u64>>,
-    /// Longest first. See [`Self::add_long_call`] for which calls these are. Every node of a large
-    /// tree may have some, so a copy of the history shares each list until that changes.
-    pub(crate) long_calls: LazyMap<NodeId, Arc<[Call]>>,
+    pub(crate) long_calls: LongCalls,
     /// Oldest first.
     pub(crate) open_calls: LazyMap<NodeId, Vec<Call>>,
 }

@@ -123,7 +123,7 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Vec<Hiccu
 fn stalls<'a>(figures: &'a Figures<'_>, least: u64) -> Vec<Stall<'a>> {
     let (profile, mut stalls) = (figures.profile(), Vec::new());
     let history = &profile.history;
-    for (&id, calls) in &history.long_calls {
+    for (id, calls) in history.long_calls.iter() {
         let node = profile.node(id);
         for call in calls.iter().take_while(|call| call.nanos >= least) {
             let is_within = |inner: &Call| inner.worker == call.worker && coincide(inner, call);
