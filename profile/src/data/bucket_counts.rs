@@ -1,7 +1,7 @@
 //! The counts of a histogram's buckets, packed so that a large tree stays small.
 //!
 //! An entry is a bucket's number above one hexadecimal digit of its count. The entries of one bucket
-//! follow each other, lowest digit first. A few entries lie inline. More are shared between copies
+//! follow each other, lowest digit first. A few entries lie inline. More can be shared between copies
 //! until one changes, so a snapshot adds no second copy of them.
 
 use std::sync::Arc;
@@ -16,8 +16,20 @@ const MAX_COUNT: u64 = (1 << (DIGIT_BITS as usize * MAX_DIGITS)) - 1;
 
 #[derive(Clone)]
 pub(super) enum BucketCounts {
-    Inline { len: u8, entries: [u16; INLINE] },
-    Shared { len: u32, entries: Arc<[u16]> },
+    Inline {
+        len: u8,
+        entries: [u16; INLINE],
+    },
+    /// A list that has grown stays unshared until it is asked to be, because each change of a shared
+    /// one takes an atomic operation.
+    Owned {
+        len: u32,
+        entries: Box<[u16]>,
+    },
+    Shared {
+        len: u32,
+        entries: Arc<[u16]>,
+    },
 }
 
 impl Default for BucketCounts {
@@ -60,8 +72,10 @@ fn entries_of(bucket: u16, count: u64) -> impl ExactSizeIterator<Item = u16> {
 /// ones, and a look at the first few entries is quicker than a binary search.
 #[inline]
 fn count_below(entries: &[u16], least: u16) -> usize {
-    let among_first = entries.iter().take(INLINE).position(|&entry| entry >= least);
-    among_first.unwrap_or_else(|| entries.partition_point(|&entry| entry < least))
+    if entries.get(INLINE).is_some_and(|&entry| entry < least) {
+        return entries.partition_point(|&entry| entry < least);
+    }
+    entries.iter().take_while(|&&entry| entry < least).count()
 }
 
 impl BucketCounts {
@@ -69,6 +83,7 @@ impl BucketCounts {
     fn entries(&self) -> &[u16] {
         match self {
             Self::Inline { len, entries } => &entries[..usize::from(*len)],
+            Self::Owned { len, entries } => &entries[..*len as usize],
             Self::Shared { len, entries } => &entries[..*len as usize],
         }
     }
@@ -101,13 +116,17 @@ impl BucketCounts {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn grow(&mut self, more: usize) -> &mut [u16] {
         let new_len = self.entries().len() + more;
-        let capacity = if let Self::Shared { entries, .. } = self { entries.len() } else { INLINE };
+        let capacity = match self {
+            Self::Inline { .. } => INLINE,
+            Self::Owned { entries, .. } => entries.len(),
+            Self::Shared { entries, .. } => entries.len(),
+        };
         if new_len > capacity {
             self.reallocate(new_len + new_len / 4);
         }
         match self {
             Self::Inline { len, .. } => *len = new_len as u8,
-            Self::Shared { len, .. } => *len = new_len as u32,
+            Self::Owned { len, .. } | Self::Shared { len, .. } => *len = new_len as u32,
         }
         self.entries_mut()
     }
@@ -116,6 +135,7 @@ impl BucketCounts {
     fn entries_mut(&mut self) -> &mut [u16] {
         match self {
             Self::Inline { len, entries } => &mut entries[..usize::from(*len)],
+            Self::Owned { len, entries } => &mut entries[..*len as usize],
             Self::Shared { len, entries } => &mut Arc::make_mut(entries)[..*len as usize],
         }
     }
@@ -124,7 +144,14 @@ impl BucketCounts {
     fn reallocate(&mut self, capacity: usize) {
         let old = self.entries();
         let entries = (0..capacity).map(|at| old.get(at).copied().unwrap_or(0)).collect();
-        *self = Self::Shared { len: old.len() as u32, entries };
+        *self = Self::Owned { len: old.len() as u32, entries };
+    }
+
+    /// Lets copies share the entries from now on.
+    pub fn share(&mut self) {
+        if let Self::Owned { len, entries } = self {
+            *self = Self::Shared { len: *len, entries: entries[..].into() };
+        }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -240,6 +267,9 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         let (mut whole, mut model) = (BucketCounts::default(), BTreeMap::<u16, u64>::new());
         for _ in 0..300 {
+            if rng.bool() {
+                whole.share();
+            }
             let (copy, before): (_, Vec<_>) = (whole.clone(), whole.iter().collect());
             let mut part = BucketCounts::default();
             for _ in 0..[1, 2, 40][rng.usize(..3)] {

@@ -101,6 +101,11 @@ impl Histogram {
         self.counts.is_empty()
     }
 
+    /// Lets copies of the histogram share its memory from now on.
+    pub(crate) fn share(&mut self) {
+        self.counts.share();
+    }
+
     /// The shortest and the longest call.
     #[inline]
     pub fn range(&self) -> Option<(u64, u64)> {

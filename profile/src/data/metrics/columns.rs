@@ -4,6 +4,9 @@ use super::Metric;
 use crate::collections::ones;
 use crate::data::{NodeId, ROOT};
 
+/// A column begins with room for this many nodes.
+const FIRST_ROOM: usize = 16;
+
 /// Most reports have values for their root and for no other node, and those take no allocation.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct MetricColumns {
@@ -79,6 +82,7 @@ impl MetricColumns {
         };
         let column = &mut self.others.get_or_insert_default()[metric as usize];
         if column.len() <= index {
+            column.reserve(FIRST_ROOM.saturating_sub(column.len()));
             column.resize(index + 1, 0);
         }
         &mut column[index]

@@ -45,9 +45,10 @@ impl StatsList {
         self.stats.get(id as usize).filter(|_| self.is_used(id))
     }
 
-    /// Copies the node's numbers into `empty` ones.
-    pub fn copy_out(&self, id: NodeId, empty: &mut Stats) {
-        if let Some(stats) = self.get(id) {
+    /// Copies the node's numbers into `empty` ones, with which they share the histogram.
+    pub fn copy_out(&mut self, id: NodeId, empty: &mut Stats) {
+        if let Some(stats) = self.stats.get_mut(id as usize) {
+            stats.durations.share();
             empty.clone_from(stats);
         }
     }

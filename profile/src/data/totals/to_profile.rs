@@ -41,7 +41,7 @@ impl Totals {
         profile.gauges = self.gauges.clone();
         profile.counters = self.counters.clone();
         profile.incidents = self.incidents;
-        self.fill(&mut profile, selection, |all, id, empty| all.copy_out(id, empty));
+        self.fill(&mut profile, selection, StatsList::copy_out);
         profile
     }
 
