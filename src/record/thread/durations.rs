@@ -5,6 +5,7 @@
 //! microseconds, lie in the node itself, so counting a short call takes no search however large the
 //! tree is. Longer calls, and every 256th call of a bucket, go to pages that are added on demand.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU64};
 
@@ -82,6 +83,8 @@ pub struct Pages {
 /// One digit of the counts of neighbouring buckets.
 pub struct Page {
     older: Option<&'static Page>,
+    /// How many older pages the node has.
+    pub position: u16,
     pub first: u16,
     /// A count here stands for 256 to the power of `digit` calls.
     pub digit: u8,
@@ -156,7 +159,14 @@ impl ShortDurations {
         Some(self.latest.load(Acquire)).filter(|&index| usize::from(index) < SHORT_BUCKETS)
     }
 
-    /// Like [`take_extremes`]. On the node's own thread nothing races with it, which spares two swaps.
+    /// The indices from that of the shortest call since the reader took the extremes to that of the longest.
+    #[inline]
+    pub fn indices_in_use(&self) -> Range<usize> {
+        let [min, max] = [&self.min, &self.max].map(|extreme| u64::from(extreme.load(Relaxed)));
+        if min > max { 0..0 } else { short_index(min).into()..usize::from(short_index(max)) + 1 }
+    }
+
+    /// Like [`take_extremes`].
     #[inline]
     pub fn take_extremes(&self, is_own_thread: bool) -> (u64, u64) {
         let take = |extreme: &AtomicU16, none| {
@@ -194,12 +204,18 @@ pub fn widen([min, max]: [&AtomicU64; 2], value: u64) {
 
 /// The smallest and largest value since the last call; `u64::MAX` and 0 if there was none.
 ///
-/// A value that races with this is in this result or the next, unless it lay between the two.
-pub fn take_extremes([min, max]: [&AtomicU64; 2]) -> (u64, u64) {
-    if min.load(Relaxed) == u64::MAX && max.load(Relaxed) == 0 {
-        return (u64::MAX, 0);
+/// A value that races with this is in this result or the next, unless it lay between the two. On the
+/// node's own thread nothing races with it, which spares two swaps.
+#[inline]
+pub fn take_extremes([min, max]: [&AtomicU64; 2], is_own_thread: bool) -> (u64, u64) {
+    let extremes = (min.load(Relaxed), max.load(Relaxed));
+    if is_own_thread {
+        min.store(u64::MAX, Relaxed);
+        max.store(0, Relaxed);
+    } else if extremes != (u64::MAX, 0) {
+        return (min.swap(u64::MAX, Relaxed), max.swap(0, Relaxed));
     }
-    (min.swap(u64::MAX, Relaxed), max.swap(0, Relaxed))
+    extremes
 }
 
 impl Pages {
@@ -227,12 +243,9 @@ impl Pages {
             let known = self.latest.get().filter(is_wanted).or_else(|| self.iter().find(is_wanted));
             let page = known.or_else(|| {
                 let counts = [const { AtomicU8::new(0) }; PAGE_BUCKETS];
-                self.newest.set(arena.store(Page {
-                    older: self.newest.get(),
-                    first,
-                    digit,
-                    counts,
-                })?);
+                let older = self.newest.get();
+                let position = older.map_or(0, |older| older.position + 1);
+                self.newest.set(arena.store(Page { older, position, first, digit, counts })?);
                 self.newest.get()
             })?;
             self.latest.set(page);
@@ -252,9 +265,16 @@ impl Pages {
         self.max.load(Relaxed)
     }
 
+    /// The buckets from that of the shortest call since the reader took the extremes to that of the longest.
     #[inline]
-    pub fn take_extremes(&self) -> (u64, u64) {
-        take_extremes([&self.min, &self.max])
+    pub fn buckets_in_use(&self) -> Range<usize> {
+        let (min, max) = (self.min.load(Relaxed), self.longest());
+        if min > max { 0..0 } else { log_linear(min, STEP_BITS)..log_linear(max, STEP_BITS) + 1 }
+    }
+
+    #[inline]
+    pub fn take_extremes(&self, is_own_thread: bool) -> (u64, u64) {
+        take_extremes([&self.min, &self.max], is_own_thread)
     }
 }
 

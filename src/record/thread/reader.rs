@@ -25,7 +25,7 @@ use crate::sys::clock;
 const MAX_KEPT_BUFFER: usize = 10_000;
 
 /// Packing the notes of a tree with no more nodes than this would save little memory.
-const SMALL_TREE: usize = 256;
+const SMALL_TREE: usize = 1024;
 
 /// What a node stands for.
 pub enum Label<'a> {
@@ -371,7 +371,7 @@ impl Seen {
         }
         // A later value of this thread wins, whatever the wall clock does.
         *seen = value.set_at.load(Acquire).max(seen.saturating_add(1));
-        let (min, max) = take_extremes(value.extremes.each_ref());
+        let (min, max) = take_extremes(value.extremes.each_ref(), false);
         let extremes = [min.min(now), max.max(now)].map(from_ordered);
         Some(NodeChange::Gauge(name, Gauge::new(from_ordered(now), extremes, updates, *seen)))
     }

@@ -22,7 +22,7 @@ pub struct NewDurations {
     /// Whether the tree is so small that the reader's notes of it need not be packed.
     pub(super) is_tree_small: bool,
     /// Buffers that are kept from read to read.
-    pages: Vec<(usize, &'static Page)>,
+    pages: Vec<&'static Page>,
     seen: Vec<u8>,
     packed: Vec<u8>,
     changed: Vec<ChangedDigit>,
@@ -58,74 +58,116 @@ impl SeenDurations {
     ) {
         // Until the end, the samples hold buckets in place of ticks.
         new.samples.clear();
-        match calls.saturating_sub(self.calls) {
-            0 => return,
-            1 if self.skip_to_latest(short, pages) => {}
-            _ => self.read_all(short, pages, new),
+        let missing = calls.saturating_sub(self.calls);
+        if missing == 0 {
+            return;
         }
-        if let Some(index) = self.early.take_latest(|| short.latest()) {
-            new.add_call(u64::from(FIRST_SHORT + u16::from(index)));
+        let mut found = 0;
+        // Packed notes are slow to change one by one.
+        if missing == 1 || new.is_tree_small {
+            found = self.read_between_extremes(short, pages, missing, new);
+            found += self.read_latest(short, new);
+        }
+        if found < missing {
+            self.read_all(short, pages, new);
+            self.read_latest(short, new);
         }
         if !new.samples.is_empty() {
             let own = short.take_extremes(new.is_own_thread);
-            let paged = pages.map_or((u64::MAX, 0), Pages::take_extremes);
+            let paged = pages.map_or((u64::MAX, 0), |pages| pages.take_extremes(new.is_own_thread));
             self.calls += new.turn_into_ticks((own.0.min(paged.0), own.1.max(paged.1)));
         }
     }
 
-    /// Returns whether the one new call is the latest short one, which spares reading every count.
+    /// Reads the call that the writer has not counted yet. Returns 1 if there is a new one.
     #[inline]
-    fn skip_to_latest(&mut self, short: &ShortDurations, pages: Option<&Pages>) -> bool {
-        let Some(index) = self.early.bucket() else { return pages.is_none() && self.calls == 0 };
-        let now = short.counts[usize::from(index)].load(Acquire);
-        match self.digits.get_mut(usize::from(index)) {
-            Some(seen) if seen.checked_add(1) == Some(now) => *seen = now,
-            _ => return false,
+    fn read_latest(&mut self, short: &ShortDurations, new: &mut NewDurations) -> u64 {
+        let Some(index) = self.early.take_latest(|| short.latest()) else { return 0 };
+        new.add(FIRST_SHORT + u16::from(index), 1);
+        1
+    }
+
+    /// Reads the lowest digits of the buckets between the extremes, and returns the calls that it found.
+    /// That is all of them, unless a count has carried or the notes have no place for it.
+    #[inline]
+    fn read_between_extremes(
+        &mut self,
+        short: &ShortDurations,
+        pages: Option<&Pages>,
+        missing: u64,
+        new: &mut NewDurations,
+    ) -> u64 {
+        let mut found = 0;
+        if let Some(index) = self.early.bucket().map(usize::from) {
+            found += self.read_digit(&short.counts[index], index, FIRST_SHORT + index as u16, new);
         }
-        self.early.deduct(index, 1);
-        true
+        // A single short call is the latest one.
+        for index in if missing > 1 { short.indices_in_use() } else { 0..0 } {
+            found += self.read_digit(&short.counts[index], index, FIRST_SHORT + index as u16, new);
+        }
+        let buckets = pages.map_or(0..0, Pages::buckets_in_use);
+        let Some(pages) = pages.filter(|_| !buckets.is_empty()) else { return found };
+        for page in pages.iter().filter(|page| page.digit == 0) {
+            let first = usize::from(page.first);
+            for bucket in buckets.start.max(first)..buckets.end.min(first + PAGE_BUCKETS) {
+                let (count, offset) =
+                    (&page.counts[bucket - first], offset_of(page) + bucket - first);
+                found += self.read_digit(count, offset, bucket as u16, new);
+            }
+        }
+        found
+    }
+
+    /// Reads the lowest digit of a bucket, whose note is at `offset`, and returns its new calls.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn read_digit(
+        &mut self,
+        digit: &AtomicU8,
+        offset: usize,
+        bucket: u16,
+        new: &mut NewDurations,
+    ) -> u64 {
+        let now = digit.load(Acquire);
+        let Some(seen) = self.digits.get_mut(offset).filter(|seen| **seen < now) else { return 0 };
+        let growth = now - std::mem::replace(seen, now);
+        let calls = self.early.deduct_from(bucket, growth.into());
+        new.add(bucket, calls);
+        calls
     }
 
     fn read_all(&mut self, short: &ShortDurations, pages: Option<&Pages>, new: &mut NewDurations) {
-        if let Some(pages) = pages {
-            pages.iter().for_each(|page| new.pages.push((0, page)));
-        }
-        let mut len = SHORT_BUCKETS;
-        for (offset, _) in new.pages.iter_mut().rev() {
-            (*offset, len) = (len, len + PAGE_BUCKETS);
-        }
+        new.pages.extend(pages.into_iter().flat_map(Pages::iter));
+        let len =
+            new.pages.first().map_or(SHORT_BUCKETS, |newest| offset_of(newest) + PAGE_BUCKETS);
         new.seen.clear();
         new.seen.resize(len, 0);
         self.digits.expand_into(&mut new.seen);
         // Higher digits are read first: see `increment` in the writer.
-        sort_by(&mut new.pages, &|a, b| a.1.digit.cmp(&b.1.digit));
-        while let Some((offset, page)) = new.pages.pop() {
-            new.compare(&page.counts, offset, (page.first, page.digit));
+        sort_by(&mut new.pages, &|a, b| a.digit.cmp(&b.digit));
+        while let Some(page) = new.pages.pop() {
+            new.compare(&page.counts, offset_of(page), (page.first, page.digit));
         }
         new.compare(&short.counts, 0, (FIRST_SHORT, 0));
 
         if len > SHORT_BUCKETS {
             sort_by(&mut new.changed, &|a, b| a.bucket.cmp(&b.bucket));
         }
-        for digits in new.changed.chunk_by(|a, b| a.bucket == b.bucket) {
-            let bucket = digits[0].bucket;
+        let mut changed = std::mem::take(&mut new.changed);
+        for digits in changed.chunk_by(|a, b| a.bucket == b.bucket) {
             // A reading that raced with a carry is left for the next read.
-            let Ok(mut calls) = u64::try_from(digits.iter().map(|digit| digit.calls).sum::<i64>())
+            let Ok(calls) = u64::try_from(digits.iter().map(|digit| digit.calls).sum::<i64>())
             else {
                 continue;
             };
             digits.iter().for_each(|digit| new.seen[digit.offset] = digit.value);
-            if let Ok(index) = u8::try_from(bucket.wrapping_sub(FIRST_SHORT)) {
-                calls = self.early.deduct(index, calls);
-            }
-            if calls > 0 {
-                new.samples.push((bucket.into(), calls));
-            }
+            new.add(digits[0].bucket, self.early.deduct_from(digits[0].bucket, calls));
         }
-        if new.changed.is_empty() {
+        let has_changed = !changed.is_empty();
+        changed.clear();
+        new.changed = changed;
+        if !has_changed {
             return;
         }
-        new.changed.clear();
         if new.is_tree_small {
             self.digits.set_unpacked(&new.seen);
         } else {
@@ -134,15 +176,36 @@ impl SeenDurations {
     }
 }
 
+/// Where the notes of a page begin.
+#[inline]
+fn offset_of(page: &Page) -> usize {
+    SHORT_BUCKETS + usize::from(page.position) * PAGE_BUCKETS
+}
+
+impl ReportedEarly {
+    /// Like [`Self::deduct`], for any bucket.
+    #[inline]
+    fn deduct_from(&mut self, bucket: u16, growth: u64) -> u64 {
+        u8::try_from(bucket.wrapping_sub(FIRST_SHORT))
+            .map_or(growth, |index| self.deduct(index, growth))
+    }
+}
+
 const _: () = assert!(SHORT_BUCKETS.is_multiple_of(8) && PAGE_BUCKETS.is_multiple_of(8));
 
 impl NewDurations {
+    /// Keeps the samples in order. Most come in that order.
     #[inline]
-    fn add_call(&mut self, bucket: u64) {
-        if self.samples.is_empty() {
-            return self.samples.push((bucket, 1));
+    fn add(&mut self, bucket: u16, calls: u64) {
+        let bucket = u64::from(bucket);
+        match self.samples.last() {
+            _ if calls == 0 => {}
+            Some(last) if last.0 > bucket => {
+                let at = self.samples.partition_point(|sample| sample.0 < bucket);
+                self.samples.insert(at, (bucket, calls));
+            }
+            _ => self.samples.push((bucket, calls)),
         }
-        self.samples.insert(self.samples.partition_point(|sample| sample.0 < bucket), (bucket, 1));
     }
 
     /// Replaces each sample's bucket with a duration, and returns the number of calls.
