@@ -9,21 +9,27 @@ from mlagents_envs import timers
 FAMILY: int = 10
 
 
-def record(names: list[str]) -> None:
+def spin(micros: int) -> None:
+    end = time.perf_counter() + micros / 1e6
+    while time.perf_counter() < end:
+        pass
+
+
+def record(names: list[str], micros: int) -> None:
     for first in range(0, len(names), FAMILY):
         with timers.hierarchical_timer(names[first]):
             for name in names[first + 1 : first + FAMILY]:
                 with timers.hierarchical_timer(name):
-                    pass
+                    if micros > 0:
+                        spin(micros)
 
 
-def main(nodes: int) -> None:
+def main(nodes: int, micros: int, rounds: int) -> None:
     names = [f"node_{node}" for node in range(nodes)]
     parent = timers.TimerNode()
-    rounds = 200_000 // nodes
     spent = 0.0
     for _ in range(rounds):
-        record(names)
+        record(names, micros)
         start = time.perf_counter()
         message = pickle.dumps(timers.get_timer_root())
         timers.reset_timers()
@@ -33,4 +39,4 @@ def main(nodes: int) -> None:
     print(spent * 1e6 / rounds)
 
 
-main(int(sys.argv[1]))
+main(*map(int, sys.argv[1:]))
