@@ -5,9 +5,9 @@ use super::muted_paths::MutedPaths;
 use super::open_calls::OpenCalls;
 use super::process_totals::ProcessTotals;
 use super::rate::{Mark, Rate};
-use super::routes::{Position, Routes};
+use super::routes::{Position, Route, Routes};
 use crate::record::process;
-use crate::record::thread::{Calls, Identity, Label, NodeChange, Reader};
+use crate::record::thread::{Calls, Identity, Label, NodeChange, Reader, TreeView};
 use timertree_profile::data::metrics::Metric;
 use timertree_profile::data::shares::{State, Worker, WorkerId};
 use timertree_profile::data::stats::{Flag, Stats};
@@ -24,6 +24,45 @@ pub struct Destination<'a> {
     pub timeline: &'a mut super::timeline::TimelineStore,
     #[cfg(feature = "why")]
     pub history: &'a mut super::history::HistorySource,
+}
+
+/// What few nodes need is not inlined, which keeps the loop over all nodes quick.
+impl Destination<'_> {
+    #[inline(never)]
+    fn add_value(&mut self, route: &Route, change: NodeChange<'_>) {
+        #[cfg(feature = "why")]
+        self.history.add_value(self.totals, &change);
+        self.totals.add(route.capture, |totals, _| match change {
+            NodeChange::Gauge(name, gauge) => totals.add_gauge(name, &gauge),
+            NodeChange::Counter { name, sum, updates } => totals.add_counter(name, sum, updates),
+            NodeChange::Calls(_) | NodeChange::Capture(_) => {}
+        });
+    }
+
+    /// Adds the elapsed time of futures, and returns it in nanoseconds.
+    #[inline(never)]
+    fn add_elapsed(&mut self, route: &Route, calls: &Calls, rate: &Rate) -> u64 {
+        let nanos = self.open.new_elapsed(route.target.id, rate.calls(calls.elapsed, calls.count));
+        self.totals.add(route.capture, |totals, _| {
+            totals.add_metric(route.target, Metric::Elapsed, nanos)
+        });
+        nanos
+    }
+
+    /// Notes the node's open and waiting calls, and that it was muted.
+    #[inline(never)]
+    fn note_state(&mut self, route: &Route, calls: &Calls, (tree, index): (TreeView<'_>, usize)) {
+        if calls.is_open {
+            self.open.local.push(route.target.id);
+            self.open.captures.extend(route.capture);
+        }
+        if calls.suspended != 0 {
+            self.open.add_suspended(route.target.id, calls.suspended);
+        }
+        if let Some((_, Label::Scope(name))) = calls.is_muted.then(|| tree.describe(index)) {
+            self.muted.insert(&name);
+        }
+    }
 }
 
 pub struct ThreadSource {
@@ -118,40 +157,19 @@ impl ThreadSource {
         let (id, mut is_registered, mut own_time) = (*id, false, None);
 
         reader.changes(calls, |tree, index, change| {
-            let route = routes.get(tree, index, thread, to.totals);
-            #[cfg(feature = "why")]
-            to.history.add_value(to.totals, &change);
+            let route = &routes.get(tree, index, thread, to.totals);
             let calls = match change {
                 NodeChange::Calls(calls) => calls,
                 #[cfg(feature = "why")]
                 NodeChange::Capture(calls) => {
                     return self.usage.note_calls(tree, index, calls, rate.call(calls.total));
                 }
-                #[cfg(not(feature = "why"))]
-                NodeChange::Capture(_) => return,
-                NodeChange::Gauge(name, gauge) => {
-                    return to
-                        .totals
-                        .add(route.capture, |totals, _| totals.add_gauge(name, &gauge));
-                }
-                NodeChange::Counter { name, sum, updates } => {
-                    return to
-                        .totals
-                        .add(route.capture, |totals, _| totals.add_counter(name, sum, updates));
-                }
+                value => return to.add_value(route, value),
             };
             jumps.repair_calls(index, calls, rate);
             let mut stats = Stats::default();
             convert(calls, rate, &mut stats);
-            let elapsed = match calls.elapsed {
-                0 => 0,
-                ticks => to.open.new_elapsed(route.target.id, rate.calls(ticks, calls.count)),
-            };
-            if elapsed > 0 {
-                to.totals.add(route.capture, |totals, _| {
-                    totals.add_metric(route.target, Metric::Elapsed, elapsed)
-                });
-            }
+            let elapsed = if calls.elapsed > 0 { to.add_elapsed(route, calls, rate) } else { 0 };
             #[cfg(feature = "why")]
             self.usage.note_calls(tree, index, calls, stats.total);
             if route.is_parallel && (!is_registered || route.capture.is_some()) {
@@ -164,18 +182,11 @@ impl ThreadSource {
             {
                 let (thread, calls) = ((id, &*worker), &*calls);
                 let node = super::history::SourceNode { tree, index, route, thread, calls };
-                to.history.add_calls(to.totals, &node, (&stats, elapsed), rate);
+                to.history.add_calls(to.totals, node, (&stats, elapsed), rate);
             }
-            if calls.is_open {
-                *has_open_call = true;
-                to.open.local.push(route.target.id);
-                to.open.captures.extend(route.capture);
-            }
-            if calls.suspended != 0 {
-                to.open.add_suspended(route.target.id, calls.suspended);
-            }
-            if let Some((_, Label::Scope(name))) = calls.is_muted.then(|| tree.describe(index)) {
-                to.muted.insert(&name);
+            if calls.is_open || calls.suspended != 0 || calls.is_muted {
+                *has_open_call |= calls.is_open;
+                to.note_state(route, calls, (tree, index));
             }
             if route.position == Position::Outermost {
                 own_time = Some(stats.total.saturating_add(own_time.unwrap_or(0)));

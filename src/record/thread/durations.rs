@@ -51,12 +51,6 @@ fn short_index(ticks: u64) -> u8 {
     SHORT_INDICES[ticks as usize % LONG_FROM]
 }
 
-/// The bucket in the node itself that counts a duration, unless that is a long one.
-#[inline]
-pub fn short_bucket(ticks: u64) -> Option<u16> {
-    (!is_long(ticks)).then(|| FIRST_SHORT + u16::from(short_index(ticks)))
-}
-
 #[repr(C)]
 pub struct ShortDurations {
     /// The extremes since the reader last took them.
@@ -157,6 +151,13 @@ impl ShortDurations {
 
     pub fn latest(&self) -> Option<u8> {
         Some(self.latest.load(Acquire)).filter(|&index| usize::from(index) < SHORT_BUCKETS)
+    }
+
+    /// The duration of the calls since the reader took the extremes, if they all had the same.
+    #[inline]
+    pub fn only_duration(&self) -> Option<u64> {
+        let max = self.max.load(Relaxed);
+        (self.min.load(Relaxed) == max).then_some(max.into())
     }
 
     /// The indices from that of the shortest call since the reader took the extremes to that of the longest.

@@ -328,13 +328,23 @@ impl Seen {
         calls.nested = growth(&mut self.nested, node.nested.load(Acquire));
         calls.count = growth(&mut self.calls, pass.calls) + calls.nested;
         (calls.flags, calls.is_open) = (node.key().flags(), pass.is_open);
-        (calls.elapsed, calls.suspended) = (0, 0);
+        (calls.elapsed, calls.suspended, calls.is_muted) = (0, 0, false);
+        let is_plain = node.extra.is_none() && !node.is_muted.load(Relaxed);
+        let timed_calls = if is_plain { pass.calls } else { self.extras(node, calls) };
+        self.durations.read(&node.durations, node.pages.get(), timed_calls, &mut calls.durations);
+        #[cfg(feature = "why")]
+        {
+            calls.longest = super::longest::take(node, &calls.durations);
+        }
+    }
+
+    /// Reads what only muted, sampled and futures' nodes have. Returns how many calls have been timed.
+    #[inline(never)]
+    fn extras(&mut self, node: &SharedNode, calls: &mut Calls) -> u64 {
         // A node that was muted from its start has nothing to mark.
         calls.is_muted = node.is_muted.load(Relaxed)
             && self.calls + self.nested > 0
             && !std::mem::replace(&mut self.extra.get_or_insert_default().is_muted, true);
-
-        let mut timed_calls = pass.calls;
         if let Some(futures) = node.futures() {
             let seen = self.extra.get_or_insert_default();
             calls.elapsed = futures.elapsed.read().saturating_sub(seen.elapsed);
@@ -348,13 +358,9 @@ impl Seen {
             let estimated =
                 estimate.read(&node.calls).map_or(0, |sum| growth(&mut seen.value, sum));
             calls.total = seen.larger_of(estimated, calls.total);
-            timed_calls = estimate.timed_calls();
+            return estimate.timed_calls();
         }
-        self.durations.read(&node.durations, node.pages.get(), timed_calls, &mut calls.durations);
-        #[cfg(feature = "why")]
-        {
-            calls.longest = super::longest::take(node, &calls.durations);
-        }
+        self.calls
     }
 
     fn value<'a>(

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Acquire;
 
 use super::counters::ReportedEarly;
 use super::durations::{
-    FIRST_SHORT, PAGE_BUCKETS, Page, Pages, SHORT_BUCKETS, ShortDurations, bounds, short_bucket,
+    FIRST_SHORT, PAGE_BUCKETS, Page, Pages, SHORT_BUCKETS, ShortDurations, bounds,
 };
 use super::sparse_bytes::{SparseBytes, bitmap_of};
 use timertree_profile::collections::{ones, sort_by};
@@ -56,12 +56,40 @@ impl SeenDurations {
         calls: u64,
         new: &mut NewDurations,
     ) {
-        // Until the end, the samples hold buckets in place of ticks.
         new.samples.clear();
-        let missing = calls.saturating_sub(self.calls);
-        if missing == 0 {
-            return;
+        match calls.saturating_sub(self.calls) {
+            0 => {}
+            1 if new.is_own_thread && self.read_only_call(short, new).is_some() => {}
+            missing => self.read_counts(short, pages, missing, new),
         }
+    }
+
+    /// Reads the one new call if it is a short one, as in a program that takes its timers with each
+    /// step. No other call may end meanwhile.
+    #[inline]
+    fn read_only_call(&mut self, short: &ShortDurations, new: &mut NewDurations) -> Option<()> {
+        // The end of that call has counted the one before it, which was reported early.
+        let (ticks, index) = (short.only_duration()?, self.early.bucket()?);
+        let now = short.counts[usize::from(index)].load(Acquire);
+        *self.digits.get_mut(index.into()).filter(|seen| seen.checked_add(1) == Some(now))? = now;
+        self.early.deduct(index, 1);
+        self.early.take_latest(|| short.latest());
+        short.take_extremes(true);
+        self.calls += 1;
+        new.samples.push((ticks, 1));
+        (new.min, new.max) = (ticks, ticks);
+        Some(())
+    }
+
+    #[inline(never)]
+    fn read_counts(
+        &mut self,
+        short: &ShortDurations,
+        pages: Option<&Pages>,
+        missing: u64,
+        new: &mut NewDurations,
+    ) {
+        // Until the end, the samples hold buckets in place of ticks.
         let mut found = 0;
         // Packed notes are slow to change one by one.
         if missing == 1 || new.is_tree_small {
@@ -211,14 +239,6 @@ impl NewDurations {
     /// Replaces each sample's bucket with a duration, and returns the number of calls.
     #[inline]
     fn turn_into_ticks(&mut self, (min, max): (u64, u64)) -> u64 {
-        // A program that takes its timers with each step mostly has one call in a node.
-        if let [(bucket, calls)] = &mut self.samples[..]
-            && min == max
-            && short_bucket(max).map(u64::from) == Some(*bucket)
-        {
-            (*bucket, self.min, self.max) = (max, max, max);
-            return *calls;
-        }
         let (Some(lowest), Some(highest)) = (self.samples.first(), self.samples.last()) else {
             return 0;
         };

@@ -70,10 +70,11 @@ pub struct HistorySource {
 }
 
 /// Where the numbers of one node of a thread's tree came from.
+#[derive(Clone, Copy)]
 pub struct SourceNode<'a> {
     pub tree: TreeView<'a>,
     pub index: usize,
-    pub route: Route,
+    pub route: &'a Route,
     pub thread: (WorkerId, &'a Worker),
     pub calls: &'a Calls,
 }
@@ -147,23 +148,34 @@ impl HistorySource {
     pub fn add_calls(
         &mut self,
         totals: &mut ProcessTotals,
-        node: &SourceNode<'_>,
+        node: SourceNode<'_>,
         (stats, elapsed): (&Stats, u64),
         rate: &Rate,
     ) {
-        let SourceNode { tree, index, route, thread: (thread, worker), calls } = *node;
         self.changes += 1;
         if stats.count > 0 {
             self.last_active = self.round.end;
         }
         if self.keeps_windows() {
             totals.add(None, |totals, _| {
-                totals.add_to_windows(route.target, self.round, stats, elapsed)
+                totals.add_to_windows(node.route.target, self.round, stats, elapsed)
             });
         }
-        if route.target.is_inside {
-            return;
+        if (node.calls.longest.is_some() || node.calls.is_open) && !node.route.target.is_inside {
+            self.add_single_calls(totals, node, stats, rate);
         }
+    }
+
+    /// Notes the longest of the node's new calls, and the one that is open.
+    #[inline(never)]
+    fn add_single_calls(
+        &mut self,
+        totals: &mut ProcessTotals,
+        node: SourceNode<'_>,
+        stats: &Stats,
+        rate: &Rate,
+    ) {
+        let SourceNode { tree, index, route, thread: (thread, worker), calls } = node;
         let worker = || route.is_parallel.then(|| worker.name.clone());
         if let Some(ended) = &calls.longest {
             let mut nanos = rate.call(ended.ticks);
@@ -185,9 +197,8 @@ impl HistorySource {
     }
 
     /// Notes when a gauge was set or a counter added to.
-    #[inline]
     pub fn add_value(&self, totals: &mut ProcessTotals, change: &NodeChange<'_>) {
-        if self.keeps_windows() && !matches!(change, NodeChange::Calls(_)) {
+        if self.keeps_windows() {
             totals.add(None, |totals, _| match *change {
                 NodeChange::Gauge(name, gauge) => {
                     totals.history.add_gauge(name, self.round, &gauge)
