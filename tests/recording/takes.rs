@@ -1,5 +1,6 @@
 //! Successive takes.
 
+use timertree::__private::FakeClock;
 use timertree::{Profile, capture, merge, scope, snapshot, take};
 
 use crate::tree::nodes;
@@ -59,5 +60,43 @@ fn successive_takes_add_up_to_the_whole_in_any_order() {
             assert_eq!(summary(&merged, &format!("{group}/")), summary(&whole, ""), "seed {seed}");
             assert_eq!(numbers(&merged, &[&group]), (1, whole.root().total().as_nanos()));
         }
+    });
+}
+
+/// Runs seeded steps, most with one short call of each scope, and returns what `take` gives after each.
+fn steps(clock: FakeClock, take: fn() -> Profile) -> Vec<Vec<String>> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let step = |_| {
+        let mut open = Some(scope("step"));
+        for name in ["act", "learn"] {
+            for _ in 0..[0, 1, 1, 1, 1, 2, 300][rng.usize(..7)] {
+                work(clock, name, [3, 100, 107, rng.u64(..4000), 60_000][rng.usize(..5)]);
+            }
+        }
+        if rng.u8(..8) == 0 {
+            work(clock, "step", 50);
+        }
+        drop(timertree::wait("idle"));
+        open.take_if(|_| rng.u8(..8) > 0);
+        let profile = take();
+        let tags = |(path, node): (String, timertree::Node<'_>)| {
+            format!("{path} {:?}", (node.is_wait(), node.workers().map(|workers| workers.count())))
+        };
+        [summary(&profile, ""), nodes(&profile).into_iter().map(tags).collect()].concat()
+    };
+    timertree::reset();
+    let mut all: Vec<_> = (0..600).map(step).collect();
+    all.push(summary(&snapshot(), ""));
+    all
+}
+
+#[test]
+fn a_take_after_each_step_is_the_same_from_the_timed_thread_and_from_another() {
+    on_fake_clock(|clock| {
+        let from_another = || std::thread::spawn(take).join().unwrap();
+        assert_eq!(steps(clock, take), steps(clock, from_another));
+        let in_group =
+            |take: fn() -> Profile| std::thread::spawn(move || steps(clock, take)).join().unwrap();
+        assert_eq!(in_group(take), in_group(from_another));
     });
 }

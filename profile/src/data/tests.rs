@@ -191,3 +191,17 @@ fn each_share_is_exact_when_many_workers_report_large_trees_again_and_again() {
         }
     }
 }
+
+#[test]
+fn nodes_that_share_their_names_keep_them_in_a_copy_and_in_the_binary_form() {
+    let (mut paths, mut totals) = (PathTable::new(usize::MAX / 2), Totals::default());
+    let inner = "größe::of_a_function_that_every_caller_has";
+    for caller in 0..4000 {
+        let caller = paths.child(Target::ROOT, &caller.to_string(), None);
+        totals.at(paths.child(caller, inner, None).id).count = 1;
+    }
+    let profile = totals.profile(&paths, &[]);
+    assert!(profile.names.len() < 2000 * inner.len(), "{} bytes", profile.names.len());
+    assert!((0..4000).all(|caller| profile.find(&[&caller.to_string(), inner]).is_some()));
+    assert_eq!(Profile::from_bytes(&profile.to_bytes()), Some(profile));
+}

@@ -57,6 +57,14 @@ impl ClockJumps {
         }
     }
 
+    /// A call of the node has ended that is too short to hold a jump.
+    #[inline]
+    pub fn end_short_call(&mut self, index: usize) {
+        if !self.in_open_calls.is_empty() {
+            self.in_open_calls.retain(|&(open, _)| open != index);
+        }
+    }
+
     #[cold]
     fn repair_after_jump(&mut self, index: usize, calls: &mut Calls, rate: &Rate) {
         let earlier = self.in_open_calls.iter().position(|&(open, _)| open == index);

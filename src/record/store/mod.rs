@@ -5,6 +5,7 @@
 
 mod captures;
 mod clock_jumps;
+mod destination;
 #[cfg(feature = "why")]
 mod history;
 mod muted_paths;
@@ -37,11 +38,12 @@ use super::{IS_BUILT_IN, incidents, metadata, process};
 use crate::mutex::{self, Mutex};
 use crate::sys::clock;
 use crate::sys::fork::PerProcess;
+use destination::Destination;
 use muted_paths::MutedPaths;
 use open_calls::OpenCalls;
 use process_totals::{Consumer, ProcessTotals};
 use rate::Rate;
-use thread_source::{Destination, ThreadSource};
+use thread_source::ThreadSource;
 use timertree_profile::data::incidents::Incident;
 use timertree_profile::data::totals::Totals;
 use timertree_profile::data::{Origin, Profile, ROOT};

@@ -42,7 +42,7 @@ impl ProcessTotals {
     }
 
     /// Applies `change` to the process's own totals, and to those of `capture` and the captures around it.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add(
         &mut self,
         capture: Option<CaptureSlot>,

@@ -1,69 +1,13 @@
 //! Adds what is new in one thread's tree to the process's totals.
 
 use super::clock_jumps::ClockJumps;
-use super::muted_paths::MutedPaths;
-use super::open_calls::OpenCalls;
-use super::process_totals::ProcessTotals;
+use super::destination::{Destination, SourceNode, ThreadRound};
 use super::rate::{Mark, Rate};
-use super::routes::{Position, Route, Routes};
+use super::routes::Routes;
 use crate::record::process;
-use crate::record::thread::{Calls, Identity, Label, NodeChange, Reader, TreeView};
-use timertree_profile::data::metrics::Metric;
+use crate::record::thread::{Calls, Identity, NodeChange, Reader};
 use timertree_profile::data::shares::{State, Worker, WorkerId};
-use timertree_profile::data::stats::{Flag, Stats};
 use timertree_profile::data::{ROOT, mix};
-
-/// The parts of the store that a thread's numbers go to.
-pub struct Destination<'a> {
-    /// The root's time that is new in this round, in nanoseconds.
-    #[cfg_attr(not(feature = "why"), allow(dead_code, reason = "only CPU time needs it"))]
-    pub lap: u64,
-    pub totals: &'a mut ProcessTotals,
-    pub open: &'a mut OpenCalls,
-    pub muted: &'a mut MutedPaths,
-    pub timeline: &'a mut super::timeline::TimelineStore,
-    #[cfg(feature = "why")]
-    pub history: &'a mut super::history::HistorySource,
-}
-
-/// What few nodes need is not inlined, which keeps the loop over all nodes quick.
-impl Destination<'_> {
-    #[inline(never)]
-    fn add_value(&mut self, route: &Route, change: NodeChange<'_>) {
-        #[cfg(feature = "why")]
-        self.history.add_value(self.totals, &change);
-        self.totals.add(route.capture, |totals, _| match change {
-            NodeChange::Gauge(name, gauge) => totals.add_gauge(name, &gauge),
-            NodeChange::Counter { name, sum, updates } => totals.add_counter(name, sum, updates),
-            NodeChange::Calls(_) | NodeChange::Capture(_) => {}
-        });
-    }
-
-    /// Adds the elapsed time of futures, and returns it in nanoseconds.
-    #[inline(never)]
-    fn add_elapsed(&mut self, route: &Route, calls: &Calls, rate: &Rate) -> u64 {
-        let nanos = self.open.new_elapsed(route.target.id, rate.calls(calls.elapsed, calls.count));
-        self.totals.add(route.capture, |totals, _| {
-            totals.add_metric(route.target, Metric::Elapsed, nanos)
-        });
-        nanos
-    }
-
-    /// Notes the node's open and waiting calls, and that it was muted.
-    #[inline(never)]
-    fn note_state(&mut self, route: &Route, calls: &Calls, (tree, index): (TreeView<'_>, usize)) {
-        if calls.is_open {
-            self.open.local.push(route.target.id);
-            self.open.captures.extend(route.capture);
-        }
-        if calls.suspended != 0 {
-            self.open.add_suspended(route.target.id, calls.suspended);
-        }
-        if let Some((_, Label::Scope(name))) = calls.is_muted.then(|| tree.describe(index)) {
-            self.muted.insert(&name);
-        }
-    }
-}
 
 pub struct ThreadSource {
     reader: Reader,
@@ -153,45 +97,41 @@ impl ThreadSource {
             self.forget_routes();
         }
         self.worker.state = if has_ended { State::Ended } else { State::Open };
-        let Self { reader, thread, routes, id, worker, jumps, has_open_call, .. } = self;
-        let (id, mut is_registered, mut own_time) = (*id, false, None);
-
-        reader.changes(calls, |tree, index, change| {
-            let route = &routes.get(tree, index, thread, to.totals);
-            let calls = match change {
-                NodeChange::Calls(calls) => calls,
-                #[cfg(feature = "why")]
-                NodeChange::Capture(calls) => {
-                    return self.usage.note_calls(tree, index, calls, rate.call(calls.total));
+        let Self { reader, thread, routes, worker, jumps, .. } = self;
+        let mut round = ThreadRound {
+            id: self.id,
+            worker,
+            #[cfg(feature = "why")]
+            usage: &mut self.usage,
+            is_registered: false,
+            has_open_call: false,
+            own_time: None,
+        };
+        reader.changes(
+            calls,
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            |tree, index, change| {
+                let route = &routes.get(tree, index, thread, to.totals);
+                let node = SourceNode { tree, index, route };
+                match change {
+                    NodeChange::Calls(calls) => {
+                        jumps.repair_calls(index, calls, rate);
+                        to.add_calls(node, calls, &mut round, rate);
+                    }
+                    NodeChange::ShortCall(call) => {
+                        jumps.end_short_call(index);
+                        to.add_short_call(node, call, &mut round, rate);
+                    }
+                    #[cfg(feature = "why")]
+                    NodeChange::Capture(calls) => {
+                        round.usage.note_calls(tree, index, calls, rate.call(calls.total));
+                    }
+                    value => to.add_value(route, value),
                 }
-                value => return to.add_value(route, value),
-            };
-            jumps.repair_calls(index, calls, rate);
-            let mut stats = Stats::default();
-            convert(calls, rate, &mut stats);
-            let elapsed = if calls.elapsed > 0 { to.add_elapsed(route, calls, rate) } else { 0 };
-            #[cfg(feature = "why")]
-            self.usage.note_calls(tree, index, calls, stats.total);
-            if route.is_parallel && (!is_registered || route.capture.is_some()) {
-                is_registered = true;
-                to.totals.add(route.capture, |totals, _| totals.register_worker(id, worker));
-            }
-            let owner = route.is_parallel.then_some(id);
-            to.totals.add(route.capture, |totals, _| totals.add(route.target, &stats, owner));
-            #[cfg(feature = "why")]
-            {
-                let (thread, calls) = ((id, &*worker), &*calls);
-                let node = super::history::SourceNode { tree, index, route, thread, calls };
-                to.history.add_calls(to.totals, node, (&stats, elapsed), rate);
-            }
-            if calls.is_open || calls.suspended != 0 || calls.is_muted {
-                *has_open_call |= calls.is_open;
-                to.note_state(route, calls, (tree, index));
-            }
-            if route.position == Position::Outermost {
-                own_time = Some(stats.total.saturating_add(own_time.unwrap_or(0)));
-            }
-        });
+            },
+        );
+        let ThreadRound { id, is_registered, has_open_call, own_time, .. } = round;
+        self.has_open_call = has_open_call;
 
         #[cfg(feature = "why")]
         super::steps::collect(reader, routes, to.totals, rate);
@@ -213,24 +153,4 @@ impl ThreadSource {
         }
         !is_final
     }
-}
-
-/// Fills empty `stats`. Returning them would make a copy, on which the processor stalls.
-#[inline]
-fn convert(calls: &Calls, rate: &Rate, stats: &mut Stats) {
-    (stats.total, stats.count, stats.nested) = (rate.call(calls.total), calls.count, calls.nested);
-    stats.mark(Flag::Wait, calls.is_wait());
-    stats.mark(Flag::Future, calls.is_future());
-    stats.mark(Flag::Sampled, calls.is_sampled());
-    stats.mark(Flag::Muted, calls.is_muted);
-    let (min, max) = (calls.durations.min, calls.durations.max);
-    if let [(_, count)] = calls.durations.samples[..]
-        && min == max
-    {
-        return stats.durations.record(rate.call(max), count);
-    }
-    let (min, max) = (rate.call(min), rate.call(max));
-    let samples =
-        calls.durations.samples.iter().map(|&(ticks, count)| (rate.nanos(ticks).min(max), count));
-    stats.durations.fill(samples, (min, max));
 }

@@ -1,8 +1,8 @@
 //! Adds what one thread used of the CPU and the allocator to the process's totals.
 
+use super::destination::Destination;
 use super::process_totals::ProcessTotals;
 use super::routes::{Position, Routes};
-use super::thread_source::Destination;
 use crate::record::thread::{Calls, Identity, Reader, TreeView, Usage, UsageReader};
 use timertree_profile::data::ROOT;
 use timertree_profile::data::cpu::WorkerCpu;
@@ -27,6 +27,11 @@ impl UsageSource {
     #[inline]
     pub fn note_calls(&mut self, tree: TreeView<'_>, index: usize, calls: &Calls, total: u64) {
         self.reader.note_calls(tree, index, calls, total);
+    }
+
+    #[inline]
+    pub fn note_short_call(&mut self, index: usize, total: u64) {
+        self.reader.note_short_call(index, total);
     }
 
     /// `worker` is the thread's id if the totals have just been told of it.

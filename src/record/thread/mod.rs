@@ -66,7 +66,7 @@ pub use messages::AwaitedMessage;
 pub(super) use messages::{await_message, sent};
 pub(super) use pauses::after_poll;
 pub(crate) use pauses::paused;
-pub(super) use reader::{Calls, FunctionNames, Label, NodeChange, Reader, TreeView};
+pub(super) use reader::{Calls, FunctionNames, Label, NodeChange, Reader, ShortCall, TreeView};
 pub(super) use renew::allow_new_trees;
 pub(super) use shared_ref::SharedRef;
 pub(super) use slow::{enter_site as enter_site_slowly, enter_text};

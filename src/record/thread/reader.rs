@@ -44,6 +44,7 @@ pub struct FunctionNames(FxHashMap<usize, Cow<'static, str>>);
 /// What a node recorded since it was last read.
 pub enum NodeChange<'a> {
     Calls(&'a mut Calls),
+    ShortCall(ShortCall),
     /// A capture measures its own time, so its calls go into no node of a profile.
     #[cfg_attr(not(feature = "why"), allow(dead_code, reason = "only CPU time needs them"))]
     Capture(&'a Calls),
@@ -53,6 +54,14 @@ pub enum NodeChange<'a> {
         sum: u64,
         updates: u64,
     },
+}
+
+/// One short call of a plain scope and nothing else, as in a program that takes its timers with each step.
+#[derive(Clone, Copy)]
+pub struct ShortCall {
+    pub ticks: u64,
+    /// The growth of the node's total, which lacks what an earlier read saw while the call was open.
+    pub total: u64,
 }
 
 /// Times are ticks.
@@ -293,6 +302,12 @@ impl Reader {
         for (index, (pass, seen)) in self.scanned.iter().zip(&mut self.seen).enumerate().skip(1) {
             let is_active = pass.has_changed || pass.is_open || pass.ticks != 0;
             let Some(node) = is_active.then(|| nodes.shared(index)).flatten() else { continue };
+            if calls.durations.is_own_thread
+                && let Some(call) = seen.short_call(node, pass)
+            {
+                each(tree, index, NodeChange::ShortCall(call));
+                continue;
+            }
             let change = match node.extra {
                 Some(Extra::Value(value)) => seen.value(node, value, pass.calls),
                 _ if node.key().kind() == NodeKind::Capture => {
@@ -321,6 +336,25 @@ fn growth(seen: &mut u64, now: u64) -> u64 {
 }
 
 impl Seen {
+    /// Only for the node's own thread, on which no call ends meanwhile.
+    #[inline]
+    fn short_call(&mut self, node: &SharedNode, pass: &FirstPass) -> Option<ShortCall> {
+        let key = node.hot_key();
+        let is_plain = node.extra.is_none()
+            && key.kind() != NodeKind::Capture
+            && !key.has(flags::WAIT)
+            && !node.is_muted.load(Relaxed);
+        let is_only_call = pass.calls == self.calls + 1
+            && node.nested.load(Relaxed) == self.nested
+            && !pass.is_open;
+        let total = u64::try_from(pass.ticks)
+            .ok()
+            .filter(|_| is_plain && is_only_call && self.excess == 0)?;
+        let ticks = self.durations.read_only_call(&node.durations, pass.calls)?;
+        self.calls = pass.calls;
+        Some(ShortCall { ticks, total })
+    }
+
     #[inline]
     fn calls(&mut self, node: &SharedNode, pass: &FirstPass, calls: &mut Calls) {
         let ticks = pass.ticks.saturating_sub_unsigned(self.excess);

@@ -57,17 +57,16 @@ impl SeenDurations {
         new: &mut NewDurations,
     ) {
         new.samples.clear();
-        match calls.saturating_sub(self.calls) {
-            0 => {}
-            1 if new.is_own_thread && self.read_only_call(short, new).is_some() => {}
-            missing => self.read_counts(short, pages, missing, new),
+        if calls > self.calls {
+            self.read_counts(short, pages, calls - self.calls, new);
         }
     }
 
-    /// Reads the one new call if it is a short one, as in a program that takes its timers with each
-    /// step. No other call may end meanwhile.
+    /// The ticks of the one new call, if it is a short one. The histogram gets `calls` calls in all,
+    /// and no other may end meanwhile.
     #[inline]
-    fn read_only_call(&mut self, short: &ShortDurations, new: &mut NewDurations) -> Option<()> {
+    pub fn read_only_call(&mut self, short: &ShortDurations, calls: u64) -> Option<u64> {
+        (calls == self.calls + 1).then_some(())?;
         // The end of that call has counted the one before it, which was reported early.
         let (ticks, index) = (short.only_duration()?, self.early.bucket()?);
         let now = short.counts[usize::from(index)].load(Acquire);
@@ -76,9 +75,7 @@ impl SeenDurations {
         self.early.take_latest(|| short.latest());
         short.take_extremes(true);
         self.calls += 1;
-        new.samples.push((ticks, 1));
-        (new.min, new.max) = (ticks, ticks);
-        Some(())
+        Some(ticks)
     }
 
     #[inline(never)]

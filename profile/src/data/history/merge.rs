@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Call, Column, History, Sample, Span, named};
+use super::{Call, Column, History, Sample, Span, named, sample_of};
 use crate::data::metrics::Metric;
 use crate::data::path_table::Target;
 use crate::data::shares::Worker;
-use crate::data::stats::Stats;
 use crate::data::totals::Totals;
 use crate::data::{NodeId, Profile, ROOT};
 
@@ -129,9 +128,8 @@ impl Totals {
 
     /// Notes in the windows that numbers which were just added at `to` came about during `span`.
     #[inline]
-    pub fn add_to_windows(&mut self, to: Target, span: Span, stats: &Stats, elapsed: u64) {
+    pub fn add_to_windows(&mut self, to: Target, span: Span, sample: Sample) {
         if !to.is_inside {
-            let sample = [stats.total, stats.count, stats.nested, elapsed, 0];
             self.add_sample(to.id, span, sample);
         }
     }
@@ -156,7 +154,11 @@ impl Totals {
     pub fn spread_over_windows(&mut self, targets: &[Target], profile: &Profile, span: Span) {
         for (node, &to) in profile.nodes().zip(targets) {
             if node.id() != ROOT && !node.group().is_some_and(|group| group.counts_workers()) {
-                self.add_to_windows(to, span, node.stats(), node.metric(Metric::Elapsed));
+                self.add_to_windows(
+                    to,
+                    span,
+                    sample_of(node.stats(), node.metric(Metric::Elapsed)),
+                );
             } else if !to.is_inside {
                 self.add_lane_to_windows(to.id, span, node.stats().total, 0);
             }

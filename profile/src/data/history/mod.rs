@@ -18,6 +18,7 @@ pub use series::{Grid, MAX_WINDOWS, Span};
 pub(crate) use series::{Series, Value};
 
 use super::lazy_map::LazyMap;
+use super::stats::Stats;
 use super::{Gauge, NodeId};
 use crate::collections::sort_by_key;
 use long_calls::LongCalls;
@@ -50,6 +51,18 @@ impl Column {
 
 /// A number for each [`Column`].
 pub type Sample = [u64; Column::ALL.len()];
+
+/// The sample of a scope with these numbers and this `elapsed` time.
+#[inline]
+pub fn sample_of(stats: &Stats, elapsed: u64) -> Sample {
+    [stats.total, stats.count, stats.nested, elapsed, 0]
+}
+
+/// The sample of one call that brings its scope this `total`.
+#[inline]
+pub fn sample_of_call(total: u64) -> Sample {
+    [total, 1, 0, 0, 0]
+}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct PathWindows {

@@ -135,3 +135,19 @@ fn a_shift_moves_windows_and_calls_alike() {
     assert_eq!(times(&shifted, 0), [&[50][..], &[100; 15], &[50]].concat());
     assert_eq!(shifted.long_calls(0)[0].began, shifted.span.unwrap().start);
 }
+
+#[test]
+fn long_calls_follow_their_nodes_to_new_ids_and_add_up_there() {
+    let call = |nanos| Call { began: 0, nanos, number: 2, worker: None };
+    let mut history = History::default();
+    for (id, nanos) in [(40, NOTABLE), (1, 7), (2, 2 * NOTABLE), (3, 9), (4, 8)] {
+        history.add_long_call(id, call(nanos));
+    }
+    history.renumber(&|id| {
+        [(1, 30), (2, 1), (4, 30), (40, 1)]
+            .into_iter()
+            .find_map(|(old, new)| (old == id).then_some(new))
+    });
+    let expected = [(1, &[call(2 * NOTABLE), call(NOTABLE)][..]), (30, &[call(8)][..])];
+    assert_eq!(history.long_calls.iter().collect::<Vec<_>>(), expected);
+}

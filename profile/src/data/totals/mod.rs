@@ -85,6 +85,20 @@ impl Totals {
         }
     }
 
+    /// Like [`Self::add`], for one call of `nanos` that brings the node this `total`.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn add_call(&mut self, to: Target, (nanos, total): (u64, u64), worker: Option<WorkerId>) {
+        if to.is_inside {
+            return self.add(to, &Stats { count: 1, ..Stats::default() }, None);
+        }
+        let own = self.stats.at(to.id);
+        (own.total, own.count) = (own.total.saturating_add(total), own.count.saturating_add(1));
+        own.durations.record(nanos, 1);
+        if let Some(worker) = worker {
+            self.workers.add_share(own, Share { worker, total, count: 1 }, false);
+        }
+    }
+
     /// Adds to an optional number of a node. A `value` of 0 costs nothing.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn add_metric(&mut self, to: Target, metric: Metric, value: u64) {

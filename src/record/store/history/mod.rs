@@ -11,17 +11,17 @@ mod reports;
 
 use std::time::Duration;
 
+use super::destination::{SourceNode, ThreadRound};
 use super::process_totals::ProcessTotals;
 use super::rate::Rate;
-use super::routes::Route;
 use super::thread_source::ThreadSource;
 use super::{Store, with_store};
 use crate::record::process::Birth;
-use crate::record::thread::{Calls, NodeChange, TreeView};
+use crate::record::thread::{Calls, NodeChange};
 use crate::sys::{clock, resident};
 use open_ages::OpenAges;
-use timertree_profile::data::history::{Call, Span};
-use timertree_profile::data::shares::{Worker, WorkerId};
+use timertree_profile::data::history::{Call, Column, Sample, Span};
+use timertree_profile::data::path_table::Target;
 use timertree_profile::data::stats::Stats;
 use timertree_profile::data::{NodeId, ROOT};
 
@@ -67,16 +67,6 @@ pub struct HistorySource {
     /// The end of the last round in which a call ended.
     last_active: u64,
     open: OpenAges,
-}
-
-/// Where the numbers of one node of a thread's tree came from.
-#[derive(Clone, Copy)]
-pub struct SourceNode<'a> {
-    pub tree: TreeView<'a>,
-    pub index: usize,
-    pub route: &'a Route,
-    pub thread: (WorkerId, &'a Worker),
-    pub calls: &'a Calls,
 }
 
 impl HistorySource {
@@ -143,40 +133,31 @@ impl HistorySource {
         self.round.end - ago.min(self.round.len())
     }
 
-    /// Notes when the calls were made whose `stats` and `elapsed` time have just been added.
+    /// Notes when the calls were made whose numbers have just been added.
     #[inline]
-    pub fn add_calls(
-        &mut self,
-        totals: &mut ProcessTotals,
-        node: SourceNode<'_>,
-        (stats, elapsed): (&Stats, u64),
-        rate: &Rate,
-    ) {
+    pub fn add_calls(&mut self, totals: &mut ProcessTotals, to: Target, sample: Sample) {
         self.changes += 1;
-        if stats.count > 0 {
+        if sample[Column::Calls as usize] > 0 {
             self.last_active = self.round.end;
         }
         if self.keeps_windows() {
-            totals.add(None, |totals, _| {
-                totals.add_to_windows(node.route.target, self.round, stats, elapsed)
-            });
-        }
-        if (node.calls.longest.is_some() || node.calls.is_open) && !node.route.target.is_inside {
-            self.add_single_calls(totals, node, stats, rate);
+            totals.add(None, |totals, _| totals.add_to_windows(to, self.round, sample));
         }
     }
 
     /// Notes the longest of the node's new calls, and the one that is open.
     #[inline(never)]
-    fn add_single_calls(
+    pub fn add_single_calls(
         &mut self,
         totals: &mut ProcessTotals,
-        node: SourceNode<'_>,
-        stats: &Stats,
+        (SourceNode { tree, index, route }, thread): (SourceNode<'_>, &ThreadRound<'_>),
+        (calls, stats): (&Calls, &Stats),
         rate: &Rate,
     ) {
-        let SourceNode { tree, index, route, thread: (thread, worker), calls } = node;
-        let worker = || route.is_parallel.then(|| worker.name.clone());
+        if route.target.is_inside {
+            return;
+        }
+        let worker = || route.is_parallel.then(|| thread.worker.name.clone());
         if let Some(ended) = &calls.longest {
             let mut nanos = rate.call(ended.ticks);
             if clock::forward_jumps() != 0 {
@@ -190,7 +171,7 @@ impl HistorySource {
             });
         }
         if let Some((start, number)) = calls.is_open.then(|| tree.open_call(index)).flatten() {
-            let began = self.open.began((thread, start), self.moment(start, rate));
+            let began = self.open.began((thread.id, start), self.moment(start, rate));
             let call = Call { began, nanos: self.round.end - began, number, worker: worker() };
             self.open.add_local(route.target.id, call);
         }
@@ -206,7 +187,7 @@ impl HistorySource {
                 NodeChange::Counter { name, sum, .. } => {
                     totals.history.add_counter(name, self.round, sum);
                 }
-                NodeChange::Calls(_) | NodeChange::Capture(_) => {}
+                _ => {}
             });
         }
     }

@@ -205,7 +205,7 @@ impl UsageReader {
     }
 
     /// Nodes come oldest first. `total` is that of `calls`.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline]
     pub fn note_calls(&mut self, tree: TreeView<'_>, index: usize, calls: &Calls, total: u64) {
         let ended = calls.count - calls.nested;
         let is_long = total >= LONG_CALL && total / LONG_CALL >= ended;
@@ -218,6 +218,15 @@ impl UsageReader {
         let entry = self.entry(tree, index);
         (entry.new_total, entry.calls) = (total, entry.calls + ended);
         entry.is_sampled = calls.is_sampled();
+    }
+
+    /// Like [`Self::note_calls`], for one short call that has ended.
+    #[inline]
+    pub fn note_short_call(&mut self, index: usize, total: u64) {
+        if let Some(&position @ 1..) = self.positions.get(index).filter(|_| self.has_cpu_time) {
+            let entry = &mut self.entries[position as usize - 1];
+            (entry.new_total, entry.calls) = (total, entry.calls + 1);
+        }
     }
 
     /// The CPU time of the whole thread that is new in this round.
