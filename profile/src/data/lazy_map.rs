@@ -1,6 +1,6 @@
 //! A sorted map that costs next to nothing until it is first changed.
 //!
-//! A profile has nine maps, and a small report fills few of them. Even an empty `BTreeMap` takes some
+//! A profile has eight maps, and a small report fills few of them. Even an empty `BTreeMap` takes some
 //! time to move and to drop, which adds up for a program that sends a report with each message.
 
 use std::collections::{BTreeMap, btree_map};

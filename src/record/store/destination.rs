@@ -69,6 +69,7 @@ impl ThreadRound<'_> {
 }
 
 impl Destination<'_> {
+    /// Adds a node's new calls.
     #[inline(never)]
     pub fn add_calls(
         &mut self,

@@ -349,6 +349,7 @@ mod tests {
                 let (mut seen, mut new) = (SeenDurations::default(), NewDurations::default());
                 let mut read = BTreeMap::new();
                 while seen.calls < all.len() as u64 {
+                    new.is_tree_small = !(seen.calls / 50_000).is_multiple_of(3);
                     seen.read(&short, pages.get(), done.load(SeqCst), &mut new);
                     new.samples.iter().for_each(|&sample| add(&mut read, sample));
                     assert!(seen.calls <= done.load(SeqCst), "a call was reported twice");

@@ -3,7 +3,7 @@
 use timertree_profile::collections::ones;
 
 /// The number of words in the bitmap, the bitmap of the bytes that are not 0, and then those bytes.
-/// With no bitmap, all bytes follow.
+/// If that number is 0, all bytes follow it.
 #[derive(Default)]
 pub struct SparseBytes(Box<[u8]>);
 
