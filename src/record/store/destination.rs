@@ -154,7 +154,7 @@ impl Destination<'_> {
         self.totals.add(route.capture, |totals, _| match change {
             NodeChange::Gauge(name, gauge) => totals.add_gauge(name, &gauge),
             NodeChange::Counter { name, sum, updates } => totals.add_counter(name, sum, updates),
-            _ => {}
+            NodeChange::Calls(_) | NodeChange::ShortCall(_) | NodeChange::Capture(_) => {}
         });
     }
 }

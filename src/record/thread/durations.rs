@@ -160,9 +160,9 @@ impl ShortDurations {
         (self.min.load(Relaxed) == max).then_some(max.into())
     }
 
-    /// The indices from that of the shortest call since the reader took the extremes to that of the longest.
+    /// The part of `counts` in which all calls lie that have ended since the reader took the extremes.
     #[inline]
-    pub fn indices_in_use(&self) -> Range<usize> {
+    pub fn indices_between_extremes(&self) -> Range<usize> {
         let [min, max] = [&self.min, &self.max].map(|extreme| u64::from(extreme.load(Relaxed)));
         if min > max { 0..0 } else { short_index(min).into()..usize::from(short_index(max)) + 1 }
     }
@@ -266,9 +266,9 @@ impl Pages {
         self.max.load(Relaxed)
     }
 
-    /// The buckets from that of the shortest call since the reader took the extremes to that of the longest.
+    /// The buckets in which all long calls lie that have ended since the reader took the extremes.
     #[inline]
-    pub fn buckets_in_use(&self) -> Range<usize> {
+    pub fn buckets_between_extremes(&self) -> Range<usize> {
         let (min, max) = (self.min.load(Relaxed), self.longest());
         if min > max { 0..0 } else { log_linear(min, STEP_BITS)..log_linear(max, STEP_BITS) + 1 }
     }

@@ -364,7 +364,7 @@ impl Seen {
         (calls.flags, calls.is_open) = (node.key().flags(), pass.is_open);
         (calls.elapsed, calls.suspended, calls.is_muted) = (0, 0, false);
         let is_plain = node.extra.is_none() && !node.is_muted.load(Relaxed);
-        let timed_calls = if is_plain { pass.calls } else { self.extras(node, calls) };
+        let timed_calls = if is_plain { pass.calls } else { self.read_extras(node, calls) };
         self.durations.read(&node.durations, node.pages.get(), timed_calls, &mut calls.durations);
         #[cfg(feature = "why")]
         {
@@ -374,7 +374,7 @@ impl Seen {
 
     /// Reads what only muted, sampled and futures' nodes have. Returns how many calls have been timed.
     #[inline(never)]
-    fn extras(&mut self, node: &SharedNode, calls: &mut Calls) -> u64 {
+    fn read_extras(&mut self, node: &SharedNode, calls: &mut Calls) -> u64 {
         // A node that was muted from its start has nothing to mark.
         calls.is_muted = node.is_muted.load(Relaxed)
             && self.calls + self.nested > 0

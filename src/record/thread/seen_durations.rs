@@ -127,10 +127,10 @@ impl SeenDurations {
             found += self.read_digit(&short.counts[index], index, FIRST_SHORT + index as u16, new);
         }
         // A single short call is the latest one.
-        for index in if missing > 1 { short.indices_in_use() } else { 0..0 } {
+        for index in if missing > 1 { short.indices_between_extremes() } else { 0..0 } {
             found += self.read_digit(&short.counts[index], index, FIRST_SHORT + index as u16, new);
         }
-        let buckets = pages.map_or(0..0, Pages::buckets_in_use);
+        let buckets = pages.map_or(0..0, Pages::buckets_between_extremes);
         let Some(pages) = pages.filter(|_| !buckets.is_empty()) else { return found };
         for page in pages.iter().filter(|page| page.digit == 0) {
             let first = usize::from(page.first);

@@ -53,6 +53,8 @@ mod section {
 
 /// The bits of a node's first number, besides those of its `Flag`s. The lowest six are the same in version 1.
 mod flag {
+    use crate::data::stats::Flag;
+
     pub const DURATIONS: u64 = 1;
     pub const SHARES: u64 = 1 << 1;
     /// The counts of nested calls and of open calls follow.
@@ -60,7 +62,14 @@ mod flag {
     /// Four bits hold the kind of group plus one, or 0 for a scope.
     pub const GROUP_SHIFT: u32 = 7;
     pub const GROUP_MASK: u64 = 0xf;
-    /// The bits of all `Flag`s that this build knows, and of those that version 1 has.
-    pub const OF_STATS: u16 = 0b0111_1000_0101_1100;
-    pub const OF_STATS_IN_VERSION_1: u16 = 0b0001_1100;
+    /// The bits of the `Flag`s that version 1 has.
+    pub const OF_STATS_IN_VERSION_1: u16 =
+        Flag::Wait as u16 | Flag::Future as u16 | Flag::Sampled as u16;
+    /// The bits of all `Flag`s that this build knows.
+    pub const OF_STATS: u16 = OF_STATS_IN_VERSION_1
+        | Flag::Muted as u16
+        | Flag::PollsWorkers as u16
+        | Flag::WorksForParent as u16
+        | Flag::WasNegative as u16
+        | Flag::HoldsRecording as u16;
 }

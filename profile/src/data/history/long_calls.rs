@@ -79,7 +79,7 @@ impl LongCalls {
         all.filter(|(_, calls)| !calls.is_empty())
     }
 
-    /// If not, [`Self::add`] would drop the call.
+    /// Returns false if [`Self::add`] is sure to drop the call, which spares the caller a copy of it.
     #[inline]
     pub fn may_keep(&self, id: NodeId, call: &Call) -> bool {
         call.is_notable() || self.of(id).first().is_none_or(|longest| longest.nanos <= call.nanos)

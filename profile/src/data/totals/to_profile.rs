@@ -19,7 +19,7 @@ struct Selection<'a> {
     marks: Vec<NodeId>,
     /// At least the number of marked nodes below `top`.
     len: usize,
-    /// The length of the names of so many nodes.
+    /// The bytes in the names of the nodes that `len` counts.
     name_bytes: usize,
     open: &'a [(NodeId, u32)],
 }
@@ -112,7 +112,8 @@ impl Totals {
             let root = profile.stats_mut(ROOT);
             (root.total, root.count) = (stats.total, stats.count.max(1));
         }
-        // The table stores a name that recurs only once, so all its names are mostly the shorter copy.
+        // The table stores a recurring name only once. So its whole text is copied, unless the
+        // selected nodes' own names take less room.
         let all_names = Some(paths.all_names()).filter(|all| all.len() <= selection.name_bytes);
         let names_start = all_names.map(|all| profile.add_name(all).start);
         // Each node's mark becomes its id in the profile.

@@ -187,7 +187,7 @@ impl HistorySource {
                 NodeChange::Counter { name, sum, .. } => {
                     totals.history.add_counter(name, self.round, sum);
                 }
-                _ => {}
+                NodeChange::Calls(_) | NodeChange::ShortCall(_) | NodeChange::Capture(_) => {}
             });
         }
     }
