@@ -89,6 +89,14 @@ def test_ctrl_c_raises_and_the_outputs_are_written(folder, start):
                 time.sleep(600)
             except KeyboardInterrupt:
                 work()
+
+        # Python misses a signal that comes just before a sleep begins, until that sleep is over.
+        def wait_until_asleep(process):
+            while True:
+                with open(f"/proc/{process.pid}/stat") as stat:
+                    if stat.read().rpartition(")")[2].split()[0] == "S":
+                        return
+                time.sleep(0.005)
     """
     main = f"""
         os.setpgid(0, 0)
@@ -98,6 +106,7 @@ def test_ctrl_c_raises_and_the_outputs_are_written(folder, start):
             process.start()
             try:
                 wait_for_file("ready")
+                wait_until_asleep(process)
                 os.killpg(os.getpid(), signal.SIGINT)
                 time.sleep(600)
             finally:
