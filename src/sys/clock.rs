@@ -100,13 +100,7 @@ pub(crate) fn os_nanos() -> u64 {
 #[cfg(all(target_os = "linux", not(miri)))]
 #[inline(always)]
 pub(crate) fn system_nanos() -> u64 {
-    // SAFETY: a `timespec` is made of integers, and `clock_gettime` only writes to it.
-    let time = unsafe {
-        let mut time: libc::timespec = std::mem::zeroed();
-        libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time);
-        time
-    };
-    (time.tv_sec as u64).wrapping_mul(1_000_000_000).wrapping_add(time.tv_nsec as u64)
+    super::vdso::monotonic_nanos()
 }
 
 #[cfg(not(all(target_os = "linux", not(miri))))]

@@ -14,11 +14,19 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 #[cfg_attr(all(unix, not(target_vendor = "apple")), unsafe(link_section = ".init_array"))]
 #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
 #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
-static ON_LOAD: extern "C" fn() = on_load;
+static ON_LOAD: extern "C" fn() = {
+    extern "C" fn constructor() {
+        on_load();
+        // The first timed call must not do this, because it may come from inside `malloc`.
+        #[cfg(target_os = "linux")]
+        super::vdso::find();
+    }
+    constructor
+};
 
 /// Has an effect only the first time. The first timed call runs it too, since that call may come from
 /// a constructor that runs before ours.
-pub(crate) extern "C" fn on_load() {
+pub(crate) fn on_load() {
     static HAS_RUN: AtomicBool = AtomicBool::new(false);
     if !HAS_RUN.swap(true, SeqCst) {
         super::fork::watch();

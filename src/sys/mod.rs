@@ -36,3 +36,5 @@ pub(crate) mod socket;
 pub(crate) mod spin;
 pub(crate) mod stream;
 pub(crate) mod thread;
+#[cfg(all(target_os = "linux", not(miri)))]
+mod vdso;
