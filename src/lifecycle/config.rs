@@ -88,8 +88,8 @@ impl Config {
     /// A budget for the cost of timing, in percent of the program's own time. By default there is
     /// no budget.
     ///
-    /// Scopes that are too short and too frequent are muted, until timing costs about that much. A
-    /// muted scope records nothing more: its time goes to its caller, and every view marks it.
+    /// Scopes that are too short and too frequent are muted, so that timing stays within that much.
+    /// A muted scope records nothing more: its time goes to its caller, and every view marks it.
     ///
     /// `TIMERTREE_MAX_OVERHEAD=5` overrides this choice, and a parent's budget overrides its
     /// workers'. A `percent` that is negative or not finite is ignored, with a warning at `start`.

@@ -1,5 +1,7 @@
 //! `TIMERTREE_MUTE`, and the budget of `TIMERTREE_MAX_OVERHEAD`.
 
+use std::sync::LazyLock;
+
 use timertree::__private::FakeClock;
 use timertree::{Profile, capture, reset, scope, snapshot, take, timed};
 
@@ -88,20 +90,39 @@ fn a_budget_mutes_the_short_and_frequent_scopes_and_marks_them() {
     });
 }
 
+/// Calls each of 100 scopes that many times. The first takes `shortest` ns, and each further one
+/// takes 1 ns more. Returns their profile, and the share that timing added to their work.
+fn hundred_scopes(clock: FakeClock, shortest: u64, rounds: u64) -> (Profile, f64) {
+    static NAMES: LazyLock<Vec<String>> =
+        LazyLock::new(|| (0..100).map(|name| format!("scope {name}")).collect());
+    for _ in 0..rounds {
+        (shortest..).zip(&*NAMES).for_each(|(nanos, name)| work(clock, name, nanos));
+    }
+    let (profile, own_work) = (take(), rounds * (shortest..shortest + 100).sum::<u64>());
+    let overhead = profile.root().total().as_nanos() as f64 / own_work as f64 - 1.0;
+    (profile, overhead)
+}
+
 #[test]
-fn timing_costs_about_the_budget_when_no_single_scope_exceeds_it() {
+fn a_budget_holds_over_the_whole_run_when_no_single_scope_exceeds_it() {
     with_variables(&[("TIMERTREE_MAX_OVERHEAD", "5%")], |clock| {
         clock.set_read_cost(10);
-        let names: Vec<&str> = (0..100).map(|name| &*format!("scope {name}").leak()).collect();
-        let round = || (0..).zip(&names).for_each(|(nanos, name)| work(clock, name, 50 + nanos));
-        (0..2000).for_each(|_| round());
-        drop(take());
-        (0..1000).for_each(|_| round());
-        let profile = take();
-        let overhead = profile.root().total().as_nanos() as f64 / (9950.0 * 1000.0) - 1.0;
-        assert!((0.02..=0.055).contains(&overhead), "{overhead}");
+        let (_, with_first_calls) = hundred_scopes(clock, 50, 4000);
+        assert!(with_first_calls <= 0.05, "{with_first_calls}");
+        let (profile, later) = hundred_scopes(clock, 50, 1000);
+        assert!((0.02..=0.03).contains(&later), "{later}");
         assert_eq!(numbers(&profile, &["scope 99"]).0, 1000);
         assert!(profile.find(&["scope 0"]).is_none());
+    });
+}
+
+#[test]
+fn a_program_just_within_its_budget_keeps_every_call() {
+    with_variables(&[("TIMERTREE_MAX_OVERHEAD", "5")], |clock| {
+        clock.set_read_cost(10);
+        let (profile, overhead) = hundred_scopes(clock, 400, 2000);
+        assert!((0.04..0.05).contains(&overhead), "{overhead}");
+        assert_eq!(profile.root().children().map(|scope| scope.count()).sum::<u64>(), 200_000);
     });
 }
 

@@ -1,8 +1,8 @@
 //! Keeps what timing costs a thread within `max_overhead`, by muting short and frequent scopes.
 //!
 //! Every few thousand calls the thread adds what they cost to a balance, and takes off its allowed
-//! share of the time that has passed. While the balance is in debt and growing, the thread mutes
-//! some of its frequent scopes, those with the least self time in each call first.
+//! share of the time that has passed. While it is in debt, the thread mutes some of its frequent
+//! scopes until it spends only part of its share. Those with the least self time in each call go first.
 
 use std::cmp::Ordering;
 use std::sync::atomic::Ordering::Relaxed;
@@ -24,6 +24,10 @@ const CALLS_FOR_EACH_NODE: u64 = 4;
 const FIRST_CREDIT_CALLS: f64 = 20_000.0;
 /// A thread that runs below its budget saves up for this many calls at most.
 const MAX_CREDIT_CALLS: f64 = 2_000_000.0;
+
+/// A thread in debt may spend only this part of its budget. The rest pays the debt back, and covers
+/// what the balance leaves out: first calls, these checks, and the cache misses of scattered calls.
+const PART_SPENT_IN_DEBT: f64 = 0.5;
 
 /// When timing takes most of the time, the rest is hard to tell. So one check removes at most this
 /// share of the calls, and the next check measures again.
@@ -70,8 +74,9 @@ impl Budget {
         let usage = &mut self.usage[..len];
         let calls = usage.iter().map(|usage| usage.calls).sum::<u64>() as f64;
         let own_work = (now.saturating_sub(since) as f64 - calls * cost).max(0.0);
-        let excess = calls - share * own_work / cost;
-        self.debt = (self.debt + excess).max(-MAX_CREDIT_CALLS);
+        let allowed = share * own_work / cost;
+        self.debt = (self.debt + calls - allowed).max(-MAX_CREDIT_CALLS);
+        let excess = calls - allowed * PART_SPENT_IN_DEBT;
         if self.debt <= 0.0 || excess <= 0.0 {
             return None;
         }
