@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 
-use super::{Fact, heaviest, share};
+use super::{Fact, has_muted_nodes, heaviest, share};
 use crate::analysis::figures::{Figures, OverheadPart};
 use crate::collections::NameMap;
-use crate::data::Node;
+use crate::data::metadata::key;
 use crate::data::stats::GroupKind;
+use crate::data::{Node, Profile};
 
 /// A group with less than this share of the run gets no findings about speed.
 const MATTERS: f64 = 0.05;
@@ -113,7 +114,8 @@ impl<'a> Lanes<'a> {
         all.iter().copied().filter(|function| function.time > 0)
     }
 
-    pub fn self_time(&self) -> Vec<Fact<'a>> {
+    pub fn self_time(&self, profile: &Profile) -> Vec<Fact<'a>> {
+        let includes_muted = has_muted_nodes(profile) || profile.metadata.get(key::MUTED).is_some();
         let facts = self.all.iter().filter_map(|&lane| {
             let real = self.functions(lane).filter(|function| !function.is_mostly_overhead());
             real.clone().find(|function| !function.is_untimed)?;
@@ -126,7 +128,7 @@ impl<'a> Lanes<'a> {
                 functions.partition_point(|function| share(function.time, left) >= TOLD_SHARE);
             functions.truncate(told.max(1));
             let leaves_out_overhead = share(lane.total - left, lane.total) >= TOLD_SHARE;
-            Some(Fact::SelfTime { lane, functions, leaves_out_overhead })
+            Some(Fact::SelfTime { lane, functions, leaves_out_overhead, includes_muted })
         });
         facts.take(1 + TOLD_GROUPS).collect()
     }

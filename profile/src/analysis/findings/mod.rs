@@ -31,6 +31,7 @@ use super::{
 };
 use crate::collections::sort_by_key;
 use crate::data::incidents::Incident;
+use crate::data::stats::Flag;
 use crate::data::{Node, Profile};
 use lanes::Lanes;
 
@@ -43,11 +44,13 @@ const PER_KIND: usize = 2;
 /// Times are nanoseconds.
 pub(crate) enum Fact<'a> {
     /// The functions with the most self time in a lane, largest first. Functions whose time is
-    /// mostly the cost of timing are left out, and the flag says whether they took much time.
+    /// mostly the cost of timing are left out, and `leaves_out_overhead` says whether they took much time.
     SelfTime {
         lane: Lane<'a>,
         functions: Vec<FunctionTime<'a>>,
         leaves_out_overhead: bool,
+        /// The run muted scopes, so a function's self time may hold that of its callees.
+        includes_muted: bool,
     },
     Straggler(Straggler<'a>),
     #[cfg(feature = "why")]
@@ -256,7 +259,7 @@ pub(crate) fn facts<'a>(
     #[cfg(feature = "why")] predictor: Option<&Predictor<'a>>,
 ) -> Vec<Fact<'a>> {
     let lanes = Lanes::of(figures);
-    let mut facts = lanes.self_time();
+    let mut facts = lanes.self_time(figures.profile());
     if !figures.profile().metadata.has_calls() {
         // Folded stacks know no calls, waits or wall time, on which the other searches rest.
         facts.extend(health::find(figures));
@@ -281,6 +284,11 @@ pub(crate) fn facts<'a>(
     #[cfg(feature = "why")]
     facts.splice(..0, usage::starvation(figures));
     facts
+}
+
+/// Whether a budget has muted any scope. One that `TIMERTREE_MUTE` names has no node.
+fn has_muted_nodes(profile: &Profile) -> bool {
+    profile.nodes().any(|node| node.stats().has(Flag::Muted))
 }
 
 /// `part` over `whole`, or 0 if `whole` is 0.

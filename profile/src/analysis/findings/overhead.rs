@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::lanes::{Lane, Lanes};
-use super::{Fact, heaviest, share};
+use super::{Fact, has_muted_nodes, heaviest, share};
 use crate::analysis::figures::{Figures, Overhead};
 use crate::collections::NameMap;
 use crate::data::stats::Flag;
@@ -44,8 +44,7 @@ pub(super) fn find<'a>(figures: &'a Figures<'_>, lanes: &Lanes<'a>) -> Option<Fa
     let cost_in = |top: NodeId, calls| overhead.cost_of(calls).min(figures.busy(profile.node(top)));
 
     // A run with a budget ends up near that budget, and should not be told to set one.
-    let has_muted = profile.nodes().any(|node| node.stats().has(Flag::Muted));
-    let too_much = f64::from(BUDGET_PERCENT) / if has_muted { 50.0 } else { 100.0 };
+    let too_much = f64::from(BUDGET_PERCENT) / if has_muted_nodes(profile) { 50.0 } else { 100.0 };
     let costly = lanes.all.iter().filter_map(|&lane| {
         let calls = by_lane[lane.top.id() as usize];
         let cost = cost_in(lane.top.id(), calls);

@@ -135,8 +135,8 @@ pub(crate) fn findings(figures: &Figures<'_>, words: &Words<'_>) -> Vec<Finding>
 
 pub(crate) fn sentence(words: &Words<'_>, fact: &Fact<'_>) -> String {
     match *fact {
-        Fact::SelfTime { lane, ref functions, leaves_out_overhead } => {
-            speed::self_time(words, lane, functions, leaves_out_overhead)
+        Fact::SelfTime { lane, ref functions, leaves_out_overhead, includes_muted } => {
+            speed::self_time(words, lane, functions, leaves_out_overhead, includes_muted)
         }
         Fact::Straggler(ref found) => speed::straggler(words, found),
         #[cfg(feature = "why")]

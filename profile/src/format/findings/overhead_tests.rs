@@ -94,6 +94,21 @@ fn a_muted_scope_is_not_suggested_again_and_a_kept_budget_is_not_told() {
 }
 
 #[test]
+fn the_self_time_says_when_it_holds_that_of_muted_scopes() {
+    let whole = run(1000, &[("parse", 1000, 1), ("parse/get", 1, 5000)]);
+    assert_eq!(sentences(&whole), ["Self time of the main thread: 99.9% in `parse` (999 ms)."]);
+
+    let (mut by_budget, mut by_name) = (whole.clone(), whole);
+    by_budget.stats_mut(2).mark(Flag::Muted, true);
+    by_name.metadata = [(key::MUTED, "scan")].into_iter().collect();
+    for profile in [by_budget, by_name] {
+        let expected = "Self time of the main thread, with muted scopes counted in their callers: \
+                        99.9% in `parse` (999 ms).";
+        assert_eq!(sentences(&profile), [expected]);
+    }
+}
+
+#[test]
 fn any_name_gets_a_pattern_that_survives_a_shell() {
     for (name, pattern) in [
         ("<a::Map<K, V> as b::Get<'_>>::get", "Map::get"),

@@ -14,6 +14,7 @@ pub(super) fn self_time(
     lane: Lane<'_>,
     functions: &[FunctionTime<'_>],
     leaves_out_overhead: bool,
+    includes_muted: bool,
 ) -> String {
     let parts = functions.iter().map(|&function| {
         let share = share(Ratio { part: function.time, whole: lane.total });
@@ -28,8 +29,9 @@ pub(super) fn self_time(
     });
     let apart =
         if leaves_out_overhead { ", apart from what is mostly the cost of timing" } else { "" };
+    let muted = if includes_muted { ", with muted scopes counted in their callers" } else { "" };
     let what = if lane.top.metadata().unit() == Unit::Unknown { "weight" } else { "time" };
-    format!("Self {what} of {}{apart}: {}.", who(words, lane), list(parts, 0))
+    format!("Self {what} of {}{apart}{muted}: {}.", who(words, lane), list(parts, 0))
 }
 
 pub(super) fn straggler(words: &Words<'_>, found: &Straggler<'_>) -> String {
